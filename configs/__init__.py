@@ -1,0 +1,1 @@
+"""The shipped experiment configs; `folkzoo list` names them."""

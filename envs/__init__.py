@@ -1,0 +1,38 @@
+"""The games: compiled rules, batches of them, and PettingZoo environments."""
+
+from . import bauernfangen_v0, bavarian_bauernfangen_v0, grasobern_v0, senet_v0
+from .adapters.aec import GameEnv, make_env
+from .batch import Batch, Step, make_batch
+from .bauernfangen import Bauernfangen
+from .game import Game
+from .grasobern import Grasobern
+from .registry import game_names, make_game, register_game
+from .senet import Senet
+from .table import Table
+from .validation import IllegalActionError, InputError
+from .view import View
+
+__all__ = [
+    "Batch",
+    "Game",
+    "GameEnv",
+    "IllegalActionError",
+    "InputError",
+    "Step",
+    "Table",
+    "View",
+    "bauernfangen_v0",
+    "bavarian_bauernfangen_v0",
+    "game_names",
+    "grasobern_v0",
+    "make_batch",
+    "make_env",
+    "make_game",
+    "register_game",
+    "senet_v0",
+]
+
+register_game(Grasobern)
+register_game(Grasobern, "bavarian_bauernfangen", penalty_card="GU")
+register_game(Bauernfangen)
+register_game(Senet)

@@ -1,0 +1,165 @@
+"""Any game as a PettingZoo AEC environment."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any, Literal
+
+import numpy as np
+from gymnasium import spaces
+from numpy.typing import NDArray
+from pettingzoo import AECEnv
+
+from ..game import AnyGame
+from ..registry import make_game
+from ..table import Table
+from ..validation import InputError, unknown
+
+RENDER_MODES = ("ansi", "human")
+Viewer = Literal["mover", "spectator"] | int
+
+
+def observation_box(game: AnyGame) -> spaces.Box:
+    return spaces.Box(*game.layout.bounds(), dtype=np.float32)
+
+
+@functools.lru_cache(maxsize=4096)
+def _mask(legal: int, size: int) -> NDArray[np.int8]:
+    return np.array([legal >> action & 1 for action in range(size)], np.int8)
+
+
+class GameEnv(AECEnv):  # type: ignore[misc]
+    """`viewer` says whose view `render` shows: the mover's, a spectator's or one seat's."""
+
+    def __init__(
+        self, game: AnyGame, render_mode: str | None = None, viewer: Viewer = "mover"
+    ) -> None:
+        if render_mode is not None and render_mode not in RENDER_MODES:
+            raise InputError(unknown("render mode", render_mode, RENDER_MODES))
+        viewers = ["mover", "spectator", *range(game.players)]
+        if viewer not in viewers:
+            raise InputError(unknown("viewer", viewer, map(str, viewers)))
+        self.game, self.render_mode, self.viewer = game, render_mode, viewer
+        self.table = Table(game)
+        self.metadata = {
+            "name": f"{game.name}_v{game.version}",
+            "render_modes": list(RENDER_MODES),
+            "is_parallelizable": False,
+        }
+        self.possible_agents = [f"player_{seat}" for seat in range(game.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        self.action_spaces = {agent: spaces.Discrete(game.num_actions) for agent in self._seats}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=observation_box(game),
+                action_mask=spaces.Box(0, 1, (game.num_actions,), np.int8),
+            )
+            for agent in self._seats
+        }
+        low, high = (np.tile(bound, game.players) for bound in game.layout.bounds())
+        self.state_space = spaces.Box(low, high, dtype=np.float32)
+        self._has_started = False
+
+    def observation_space(self, agent: str) -> spaces.Dict:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> "spaces.Discrete[np.int64]":
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        self.table.reset(seed, options)
+        self._has_started = True
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self.agent_selection = self.agents[self.table.player]
+        self._skip_agent_selection = None
+        if self.render_mode == "human":
+            self.render()
+
+    def step(self, action: Any) -> None:
+        table = self.table
+        if table.player < 0 and self.agents:
+            self._was_dead_step(action)
+            return
+        rewards = table.step(action)
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        if rewards is None:
+            self.rewards = dict.fromkeys(self.agents, 0.0)
+        else:
+            self.rewards = dict(zip(self.agents, rewards))
+            self._accumulate_rewards()
+        if table.player >= 0:
+            self.agent_selection = self.agents[table.player]
+        else:
+            self.terminations = dict.fromkeys(self.agents, not table.is_cut_off)
+            self.truncations = dict.fromkeys(self.agents, table.is_cut_off)
+            self.agent_selection = self.agents[0]
+        if self.render_mode == "human":
+            self.render()
+
+    def observe(self, agent: str) -> dict[str, NDArray[Any]]:
+        table, seat = self._started(), self._seat(agent)
+        legal = table.legal if seat == table.player else 0
+        return {
+            "observation": table.observe(seat).astype(np.float32),
+            "action_mask": _mask(legal, self.game.num_actions).copy(),
+        }
+
+    def state(self) -> NDArray[np.float32]:
+        """Every seat's observation, end to end. It shows all hands, so give it to no policy."""
+        table = self._started()
+        rows = [table.observe(seat) for seat in range(self.game.players)]
+        return np.concatenate(rows, dtype=np.float32)
+
+    def position(self) -> dict[str, Any]:
+        """The current position, in the form that `reset` takes under the key `position`."""
+        return self.game.position(self._started().state)
+
+    def text(self, agent: str | None = None) -> str:
+        """The game as one agent sees it, or as a spectator does."""
+        return self._started().text(None if agent is None else self._seat(agent))
+
+    def render(self) -> str | None:
+        if self.render_mode is None:
+            warnings.warn("render() shows nothing without a render_mode", stacklevel=2)
+            return None
+        text = self._started().text(self._viewing_seat())
+        if self.render_mode == "ansi":
+            return text
+        print(text, end="\n\n")
+        return None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _viewing_seat(self) -> int | None:
+        if self.viewer == "mover":
+            return self._seats[self.agent_selection]
+        return None if self.viewer == "spectator" else self.viewer
+
+    def _seat(self, agent: str) -> int:
+        if agent not in self._seats:
+            raise InputError(unknown("agent", agent, self._seats))
+        return self._seats[agent]
+
+    def _started(self) -> Table:
+        if not self._has_started:
+            raise RuntimeError("call reset() first")
+        return self.table
+
+
+def make_env(
+    game: str | AnyGame,
+    /,
+    *,
+    render_mode: str | None = None,
+    viewer: Viewer = "mover",
+    **options: Any,
+) -> GameEnv:
+    """A PettingZoo environment. The other keywords are the game's options."""
+    return GameEnv(make_game(game, **options), render_mode, viewer)

@@ -1,0 +1,117 @@
+"""Bauernfangen's options, start positions and text."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from ..fields import Layout
+from ..game import DRAWN, Game, Start
+from ..tricks.cards import Pack
+from ..tricks.text import seat_lines, trick_lines
+from ..validation import AnyCase, InputError, SettingError, Settings, Whole, validated
+from .observation import LAYOUT, MAX_DEALS_PER_LEG
+from .rules import CARDS, FARMERS, State, is_catching, worth
+
+RANKS = "TUOKA"
+
+
+class Options(Settings):
+    players: Annotated[Whole, Field(ge=4, le=5)] = 4
+    """4 or 5."""
+    deals_per_leg: Annotated[Whole, Field(ge=1, le=MAX_DEALS_PER_LEG)] = 4
+    """Up to 12. With five players, 5 gives every seat the same number of leads."""
+    legs: Annotated[Literal["both", "avoid", "catch"], AnyCase] = "both"
+    """avoid or catch: that leg alone."""
+    ranks: str = RANKS
+    """A smaller pack, such as UK or UOK. It must hold U and deal evenly. Card ids stay."""
+
+    @field_validator("ranks")
+    @classmethod
+    def _in_rank_order(cls, given: str) -> str:
+        ranks = given.upper().replace("10", "T")
+        ordered = "".join(rank for rank in RANKS if rank in ranks)
+        if len(ordered) != len(ranks) or "U" not in ranks:
+            raise ValueError(f"{given!r} must hold U, and any of T, O, K, A at most once")
+        return ordered
+
+    @model_validator(mode="after")
+    def _deals_evenly(self) -> Self:
+        if 4 * len(self.ranks) % self.players:
+            cause = f"{4 * len(self.ranks)} cards do not deal evenly to {self.players} players"
+            raise SettingError(cause, ("ranks",))
+        return self
+
+
+class _Deals(Settings):
+    dealer: Annotated[Whole, Field(ge=0)] | None = None
+    deals: list[Any] = Field(default_factory=list)
+
+
+class Bauernfangen(Game[Options, State]):
+    name = "bauernfangen"
+    options_class = Options
+    state_class = State
+    num_actions = CARDS
+    hides_information = True
+    unit = "euros"
+    score_per_unit = 100
+    start_keys = tuple(_Deals.model_fields)
+
+    @property
+    def players(self) -> int:
+        return self.options.players
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUT
+
+    @property
+    def pack(self) -> Pack:
+        return Pack(RANKS, used=self.options.ranks)
+
+    @property
+    def deals(self) -> int:
+        return self.options.deals_per_leg * (2 if self.options.legs == "both" else 1)
+
+    def set_up(self, state: State) -> None:
+        state.pack, state.suit_length = self.pack.cards, len(RANKS)
+        state.hand_size = 4 * len(self.options.ranks) // self.players
+        state.deals = self.deals
+        state.deals_to_avoid = 0 if self.options.legs == "catch" else self.options.deals_per_leg
+
+    def start_from(self, position: Mapping[str, Any]) -> Start:
+        given = validated(_Deals, position)
+        if given.dealer is not None and given.dealer >= self.players:
+            raise InputError(f"the dealer is a seat from 0 to {self.players - 1}: {given.dealer}")
+        if len(given.deals) > self.deals:
+            raise InputError(f"{len(given.deals)} deals are given, but the match has {self.deals}")
+        script = [DRAWN if given.dealer is None else given.dealer]
+        for hands in given.deals:
+            script += [*self.pack.holders(hands, self.players), DRAWN]
+        return Start(self.initial_state(), np.array(script, np.int64))
+
+    def action_name(self, action: int) -> str:
+        return self.pack.name(action)
+
+    def pot(self, state: State) -> float:
+        """The euros in the pot. A return leg that is played alone starts with it full."""
+        alone = self.options.legs == "catch"
+        cents = (self.deals * worth(FARMERS) if alone else 0) - int(sum(state.score))
+        return cents / self.score_per_unit
+
+    def describe(self, view: State, seat: int | None) -> str:
+        scores = [int(cents) for cents in view.score[: self.players]]
+        if view.player >= 0:
+            stage = "catch the farmers" if is_catching(view) else "avoid the farmers"
+        else:
+            best = [f"player_{who}" for who, cents in enumerate(scores) if cents == max(scores)]
+            stage = f"over, won by {' and '.join(best)}"
+        deal = min(view.deals_done + 1, view.deals)
+        lines = [
+            f"Bauernfangen, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}",
+            f"Pot: {self.pot(view):.2f}",
+        ]
+        notes = [f"balance {cents / self.score_per_unit:+.2f}" for cents in scores]
+        return "\n".join(lines + trick_lines(view, self.pack) + seat_lines(view, self.pack, notes))

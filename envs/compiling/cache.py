@@ -1,0 +1,110 @@
+"""The disk cache of compiled kernels: one checksummed folder per kernel, published by a rename."""
+
+import functools
+import hashlib
+import itertools
+import os
+import secrets
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+import platformdirs
+from numba.core.bytecode import FunctionIdentity
+from numba.core.caching import IndexDataCacheFile, NullCache
+from numba.core.compiler import CompileResult
+
+from .fingerprint import fingerprint
+
+_CHECKSUM = "sha256"
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("FOLKZOO_CACHE_DIR") or platformdirs.user_cache_dir("folkzoo"))
+
+
+class KernelCache(NullCache):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        target_context.refresh()
+        entry = self._entry(sig, target_context.codegen())
+        with suppress(OSError):
+            if (entry / _CHECKSUM).read_bytes() == _checksum(entry):
+                return CompileResult._rebuild(target_context, *_files(entry).load(entry.name))
+        _announce_compiling()
+        return None
+
+    def save_overload(self, sig: Any, cres: Any) -> None:
+        if cres.library.has_dynamic_globals:
+            return
+        entry = self._entry(sig, cres.codegen)
+        # A cache that cannot be written costs time and nothing else.
+        with suppress(OSError):
+            entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            with tempfile.TemporaryDirectory(dir=entry.parent, prefix=".") as scratch:
+                draft = Path(scratch, "entry")
+                draft.mkdir()
+                _files(draft).save(entry.name, cres._reduce())
+                (draft / _CHECKSUM).write_bytes(_checksum(draft))
+                shutil.rmtree(entry, ignore_errors=True)
+                draft.rename(entry)
+
+    def _entry(self, sig: Any, codegen: Any) -> Path:
+        dtypes = list(_record_dtypes(sig))
+        digest = fingerprint(
+            self.function,
+            dtypes,
+            str(sig),
+            codegen.magic_tuple(),
+            (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),
+            _toolchain_digest(),
+        )
+        return cache_folder() / f"{self.function.__name__}-{digest}"
+
+
+def _record_dtypes(kinds: Any) -> Iterator[np.dtype[Any]]:
+    for kind in kinds:
+        element = kind.dtype if isinstance(kind, numba.types.Array) else kind
+        if isinstance(element, numba.types.Record):
+            yield element.dtype
+        elif isinstance(element, numba.types.BaseTuple):
+            yield from _record_dtypes(element)
+
+
+def _files(folder: Path) -> Any:
+    return IndexDataCacheFile(str(folder), "kernel", source_stamp=0)
+
+
+def _checksum(folder: Path) -> bytes:
+    content = b"".join(path.read_bytes() for path in sorted(folder.glob("kernel*")))
+    return hashlib.sha256(content).hexdigest().encode()
+
+
+@functools.cache
+def _toolchain_digest() -> str:
+    """The compile options are not among the names that a kernel uses."""
+    return hashlib.sha256(Path(__file__).with_name("jit.py").read_bytes()).hexdigest()
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    print("folkzoo: compiling for this machine; later runs start faster", file=sys.stderr)
+
+
+def _make_symbols_unique() -> None:
+    # numba names machine code by per-process counters. Two processes could give a generic kernel
+    # the same name for different games, and a third that loads both would run the wrong one.
+    FunctionIdentity._unique_ids = itertools.count(secrets.randbits(56))
+
+
+_make_symbols_unique()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_make_symbols_unique)

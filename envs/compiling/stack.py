@@ -1,0 +1,71 @@
+"""Memory for compiled code, which cannot allocate. None of this runs in plain Python."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+from numpy.typing import NDArray
+
+from .records import Record
+
+R = TypeVar("R", bound=Record)
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _stack_copy(typing_context: Any, row: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        place = cgutils.alloca_once(builder, context.get_data_type(row))
+        place.align = 8
+        size = context.get_constant(types.int64, row.size)
+        cgutils.raw_memcpy(builder, place, args[0], size, 1)
+        return place
+
+    return row(row), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _overwrite(typing_context: Any, target: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        size = context.get_constant(types.int64, source.size)
+        cgutils.raw_memmove(builder, args[0], args[1], size, 1)
+        return context.get_dummy_value()
+
+    return (types.none(target, source), generate) if target == source else None
+
+
+copy_of: Callable[[R], R] = _stack_copy
+"""A scratch copy of a row. It lives on the stack, so never return it."""
+
+overwrite: Callable[[R, R], None] = _overwrite
+"""`overwrite(target, source)` copies one row onto another."""
+
+
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def _stack_array(typing_context: Any, length: Any, element: Any) -> Any:
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    kind = types.Array(element.dtype, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        item = context.get_data_type(kind.dtype)
+        item_size = context.get_abi_sizeof(item)
+        data = cgutils.alloca_once(builder, item, size=length.literal_value)
+        size = context.get_constant(types.int64, length.literal_value * item_size)
+        cgutils.memset(builder, data, size, 0)
+        array = context.make_array(kind)(context, builder)
+        context.populate_array(
+            array,
+            data=data,
+            shape=[context.get_constant(types.intp, length.literal_value)],
+            strides=[context.get_constant(types.intp, item_size)],
+            itemsize=item_size,
+            meminfo=None,
+        )
+        return array._getvalue()
+
+    return kind(length, element), generate
+
+
+scratch: Callable[[int, Any], NDArray[Any]] = _stack_array
+"""`scratch(LENGTH, np.int64)`: zeros of a constant length, on the stack like `copy_of`."""

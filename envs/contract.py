@@ -1,0 +1,126 @@
+"""What a game's compiled rules must offer. Drivers, search and solvers use nothing else.
+
+A game is a `GameState` subclass, and one function registered with each generic below.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .compiling import Int8, Int16, Record, Rows, generic, overwrite, rule
+from .streams import Stream, draw_below
+
+MAX_SEATS = 6
+MAX_ACTIONS = 63
+
+# Values of `player` when no seat is to move.
+CHANCE = -1
+FINISHED = -2
+CUT_OFF = -3
+
+
+class GameState(Record):
+    """The fields that every game has. A state also holds its options, so a copy is a clone."""
+
+    player: Int8
+    seats: Int8
+    deals_done: Int16  # search looks no further than the end of the current deal
+    score: Annotated[list[int], np.int32, MAX_SEATS]  # a step's reward is the change in this
+
+
+@generic
+def legal_actions(state: GameState) -> int:
+    """The bit set of the mover's actions. It is never empty."""
+    raise NotImplementedError
+
+
+@generic
+def apply_action(state: GameState, action: int) -> None:
+    """Make a legal move, in place."""
+    raise NotImplementedError
+
+
+@generic
+def chance_outcomes(state: GameState) -> int:
+    """How many outcomes the pending chance event has. They are numbered from 0."""
+    raise NotImplementedError
+
+
+@generic
+def chance_weight(state: GameState, outcome: int) -> int:
+    """An outcome's probability is its weight over the sum of all weights. It may be 0."""
+    raise NotImplementedError
+
+
+@generic
+def apply_chance(state: GameState, outcome: int) -> None:
+    raise NotImplementedError
+
+
+@generic
+def conceal(state: GameState, seat: int) -> None:
+    """Erase all that `seat` cannot know. What remains is its view, and its information state."""
+    raise NotImplementedError
+
+
+@generic
+def observe(view: GameState, seat: int, out: NDArray[np.int8]) -> None:
+    """Write the seat's observation into a row of zeros. It reads only what `conceal` leaves."""
+    raise NotImplementedError
+
+
+@generic
+def sample_worlds(view: GameState, seat: int, stream: Stream, worlds: Rows) -> None:
+    """Fill `worlds` with whole states, drawn uniformly from those that give this view.
+
+    The default is right for games that hide nothing.
+    """
+    for index in range(len(worlds)):
+        overwrite(worlds[index], view)
+
+
+@generic
+def tally(before: GameState, action: int, after: GameState, counts: NDArray[np.int32]) -> None:
+    """Optional: add one move's events to `counts[seat, statistic]`, for the arena's breakdown."""
+
+
+@rule
+def is_over(state: GameState) -> bool:
+    return state.player < CHANCE
+
+
+@rule
+def next_seat(state: GameState, seat: int) -> int:
+    return 0 if seat + 1 == state.seats else seat + 1
+
+
+@rule
+def seats_after(state: GameState, seat: int, other: int) -> int:
+    """How many places clockwise from `seat` the seat `other` sits."""
+    return other - seat if other >= seat else other - seat + state.seats
+
+
+@rule
+def total_weight(state: GameState) -> int:
+    total = 0
+    for outcome in range(chance_outcomes(state)):
+        total += chance_weight(state, outcome)
+    return total
+
+
+@rule
+def draw_outcome(state: GameState, stream: Stream) -> int:
+    ticket = draw_below(stream, total_weight(state))
+    drawn = 0
+    for outcome in range(chance_outcomes(state) - 1):
+        ticket -= chance_weight(state, outcome)
+        drawn += ticket >= 0
+    return drawn
+
+
+@rule
+def settle_chance(state: GameState, stream: Stream) -> None:
+    """Deal or throw until a seat is to move."""
+    while state.player == CHANCE:
+        apply_chance(state, draw_outcome(state, stream))

@@ -1,0 +1,49 @@
+"""Named fields in a flat observation."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    start: int
+    size: int
+    meaning: str
+    low: int
+    high: int
+
+
+@dataclass
+class Layout:
+    """Fields laid end to end. `add` returns the offset that compiled code writes to."""
+
+    fields: list[Field] = field(default_factory=list)
+
+    def add(self, name: str, size: int, meaning: str, *, low: int = 0, high: int = 1) -> int:
+        start = self.size
+        self.fields.append(Field(name, start, size, meaning, low, high))
+        return start
+
+    def before(self, offset: int) -> "Layout":
+        """The leading fields, for a variant that has no use for the rest."""
+        return Layout([field for field in self.fields if field.start < offset])
+
+    @property
+    def size(self) -> int:
+        return sum(field.size for field in self.fields)
+
+    def bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """The lowest and the highest value of each entry."""
+        limits = np.array([(field.low, field.high) for field in self.fields], np.float32)
+        low, high = np.repeat(limits, [field.size for field in self.fields], axis=0).T
+        return low.copy(), high.copy()
+
+    def split(self, observation: NDArray[np.generic]) -> dict[str, NDArray[np.generic]]:
+        """One observation, or a batch of them, by field name."""
+        return {
+            field.name: observation[..., field.start : field.start + field.size]
+            for field in self.fields
+        }

@@ -1,0 +1,139 @@
+"""The Python face of a game: its options, sizes, names and text."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .compiling import Rows, dtype_of, members
+from .contract import CHANCE, GameState
+from .fields import Layout
+from .validation import IllegalActionError, InputError, Settings, unknown, validated
+
+OptionsT = TypeVar("OptionsT", bound=Settings)
+StateT = TypeVar("StateT", bound=GameState)
+
+DRAWN = -1
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where a game begins: a state, and the outcomes of its first chance events.
+
+    A `DRAWN` in the script, like everything after its end, is left to the game's stream.
+    """
+
+    state: Rows
+    script: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """A row of the arena's breakdown: one counter of `tally`, per game or per another counter."""
+
+    label: str
+    counter: int
+    per: int | None = None
+    is_score: bool = False
+
+
+class Game(ABC, Generic[OptionsT, StateT]):
+    """A game with its options fixed. It holds no position; states are rows of `dtype`."""
+
+    name: ClassVar[str]
+    version: ClassVar[int] = 0
+    options_class: type[OptionsT]
+    state_class: type[StateT]
+    num_actions: ClassVar[int]
+    hides_information: ClassVar[bool]
+    unit: ClassVar[str] = "points"
+    score_per_unit: ClassVar[int] = 1
+    start_keys: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, **options: Any) -> None:
+        self.options = validated(self.options_class, options)
+        self.dtype = dtype_of(self.state_class)
+
+    @property
+    @abstractmethod
+    def players(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def layout(self) -> Layout:
+        """The fields that the registered `observe` writes."""
+
+    @abstractmethod
+    def set_up(self, state: StateT) -> None:
+        """Write the options into a zeroed state that awaits its first chance event."""
+
+    @abstractmethod
+    def action_name(self, action: int) -> str: ...
+
+    @abstractmethod
+    def describe(self, view: StateT, seat: int | None) -> str:
+        """A seat's view as text; with `None`, the whole state as a spectator sees it."""
+
+    @property
+    def statistics(self) -> tuple[Statistic, ...]:
+        return ()
+
+    def start_from(self, position: Mapping[str, Any]) -> Start:
+        """The start for reset options that hold some of `start_keys`."""
+        raise NotImplementedError
+
+    def position(self, state: StateT) -> dict[str, Any]:
+        """The state in the form that `start_from` takes, for games that can start anywhere."""
+        raise NotImplementedError(f"{self.name} starts from a deal, not from a position")
+
+    @cached_property
+    def observation_size(self) -> int:
+        return self.layout.size
+
+    def initial_state(self) -> Rows:
+        states = np.zeros(1, self.dtype)
+        states[0].player = CHANCE
+        states[0].seats = self.players
+        self.set_up(states[0])
+        return states
+
+    def start(self, options: Mapping[str, Any] | None = None) -> Start:
+        """The start for the options of a `reset`."""
+        if options is not None and not isinstance(options, Mapping):
+            raise InputError(f"reset options are a dict, not {options!r}")
+        given = dict(options or {})
+        for key in [key for key in given if key not in self.start_keys]:
+            # PettingZoo's own API test passes an unknown option, so this cannot be an error.
+            warnings.warn(f"ignoring {unknown('reset option', key, self.start_keys)}", stacklevel=3)
+            del given[key]
+        return self.start_from(given) if given else Start(self.initial_state())
+
+    def illegal(self, action: object, seat: int, legal: int, where: str = "") -> IllegalActionError:
+        known = isinstance(action, int) and 0 <= action < self.num_actions
+        named = f"{action} ({self.action_name(action)})" if known else repr(action)  # type: ignore[arg-type]
+        choices = ", ".join(f"{choice} ({self.action_name(choice)})" for choice in members(legal))
+        return IllegalActionError(
+            f"{where}action {named} is not legal for player_{seat}; the legal actions are {choices}"
+        )
+
+    @property
+    def identity(self) -> dict[str, Any]:
+        """What a stored file needs to name this game exactly."""
+        options = self.options.model_dump(mode="json")
+        return {"name": self.name, "version": self.version, "options": options}
+
+    def __str__(self) -> str:
+        changed = self.options.model_dump(mode="json", exclude_defaults=True)
+        settings = ",".join(f"{key}={value}".replace("'", "") for key, value in changed.items())
+        return f"{self.name}:{settings}" if settings else self.name
+
+    def __repr__(self) -> str:
+        return f"<Game {self}>"
+
+
+AnyGame = Game[Any, Any]

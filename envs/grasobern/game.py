@@ -1,0 +1,124 @@
+"""Grasobern's options, start positions and text."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import BeforeValidator, Field
+
+from ..fields import Layout
+from ..game import DRAWN, Game, Start
+from ..tricks.cards import Pack
+from ..tricks.play import NO_CARD
+from ..tricks.text import seat_lines, trick_lines
+from ..validation import AnyCase, Settings, Whole, validated
+from . import knowledge as knowledge  # imported for the rules that it registers
+from .observation import CONTRACT_FIELDS, LAYOUT
+from .rules import BETTEL, CARDS, NORMAL_GAME, SEATS, TRICKS, State
+
+PACK = Pack(ranks="789TUOKA", used="789TUOKA")
+CALLS = (
+    "pass",
+    "knock",
+    "bettel",
+    "herrenbettel",
+    "mord",
+    "herrenmord",
+    "retourbettel",
+    "schleichmord",
+)
+_PHASES = ("the cut", "the auction", "calling a card", "giving a card", "answering the Mord", "play")
+_PURSE = 40
+
+Tariff = Annotated[Whole, Field(ge=1, le=1000)]
+_UpperCase = BeforeValidator(lambda name: name.strip().upper() if isinstance(name, str) else name)
+
+
+class Tariffs(Settings):
+    bettel: Tariff = 3
+    herrenbettel: Tariff = 6
+    mord: Tariff = 4
+    herrenmord: Tariff = 8
+    retourbettel: Tariff | None = None
+    """If unset, the tariff of a Bettel."""
+    schleichmord: Tariff = 7
+
+
+class Options(Settings):
+    knocking: bool = True
+    """false: no cut, so payments are never doubled."""
+    contracts: bool = True
+    """false: no auction and no Schleichmord."""
+    penalty_card: Annotated[Literal["GO", "GU"], _UpperCase] = "GO"
+    """GU is Bavarian Bauernfangen: the Green Unter has the Grasober's duty and cost."""
+    revoke: Annotated[Literal["forbid", "penalise"], AnyCase] = "forbid"
+    """penalise: holding the Grasober back is legal, and the offender pays its 2 blocks."""
+    tariffs: Annotated[Tariffs, BeforeValidator(lambda given: given or {})] = Tariffs()
+    """Blocks per opponent, from 1 to 1,000, by contract. Give only those that differ."""
+    deals: Annotated[Whole, Field(ge=1, le=100)] = 1
+    """Deals in an episode, up to 100. The deal passes clockwise, and rewards follow each."""
+
+
+class _Deal(Settings):
+    dealer: Annotated[Whole, Field(ge=0, lt=SEATS)] | None = None
+    hands: Any = None
+
+
+class Grasobern(Game[Options, State]):
+    name = "grasobern"
+    options_class = Options
+    state_class = State
+    num_actions = CARDS + len(CALLS)
+    hides_information = True
+    unit = "blocks"
+    start_keys = tuple(_Deal.model_fields)
+
+    @property
+    def players(self) -> int:
+        return SEATS
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUT if self.options.contracts else LAYOUT.before(CONTRACT_FIELDS)
+
+    def set_up(self, state: State) -> None:
+        options = self.options
+        state.pack, state.suit_length, state.hand_size = PACK.cards, len(PACK.ranks), TRICKS
+        state.deals = options.deals
+        state.knocking, state.contracts = options.knocking, options.contracts
+        state.may_revoke = options.revoke == "penalise"
+        state.grasober = PACK.parse(options.penalty_card)
+        for index, name in enumerate(CALLS[BETTEL - CARDS :]):
+            state.tariffs[index] = getattr(options.tariffs, name) or options.tariffs.bettel
+
+    def start_from(self, position: Mapping[str, Any]) -> Start:
+        deal = validated(_Deal, position)
+        script = [DRAWN if deal.dealer is None else deal.dealer]
+        if deal.hands is not None:
+            script += PACK.holders(deal.hands, SEATS)
+        return Start(self.initial_state(), np.array(script, np.int64))
+
+    def action_name(self, action: int) -> str:
+        return PACK.name(action) if action < CARDS else CALLS[action - CARDS]
+
+    def describe(self, view: State, seat: int | None) -> str:
+        stage = _PHASES[view.phase] if view.player >= 0 else "over"
+        deal = min(view.deals_done + 1, view.deals)
+        lines = [f"Grasobern, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}"]
+        if view.knocked:
+            lines.append("Knocked: payments are doubled")
+        bidders = [(view.dealer + 1 + turn) % SEATS for turn in range(SEATS)]
+        calls = [f"p{who} {self.action_name(view.bids[who])}" for who in bidders if view.bids[who]]
+        if calls:
+            lines.append("Auction: " + "  ".join(calls))
+        if view.called_card != NO_CARD:
+            given = "" if view.given_card == NO_CARD else f" for {PACK.name(view.given_card)}"
+            called = PACK.name(view.called_card)
+            lines.append(f"Exchange: p{view.caller} calls {called} from p{view.holder}{given}")
+        if view.contract != NORMAL_GAME:
+            lines.append(f"Contract: {self.action_name(view.contract)} by player_{view.declarer}")
+        notes = [
+            f"penalties {view.penalties[who]}  purse {_PURSE + view.score[who]}"
+            for who in range(SEATS)
+        ]
+        return "\n".join(lines + trick_lines(view, PACK) + seat_lines(view, PACK, notes))

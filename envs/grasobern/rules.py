@@ -1,0 +1,265 @@
+"""The rules of Grasobern."""
+
+from typing import Annotated
+
+import numpy as np
+
+from .. import contract
+from ..compiling import Flag, Int8, bit, has, rule
+from ..contract import CHANCE, next_seat
+from ..tricks.play import (
+    NO_CARD,
+    NOBODY,
+    TrickState,
+    awaits_dealer,
+    cards_held,
+    cards_that_beat,
+    deal_card,
+    dealing_weight,
+    end_deal,
+    following_suit,
+    gather_cards,
+    give_lead,
+    play_card,
+    take_trick,
+    trick_is_complete,
+)
+
+SEATS = 4
+CARDS = 32
+TRICKS = 8
+
+# The actions after the cards. A contract is known by the action that declares it.
+PASS, KNOCK, BETTEL, HERRENBETTEL, MORD, HERRENMORD, RETOURBETTEL, SCHLEICHMORD = range(32, 40)
+NORMAL_GAME = 0
+
+CUT, AUCTION, CALL, GIVE, ANSWER, PLAY = range(6)
+
+
+class State(TrickState):
+    knocking: Flag
+    contracts: Flag
+    may_revoke: Flag
+    grasober: Int8  # the penalty card, which is the Green Unter in Bavarian Bauernfangen
+    tariffs: Annotated[list[int], np.int16, 6]  # from BETTEL on
+    phase: Int8
+    knocked: Flag
+    bids: Annotated[list[int], np.int8, SEATS]  # each seat's call in the auction; 0 before it
+    contract: Int8
+    declarer: Int8
+    caller: Int8
+    called_card: Int8
+    holder: Int8
+    given_card: Int8  # known to the caller and the holder alone
+    schleich_tricks: Int8  # the tricks that were complete when Schleichmord was said
+    penalties: Annotated[list[int], np.int8, SEATS]
+    dodgers: Int8  # the seats that played another card when the Grasober was due
+
+
+@rule
+def is_bettel(game: int) -> bool:
+    return game == BETTEL or game == HERRENBETTEL or game == RETOURBETTEL
+
+
+@rule
+def open_seat(state: State) -> int:
+    """The seat whose hand lies open, if any."""
+    return state.declarer if state.contract == HERRENBETTEL and state.tricks_done else NOBODY
+
+
+@rule
+def grasober_is_due(state: State, can_follow: bool) -> bool:
+    """Whether the mover would have to shed the Grasober, if he held it."""
+    if state.contract != NORMAL_GAME or state.suit_led == 0:
+        return False
+    is_beaten = has(state.suit_led, state.grasober) and state.best_card > state.grasober
+    return is_beaten or not can_follow
+
+
+@rule
+def may_say_schleichmord(state: State) -> bool:
+    return (
+        state.contracts
+        and state.contract == NORMAL_GAME
+        and state.trick == 0
+        and 0 < state.tricks_done == state.tricks_won[state.player]
+        and cards_held(state, state.player) >= 3
+    )
+
+
+@rule
+def playable_cards(state: State) -> int:
+    hand = state.hands[state.player]
+    if is_bettel(state.contract) and hand & cards_that_beat(state):
+        return hand & cards_that_beat(state)
+    is_bound = has(hand, state.grasober) and not state.may_revoke
+    if is_bound and grasober_is_due(state, hand & state.suit_led != 0):
+        return bit(state.grasober)
+    return following_suit(state)
+
+
+@contract.legal_actions.register
+def legal_actions(state: State) -> int:
+    if state.phase == PLAY:
+        return playable_cards(state) | (bit(SCHLEICHMORD) if may_say_schleichmord(state) else 0)
+    if state.phase == CUT:
+        return bit(PASS) | bit(KNOCK)
+    if state.phase == AUCTION:
+        bids = bit(BETTEL) | bit(HERRENBETTEL) | bit(MORD)
+        return bit(PASS) | bids & ~(bit(state.contract + 1) - 1)
+    if state.phase == CALL:
+        return bit(HERRENMORD) | state.pack & ~state.hands[state.player]
+    if state.phase == GIVE:
+        return state.hands[state.player]
+    return bit(PASS) | bit(RETOURBETTEL)
+
+
+@contract.apply_action.register
+def apply_action(state: State, action: int) -> None:
+    if state.phase == PLAY and action < CARDS:
+        play(state, action)
+    elif state.phase == CUT:
+        state.knocked = action == KNOCK
+        state.player = CHANCE
+    elif state.phase == AUCTION:
+        bid(state, action)
+    elif state.phase == CALL and action < CARDS:
+        call(state, action)
+    elif state.phase == GIVE:
+        give(state, action)
+    else:
+        if action == SCHLEICHMORD:
+            state.schleich_tricks = state.tricks_done
+        if action != PASS:
+            state.contract, state.declarer = action, state.player
+        start_play(state)
+
+
+@rule
+def bid(state: State, action: int) -> None:
+    seat = state.player
+    state.bids[seat] = action
+    if action != PASS:
+        state.contract, state.declarer = action, seat
+    if action == MORD:
+        state.phase = CALL
+    elif seat == state.dealer:
+        start_play(state)
+    else:
+        state.player = next_seat(state, seat)
+
+
+@rule
+def call(state: State, card: int) -> None:
+    state.caller, state.called_card = state.player, card
+    for seat in range(SEATS):
+        if has(state.hands[seat], card):
+            state.holder = seat
+    state.phase = GIVE
+
+
+@rule
+def give(state: State, card: int) -> None:
+    state.given_card = card
+    swapped = bit(card) | bit(state.called_card)
+    state.hands[state.caller] ^= swapped
+    state.hands[state.holder] ^= swapped
+    state.phase, state.player = ANSWER, state.holder
+
+
+@rule
+def start_play(state: State) -> None:
+    state.phase = PLAY
+    is_normal = state.contract == NORMAL_GAME
+    give_lead(state, next_seat(state, state.dealer) if is_normal else state.declarer)
+
+
+@rule
+def play(state: State, card: int) -> None:
+    note_what_the_card_shows(state, card)
+    play_card(state, card)
+    if trick_is_complete(state):
+        cards = take_trick(state)
+        if state.contract == NORMAL_GAME:
+            score_normal_trick(state, state.leader, cards)
+        else:
+            score_contract_trick(state, state.leader)
+
+
+@rule
+def note_what_the_card_shows(state: State, card: int) -> None:
+    seat = state.player
+    if is_bettel(state.contract) and not has(cards_that_beat(state), card):
+        state.lacks[seat] |= cards_that_beat(state)
+    if card != state.grasober and grasober_is_due(state, has(state.suit_led, card)):
+        state.dodgers |= bit(seat)
+        if not state.may_revoke:
+            state.lacks[seat] |= bit(state.grasober)
+
+
+@rule
+def score_normal_trick(state: State, winner: int, cards: int) -> None:
+    if state.tricks_done == 1 or state.tricks_done == TRICKS:
+        state.penalties[winner] += 1
+    if has(cards, state.grasober):
+        payer = winner
+        for seat in range(SEATS):
+            if has(state.dodgers, seat) and has(state.played[seat], state.grasober):
+                payer = seat
+        state.penalties[payer] += 2
+    if state.tricks_done == TRICKS:
+        for seat in range(SEATS):
+            state.score[seat] += stake(state) * (1 - state.penalties[seat])
+        end_deal(state)
+
+
+@rule
+def score_contract_trick(state: State, winner: int) -> None:
+    is_broken = (winner == state.declarer) == is_bettel(state.contract)
+    if is_broken or state.tricks_done == TRICKS:
+        won = stake(state) * state.tariffs[state.contract - BETTEL] * (-1 if is_broken else 1)
+        for seat in range(SEATS):
+            state.score[seat] += 3 * won if seat == state.declarer else -won
+        end_deal(state)
+
+
+@rule
+def stake(state: State) -> int:
+    return 2 if state.knocked else 1
+
+
+@contract.chance_outcomes.register
+def chance_outcomes(state: State) -> int:
+    return SEATS
+
+
+@contract.chance_weight.register
+def chance_weight(state: State, seat: int) -> int:
+    return dealing_weight(state, seat)
+
+
+@contract.apply_chance.register
+def apply_chance(state: State, seat: int) -> None:
+    if awaits_dealer(state):
+        start_deal(state, seat)
+        return
+    deal_card(state, seat)
+    if state.undealt == 0:
+        state.phase = AUCTION if state.contracts else PLAY
+        give_lead(state, next_seat(state, state.dealer))
+
+
+@rule
+def start_deal(state: State, dealer: int) -> None:
+    gather_cards(state, dealer)
+    for seat in range(SEATS):
+        state.bids[seat] = state.penalties[seat] = 0
+    state.knocked = False
+    state.contract = NORMAL_GAME
+    state.declarer = state.caller = state.holder = NOBODY
+    state.called_card = state.given_card = NO_CARD
+    state.schleich_tricks = state.dodgers = 0
+    state.phase = CUT
+    if state.knocking:
+        # The cards are dealt after the cut, so there is nothing that the cutter could see.
+        state.player = (dealer + SEATS - 1) % SEATS

@@ -1,0 +1,65 @@
+"""Games by name."""
+
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any
+
+from . import contract
+from .compiling import dtype_of
+from .game import AnyGame
+from .validation import InputError, normal_name, unknown
+
+_REQUIRED = (
+    "legal_actions",
+    "apply_action",
+    "chance_outcomes",
+    "chance_weight",
+    "apply_chance",
+    "conceal",
+    "observe",
+)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    game: type[AnyGame]
+    defaults: dict[str, Any]
+
+
+_entries: dict[str, _Entry] = {}
+
+
+def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any) -> None:
+    """Make a game known under its own name, or a variant of it under another."""
+    name = name or game.name
+    if name in _entries and _entries[name] != _Entry(game, defaults):
+        raise ValueError(f"a game named {name!r} is already registered")
+    required = _REQUIRED + (("sample_worlds",) if game.hides_information else ())
+    dtype = dtype_of(game.state_class)  # type: ignore[misc]
+    missing = [rule for rule in required if not getattr(contract, rule).supports(dtype)]
+    if missing:
+        raise ValueError(f"{name} registers no rule for: {', '.join(missing)}")
+    if game.num_actions > contract.MAX_ACTIONS:
+        raise ValueError(f"{name} has more than {contract.MAX_ACTIONS} actions")
+    _entries[name] = _Entry(game, defaults)
+
+
+def game_names() -> list[str]:
+    """The built-in games, those registered so far, and those of installed packages."""
+    return sorted({*_entries, *entry_points(group="folkzoo.games").names})
+
+
+def make_game(name: str | AnyGame, /, **options: Any) -> AnyGame:
+    if not isinstance(name, str):
+        if options:
+            raise InputError("a Game object already has its options; pass its name to set others")
+        return name
+    key = normal_name(name)
+    if key not in _entries:
+        for entry_point in entry_points(group="folkzoo.games", name=key):
+            register_game(entry_point.load(), key)
+    if key not in _entries:
+        raise InputError(unknown("game", name, game_names()))
+    given = {normal_name(option) for option in options}
+    defaults = {key: value for key, value in _entries[key].defaults.items() if key not in given}
+    return _entries[key].game(**defaults, **options)

@@ -1,0 +1,118 @@
+"""Senet's start positions and text."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from ..compiling import has, members
+from ..contract import FINISHED
+from ..fields import Layout
+from ..game import Game, Start
+from ..validation import InputError, Settings, Whole, validated
+from .observation import LAYOUT
+from .rules import PASS, RACING, REJUVENATION, SQUARES, WATER, State, line_up
+from .rulesets import Options
+
+ROWS = (range(1, 11), range(20, 10, -1), range(21, 31))
+_HOUSE_MARKS = {15: "+", 16: "#", 26: "*", 27: "~", 28: "3", 29: "2", 30: "1"}
+_PIECE_MARKS = "XO"
+
+_Square = Annotated[Whole, Field(ge=1, le=SQUARES)]
+
+
+class _Position(Settings):
+    pieces: tuple[list[_Square], list[_Square]]
+    to_move: Annotated[Whole, Field(ge=0, le=1)] = 0
+    throw: Annotated[Whole, Field(ge=1, le=5)] | None = None
+    other_misses_turn: bool = False
+
+
+class Senet(Game[Options, State]):
+    name = "senet"
+    options_class = Options
+    state_class = State
+    num_actions = SQUARES + 1
+    hides_information = False
+    start_keys = ("position",)
+
+    @property
+    def players(self) -> int:
+        return 2
+
+    @property
+    def layout(self) -> Layout:
+        return LAYOUT
+
+    def set_up(self, state: State) -> None:
+        state.piece_count, state.max_steps = self.options.pieces, self.options.max_steps
+        for name, value in asdict(self.options.switches).items():
+            is_set = isinstance(value, tuple)
+            setattr(state, name, sum(1 << member for member in value) if is_set else value)
+        if not state.throw_for_start:
+            line_up(state, 0)
+
+    def start_from(self, position: Mapping[str, Any]) -> Start:
+        given = validated(_Position, position["position"])
+        self._check(given)
+        states = self.initial_state()
+        state = states[0]
+        state.pieces = [sum(1 << square for square in side) for side in given.pieces]
+        state.stage, state.turn = RACING, given.to_move
+        state.other_misses_turn = given.other_misses_turn
+        if given.throw is not None:
+            state.throw, state.player = given.throw, given.to_move
+        return Start(states)
+
+    def _check(self, given: _Position) -> None:
+        switches, most = self.options.switches, self.options.pieces
+        for seat, side in enumerate(given.pieces):
+            if not 1 <= len(side) <= most:
+                raise InputError(f"player_{seat} needs from 1 to {most} pieces, not {len(side)}")
+        squares = given.pieces[0] + given.pieces[1]
+        for square in squares:
+            if squares.count(square) > 1:
+                raise InputError(f"two pieces are on square {square}, which holds one")
+        if WATER in squares:
+            raise InputError(f"no piece can rest on {WATER}, the water")
+        if REJUVENATION in given.pieces[1 - given.to_move] and not switches.wait_on_rejuvenation:
+            raise InputError(f"a piece on {REJUVENATION} leaves at once, so its owner is to move")
+        if given.other_misses_turn and not switches.netting:
+            raise InputError(f"nobody misses a turn in the ruleset {self.options.ruleset}")
+
+    def position(self, state: State) -> dict[str, Any]:
+        return {
+            "pieces": [members(side) for side in state.pieces],
+            "to_move": int(state.turn),
+            "throw": int(state.throw) or None,
+            "other_misses_turn": bool(state.other_misses_turn),
+        }
+
+    def action_name(self, action: int) -> str:
+        return "pass" if action == PASS else f"square {action + 1}"
+
+    @property
+    def houses(self) -> list[int]:
+        """The squares that have a rule of their own."""
+        switches = self.options.switches
+        plain = ([] if switches.netting else [16]) + ([] if switches.marked_exits else [28, 29])
+        return [square for square in _HOUSE_MARKS if square not in plain]
+
+    def describe(self, view: State, seat: int | None) -> str:
+        if view.player >= 0:
+            stage = f"player_{view.turn} ({_PIECE_MARKS[view.turn]}) threw {view.throw}"
+            stage += f"; player_{1 - view.turn} misses a turn" if view.other_misses_turn else ""
+        else:
+            stage = f"player_{view.turn} has won" if view.player == FINISHED else "cut off"
+        marks = {square: _HOUSE_MARKS[square] for square in self.houses}
+        for side, mark in zip(view.pieces, _PIECE_MARKS):
+            marks |= {square: mark for square in range(1, SQUARES + 1) if has(side, square)}
+        lines = [f"Senet ({self.options.ruleset}): {stage}"]
+        for row in ROWS:
+            lines.append(" ".join(f"{square:>2}[{marks.get(square, ' ')}]" for square in row))
+        off = [
+            f"player_{who} ({_PIECE_MARKS[who]}) {view.piece_count - len(members(side))}"
+            for who, side in enumerate(view.pieces)
+        ]
+        return "\n".join([*lines, "Borne off: " + ", ".join(off)])

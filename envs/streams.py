@@ -1,0 +1,89 @@
+"""Random streams that are plain data, so they can be copied, stored and split without limit.
+
+A stream is a key and a position. Its n-th number is the SplitMix64 hash of the two.
+"""
+
+import hashlib
+import operator
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .compiling import Int64, Record, Rows, count, dtype_of, kernel, nth, rule
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_MIX_A = np.uint64(0xBF58476D1CE4E5B9)
+_MIX_B = np.uint64(0x94D049BB133111EB)
+_SPAWN_SALT = 0x5851F42D4C957F2D
+
+
+class Stream(Record):
+    key: Int64
+    position: Int64
+
+
+@rule
+def _hashed(key: int, index: int) -> np.uint64:
+    mixed = np.uint64(key) + np.uint64(index + 1) * _GOLDEN_RATIO
+    mixed = (mixed ^ (mixed >> np.uint64(30))) * _MIX_A
+    mixed = (mixed ^ (mixed >> np.uint64(27))) * _MIX_B
+    return mixed ^ (mixed >> np.uint64(31))
+
+
+@rule
+def child_key(key: int, index: int) -> int:
+    """The key of the `index`-th stream below `key`, unrelated to its siblings and its parent."""
+    return np.int64(_hashed(key ^ _SPAWN_SALT, index))  # type: ignore[return-value]
+
+
+@rule
+def draw_bits(stream: Stream) -> int:
+    """53 random bits."""
+    stream.position += 1
+    return np.int64(_hashed(stream.key, stream.position) >> np.uint64(11))  # type: ignore[return-value]
+
+
+@rule
+def draw_uniform(stream: Stream) -> float:
+    return draw_bits(stream) * 2.0**-53
+
+
+@rule
+def draw_below(stream: Stream, limit: int) -> int:
+    """One of 0 .. limit - 1. It always takes one number, so later draws never shift."""
+    return int(draw_uniform(stream) * limit)
+
+
+@rule
+def draw_member(stream: Stream, bits: int) -> int:
+    return nth(bits, draw_below(stream, count(bits)))
+
+
+@kernel
+def _spawn(keys: NDArray[np.int64], indices: NDArray[np.int64], out: NDArray[np.int64]) -> None:
+    for row in range(len(out)):
+        out[row] = child_key(keys[row], indices[row])
+
+
+def spawn_keys(keys: ArrayLike, indices: ArrayLike) -> NDArray[np.int64]:
+    """`child_key` over arrays that broadcast together."""
+    parents, numbers = (np.array(part, np.int64) for part in np.broadcast_arrays(keys, indices))
+    out = np.empty(parents.shape, np.int64)
+    _spawn(parents.reshape(-1), numbers.reshape(-1), out.reshape(-1))
+    return out
+
+
+def root_key(seed: int | None, *purpose: object) -> int:
+    """The key for a user's seed. Each purpose, such as training or evaluation, gets its own."""
+    if seed is None:
+        seed = np.random.SeedSequence().entropy  # type: ignore[assignment]
+    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
+        raise ValueError(f"a seed is a whole number from 0 up, not {seed!r}")
+    text = "/".join(map(str, (operator.index(seed), *purpose)))
+    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little", signed=True)
+
+
+def make_streams(keys: ArrayLike) -> Rows:
+    streams = np.zeros(np.shape(keys), dtype_of(Stream))
+    streams["key"] = keys
+    return streams

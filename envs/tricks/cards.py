@@ -1,0 +1,59 @@
+"""Card names, and packs of German-suited cards."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ..compiling import members
+from ..validation import InputError
+
+SUITS = "EGHS"
+
+
+@dataclass(frozen=True)
+class Pack:
+    """Card ids run through `ranks` suit by suit. Only the `used` ranks are in play."""
+
+    ranks: str
+    used: str
+
+    @property
+    def cards(self) -> int:
+        """The cards in play, as a bit set."""
+        size = len(self.ranks)
+        return sum(1 << card for card in range(4 * size) if self.ranks[card % size] in self.used)
+
+    def name(self, card: int) -> str:
+        suit, rank = divmod(int(card), len(self.ranks))
+        return SUITS[suit] + self.ranks[rank]
+
+    def names(self, cards: int) -> str:
+        return " ".join(self.name(card) for card in members(cards)) or "-"
+
+    def parse(self, name: object) -> int:
+        text = name.strip().upper().replace("10", "T") if isinstance(name, str) else ""
+        if len(text) != 2 or text[0] not in SUITS or text[1] not in self.used:
+            raise InputError(
+                f"{name!r} is not a card of this pack: write a suit ({' '.join(SUITS)}) "
+                f"and then a rank ({' '.join(self.used)})"
+            )
+        return SUITS.index(text[0]) * len(self.ranks) + self.ranks.index(text[1])
+
+    def holders(self, hands: Any, players: int) -> list[int]:
+        """The seat that gets each card in turn: the chance outcomes that deal these hands."""
+        if not _is_list(hands) or len(hands) != players:
+            raise InputError(f"a deal is a list of {players} hands, not {hands!r}")
+        size = 4 * len(self.used) // players
+        holder: dict[int, int] = {}
+        for seat, hand in enumerate(hands):
+            if not _is_list(hand) or len(hand) != size:
+                raise InputError(f"player_{seat} needs a list of {size} cards, not {hand!r}")
+            for card in map(self.parse, hand):
+                if card in holder:
+                    raise InputError(f"{self.name(card)} is dealt twice")
+                holder[card] = seat
+        return [holder[card] for card in sorted(holder)]
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)

@@ -1,0 +1,67 @@
+"""The observation fields that trick games share. Seats count clockwise from the observer."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import count, rule, spread
+from ..contract import seats_after
+from ..fields import Layout
+from .play import TrickState, cards_that_beat
+
+
+def trick_layout(cards: int, seats: int) -> Layout:
+    """The leading fields, in the order in which `observe_tricks` writes them."""
+    layout = Layout()
+    layout.add("hand", cards, "the cards that I hold")
+    layout.add("trick", cards, "the cards in the current trick")
+    layout.add("beating", cards, "my cards that would head the current trick")
+    layout.add("played", seats * cards, "by seat, the cards that it has played in this deal")
+    layout.add("order", cards, "each played card's place in this deal, from 1", high=cards)
+    layout.add("voids", seats * 4, "by seat, the suits that it has failed to follow")
+    layout.add("suit_lengths", 4, "how many cards I hold in each suit", high=cards // 4)
+    layout.add("tricks_won", seats, "by seat", high=cards // 4)
+    layout.add("trick_number", cards // 4, "one-hot: the tricks completed so far")
+    layout.add("dealer", seats, "one-hot")
+    layout.add("leader", seats, "one-hot: who leads the current trick")
+    layout.add("heading", seats, "one-hot: whose card heads the current trick")
+    layout.add("to_move", seats, "one-hot; all zero at the end")
+    return layout
+
+
+@rule
+def observe_tricks(
+    view: TrickState, seat: int, out: NDArray[np.int8], cards: int, seats: int
+) -> None:
+    suit_length = cards // 4
+    played, order = 3 * cards, (3 + seats) * cards
+    voids = order + cards
+    suit_lengths = voids + 4 * seats
+    tricks_won = suit_lengths + 4
+    trick_number = tricks_won + seats
+    dealer = trick_number + suit_length
+    leader, heading, to_move = dealer + seats, dealer + 2 * seats, dealer + 3 * seats
+
+    hand = view.hands[seat]
+    spread(hand, out, 0)
+    spread(view.trick, out, cards)
+    spread(hand & cards_that_beat(view), out, 2 * cards)
+    for turn in range(view.cards_played):
+        out[order + view.history[turn]] = turn + 1
+    first_suit = (1 << suit_length) - 1
+    for suit in range(4):
+        out[suit_lengths + suit] = count(hand >> suit * suit_length & first_suit)
+    for other in range(view.seats):
+        place = seats_after(view, seat, other)
+        spread(view.played[other], out, played + place * cards)
+        out[tricks_won + place] = view.tricks_won[other]
+        may_hold = view.pack & ~view.lacks[other]
+        for suit in range(4):
+            out[voids + 4 * place + suit] = may_hold >> suit * suit_length & first_suit == 0
+    if view.tricks_done < suit_length:
+        out[trick_number + view.tricks_done] = 1
+    out[dealer + seats_after(view, seat, view.dealer)] = 1
+    out[leader + seats_after(view, seat, view.leader)] = 1
+    if view.trick:
+        out[heading + seats_after(view, seat, view.best_seat)] = 1
+    if view.player >= 0:
+        out[to_move + seats_after(view, seat, view.player)] = 1

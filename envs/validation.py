@@ -1,0 +1,99 @@
+"""Checked settings, with errors that name the cause in a user's terms."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+
+
+class InputError(ValueError):
+    """Something that a user gave us is wrong. The message says what; no traceback is needed."""
+
+
+class IllegalActionError(InputError):
+    """An action that the rules forbid. The game is unchanged."""
+
+
+class SettingError(InputError):
+    """A bad setting; `path` holds the keys that lead to it."""
+
+    def __init__(self, cause: str, path: tuple[str | int, ...] = ()) -> None:
+        super().__init__(cause, path)
+        self.cause = cause
+        self.path = path
+
+    def __str__(self) -> str:
+        return f"{'.'.join(map(str, self.path))}: {self.cause}" if self.path else self.cause
+
+
+def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
+    """The message for a name that is not among the choices, with the nearest one."""
+    names = list(choices)
+    near = difflib.get_close_matches(str(name).lower(), names, n=1)
+    hint = f" (did you mean {near[0]!r}?)" if near else ""
+    return f"unknown {kind} {name!r}{hint}; the choices are: {', '.join(names) or 'none'}"
+
+
+def normal_name(name: Any) -> Any:
+    return name.strip().lower().replace("-", "_") if isinstance(name, str) else name
+
+
+def _number(value: Any) -> Any:
+    if isinstance(value, bool | np.bool_):
+        raise ValueError(f"expected a number, not {value!r}")
+    if isinstance(value, str) and value.replace(",", "").replace(".", "").isdigit():
+        if "," in value:
+            raise ValueError(f"{value!r} has a comma: write decimals as 0.5 and thousands as 1_000")
+    return value.item() if isinstance(value, np.number) else value
+
+
+Whole = Annotated[int, BeforeValidator(_number)]
+Real = Annotated[float, BeforeValidator(_number)]
+AnyCase = BeforeValidator(normal_name)
+
+
+class Settings(BaseModel):
+    """A frozen set of named settings. Keys may come in any case; unknown ones are errors."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _normalise_keys(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        settings = {}
+        for key, value in given.items():
+            name = normal_name(key)
+            if name not in cls.model_fields:
+                raise SettingError(unknown("key", key, cls.model_fields), (key,))
+            if name in settings:
+                raise SettingError("this key is given twice", (key,))
+            settings[name] = value
+        return settings
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def validated(model: type[S], given: Any) -> S:
+    """Build `model`, or raise a `SettingError` for the first thing that is wrong."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        path, cause = tuple(problem["loc"]), problem.get("ctx", {}).get("error")
+        if isinstance(cause, SettingError):
+            raise SettingError(cause.cause, path + cause.path) from None
+        if cause is not None:
+            raise SettingError(str(cause), path) from None
+        if problem["type"] == "missing":
+            raise SettingError("this key is required", path) from None
+        wanted = problem["msg"].replace("Input should", "should")
+        if problem["type"] == "model_type":
+            wanted = "should be a section of keys and values"
+        raise SettingError(f"{wanted}, not {problem['input']!r:.80}", path) from None
