@@ -9,11 +9,18 @@ from pydantic import Field
 
 from .compiling import Rows, kernel, overwrite, rule, spread
 from .contract import CUT_OFF, FINISHED, GameState, apply_action, is_over, legal_actions, observe
-from .driver import as_actions, begin_episode, first_illegal, follow_script, make_slots
+from .driver import (
+    as_actions,
+    begin_episode,
+    draw_actions,
+    first_illegal,
+    follow_script,
+    make_slots,
+)
 from .game import AnyGame
 from .limits import require_memory
 from .registry import make_game
-from .streams import draw_member, make_streams, spawn_keys
+from .streams import make_streams, spawn_keys
 from .threads import over_slices
 from .validation import InputError, Settings, Whole, validated
 from .view import View, observations, take_rows, view_of
@@ -89,9 +96,7 @@ class Batch:
     def random_actions(self) -> NDArray[np.int64]:
         """A uniformly random legal action for each game, from streams apart from the games'."""
         self._started()
-        actions = np.empty(self.size, np.int64)
-        _random_actions(self._legal, self._action_streams, actions)
-        return actions
+        return draw_actions(self._legal, self._action_streams)
 
     def view(self, rows: ArrayLike | None = None, *, sees_all: bool = False) -> View:
         """The pending decisions of all games, or of some, as an agent takes them."""
@@ -150,7 +155,8 @@ class Batch:
         return Step(*(np.empty(shape, dtype) for shape, dtype in self._step_arrays()))
 
     def _checked(self, out: Step) -> Step:
-        for name, array, (shape, dtype) in zip(Step._fields, out, self._step_arrays(), strict=True):
+        arrays: dict[str, NDArray[Any]] = out._asdict()
+        for (name, array), (shape, dtype) in zip(arrays.items(), self._step_arrays()):
             if array.shape != shape or array.dtype != dtype or not array.flags.carray:
                 wanted = f"a writable, contiguous {np.dtype(dtype)} array of the shape {shape}"
                 raise InputError(f"out.{name} must be {wanted}")
@@ -226,9 +232,3 @@ def _step(
             follow_script(state, slot, script)
         legal[row] = _show_decision(state, observation[row], mask[row])
         player[row] = state.player
-
-
-@kernel
-def _random_actions(legal: NDArray[np.int64], streams: Rows, actions: NDArray[np.int64]) -> None:
-    for row in range(len(legal)):
-        actions[row] = draw_member(streams[row], legal[row])

@@ -25,7 +25,7 @@ class GameState(Record):
 
     player: Int8
     seats: Int8
-    deals_done: Int16  # search looks no further than the end of the current deal
+    deals_done: Int16  # deals are independent, so search and learning look no further than one
     score: Annotated[list[int], np.int32, MAX_SEATS]  # a step's reward is the change in this
 
 

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from .compiling import Flag, Int64, Rows, dtype_of, has, kernel, overwrite, rule
 from .contract import CHANCE, MAX_ACTIONS, GameState, apply_chance, draw_outcome, legal_actions
 from .game import DRAWN
-from .streams import Stream, child_key, root_key, spawn_keys
+from .streams import Stream, child_key, draw_member, root_key, spawn_keys
 from .validation import IllegalActionError
 
 
@@ -69,3 +69,16 @@ def as_actions(actions: object, size: int) -> NDArray[np.int64]:
     if array.shape != (size,):
         raise IllegalActionError(f"actions must have the shape ({size},), not {array.shape}")
     return array.astype(np.int64)
+
+
+def draw_actions(legal: NDArray[np.int64], streams: Rows) -> NDArray[np.int64]:
+    """A uniformly random member of each bit set."""
+    actions = np.empty(len(legal), np.int64)
+    _random_actions(legal, streams, actions)
+    return actions
+
+
+@kernel
+def _random_actions(legal: NDArray[np.int64], streams: Rows, actions: NDArray[np.int64]) -> None:
+    for row in range(len(legal)):
+        actions[row] = draw_member(streams[row], legal[row])

@@ -14,6 +14,8 @@ class Field:
     meaning: str
     low: int
     high: int
+    spans_deals: bool
+    """It tells of the match around the current deal, so it has no bearing on the best move."""
 
 
 @dataclass
@@ -22,9 +24,18 @@ class Layout:
 
     fields: list[Field] = field(default_factory=list)
 
-    def add(self, name: str, size: int, meaning: str, *, low: int = 0, high: int = 1) -> int:
+    def add(
+        self,
+        name: str,
+        size: int,
+        meaning: str,
+        *,
+        low: int = 0,
+        high: int = 1,
+        spans_deals: bool = False,
+    ) -> int:
         start = self.size
-        self.fields.append(Field(name, start, size, meaning, low, high))
+        self.fields.append(Field(name, start, size, meaning, low, high, spans_deals))
         return start
 
     def before(self, offset: int) -> "Layout":

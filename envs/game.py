@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .compiling import Rows, dtype_of, members
 from .contract import CHANCE, GameState
 from .fields import Layout
+from .specs import spec_value, write_spec
 from .validation import IllegalActionError, InputError, Settings, unknown, validated
 
 OptionsT = TypeVar("OptionsT", bound=Settings)
@@ -54,6 +55,8 @@ class Game(ABC, Generic[OptionsT, StateT]):
     unit: ClassVar[str] = "points"
     score_per_unit: ClassVar[int] = 1
     start_keys: ClassVar[tuple[str, ...]] = ()
+    length_options: ClassVar[tuple[str, ...]] = ()
+    """Options that only say how long an episode is. A model works whatever they are."""
 
     def __init__(self, **options: Any) -> None:
         self.options = validated(self.options_class, options)
@@ -127,10 +130,21 @@ class Game(ABC, Generic[OptionsT, StateT]):
         options = self.options.model_dump(mode="json")
         return {"name": self.name, "version": self.version, "options": options}
 
+    def difference_from(self, identity: Mapping[str, Any]) -> str | None:
+        """How the rules of a stored `identity` differ from this game's, if they do."""
+        if identity["name"] != self.name:
+            return f"{identity['name']}, not {self.name}"
+        if identity["version"] != self.version:
+            return f"{self.name}_v{identity['version']}, not {self.name}_v{self.version}"
+        # Validation fills in the options that were added after the file was written.
+        theirs = validated(self.options_class, identity["options"]).model_dump(mode="json")
+        for key, value in self.identity["options"].items():
+            if theirs[key] != value and key not in self.length_options:
+                return f"{self.name} with {key}={spec_value(theirs[key])}, not {spec_value(value)}"
+        return None
+
     def __str__(self) -> str:
-        changed = self.options.model_dump(mode="json", exclude_defaults=True)
-        settings = ",".join(f"{key}={value}".replace("'", "") for key, value in changed.items())
-        return f"{self.name}:{settings}" if settings else self.name
+        return write_spec(self.name, self.options.model_dump(mode="json", exclude_defaults=True))
 
     def __repr__(self) -> str:
         return f"<Game {self}>"

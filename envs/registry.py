@@ -7,6 +7,7 @@ from typing import Any
 from . import contract
 from .compiling import dtype_of
 from .game import AnyGame
+from .specs import parse_spec
 from .validation import InputError, normal_name, unknown
 
 _REQUIRED = (
@@ -35,7 +36,7 @@ def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any)
     if name in _entries and _entries[name] != _Entry(game, defaults):
         raise ValueError(f"a game named {name!r} is already registered")
     required = _REQUIRED + (("sample_worlds",) if game.hides_information else ())
-    dtype = dtype_of(game.state_class)  # type: ignore[misc]
+    dtype = dtype_of(game.state_class)
     missing = [rule for rule in required if not getattr(contract, rule).supports(dtype)]
     if missing:
         raise ValueError(f"{name} registers no rule for: {', '.join(missing)}")
@@ -50,11 +51,13 @@ def game_names() -> list[str]:
 
 
 def make_game(name: str | AnyGame, /, **options: Any) -> AnyGame:
+    """The game for a name, or for a spec such as `senet:pieces=3`."""
     if not isinstance(name, str):
         if options:
             raise InputError("a Game object already has its options; pass its name to set others")
         return name
-    key = normal_name(name)
+    name, inline = parse_spec(name)
+    key, options = normal_name(name), inline | options
     if key not in _entries:
         for entry_point in entry_points(group="folkzoo.games", name=key):
             register_game(entry_point.load(), key)

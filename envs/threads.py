@@ -4,6 +4,7 @@ import functools
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from itertools import pairwise
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -28,7 +29,7 @@ def over_slices(work: Callable[[int, int], T], size: int, threads: int) -> list[
         return [work(0, size)]
     edges = [size * part // threads for part in range(threads + 1)]
     pool = _pool(threads - 1, os.getpid())
-    others = [pool.submit(work, begin, end) for begin, end in zip(edges[1:], edges[2:])]
+    others = [pool.submit(work, begin, end) for begin, end in pairwise(edges[1:])]
     try:
         first = work(0, edges[1])
     finally:

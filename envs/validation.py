@@ -43,9 +43,8 @@ def normal_name(name: Any) -> Any:
 def _number(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
         raise ValueError(f"expected a number, not {value!r}")
-    if isinstance(value, str) and value.replace(",", "").replace(".", "").isdigit():
-        if "," in value:
-            raise ValueError(f"{value!r} has a comma: write decimals as 0.5 and thousands as 1_000")
+    if isinstance(value, str) and "," in value and not value.strip("0123456789,.-eE"):
+        raise ValueError(f"{value!r} has a comma: write decimals as 0.5 and thousands as 1_000")
     return value.item() if isinstance(value, np.number) else value
 
 

@@ -1,5 +1,6 @@
 """What an agent is given: a batch of positions, each as its mover sees it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -36,9 +37,7 @@ class View:
 
     @cached_property
     def action_mask(self) -> NDArray[np.bool_]:
-        octets = self.legal.astype("<i8").view(np.uint8).reshape(-1, 8)
-        mask = np.unpackbits(octets, axis=1, count=self.game.num_actions, bitorder="little")
-        return mask.view(np.bool_)
+        return action_masks(self.legal, self.game.num_actions)
 
     @cached_property
     def observation(self) -> NDArray[np.int8]:
@@ -53,6 +52,15 @@ class View:
 
     def text(self, row: int) -> str:
         return self.game.describe(self.states[row], int(self.states[row].player))
+
+
+def action_masks(legal: NDArray[np.int64], num_actions: int) -> NDArray[np.bool_]:
+    octets = legal.astype("<i8").view(np.uint8).reshape(-1, 8)
+    return np.unpackbits(octets, axis=1, count=num_actions, bitorder="little").view(np.bool_)
+
+
+def join_rows(parts: Sequence[Rows]) -> Rows:
+    return np.concatenate([part.view(f"V{part.itemsize}") for part in parts]).view(parts[0].dtype)
 
 
 def take_rows(states: Rows, rows: slice | NDArray[np.intp]) -> Rows:

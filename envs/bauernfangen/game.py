@@ -57,6 +57,7 @@ class Bauernfangen(Game[Options, State]):
     hides_information = True
     unit = "euros"
     score_per_unit = 100
+    length_options = ("deals_per_leg",)
     start_keys = tuple(_Deals.model_fields)
 
     @property

@@ -15,10 +15,15 @@ _MAX_BALANCE = 10 * MAX_DEALS_PER_LEG
 LAYOUT = trick_layout(CARDS, MAX_HANDS)
 _LEG = LAYOUT.add("leg", 2, "one-hot: avoiding, catching; all zero at the end")
 _DEALS_LEFT = LAYOUT.add(
-    "deals_left", 2, "the deals to finish in each leg", high=MAX_DEALS_PER_LEG
+    "deals_left", 2, "the deals to finish in each leg", high=MAX_DEALS_PER_LEG, spans_deals=True
 )
 _BALANCE = LAYOUT.add(
-    "balance", MAX_HANDS, "by seat, in tenths of a euro", low=-_MAX_BALANCE, high=_MAX_BALANCE
+    "balance",
+    MAX_HANDS,
+    "by seat, in tenths of a euro",
+    low=-_MAX_BALANCE,
+    high=_MAX_BALANCE,
+    spans_deals=True,
 )
 
 

@@ -24,8 +24,12 @@ class Record:
     """
 
 
-@functools.cache
 def dtype_of(record: type[Record]) -> np.dtype[Any]:
+    return _dtype_of(typing.cast(Any, record))
+
+
+@functools.cache
+def _dtype_of(record: Any) -> np.dtype[Any]:
     fields = [
         (name, np.dtype(hint.__metadata__[0]), hint.__metadata__[1:])
         for name, hint in typing.get_type_hints(record, include_extras=True).items()

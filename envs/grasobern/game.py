@@ -27,7 +27,14 @@ CALLS = (
     "retourbettel",
     "schleichmord",
 )
-_PHASES = ("the cut", "the auction", "calling a card", "giving a card", "answering the Mord", "play")
+_PHASES = (
+    "the cut",
+    "the auction",
+    "calling a card",
+    "giving a card",
+    "answering the Mord",
+    "play",
+)
 _PURSE = 40
 
 Tariff = Annotated[Whole, Field(ge=1, le=1000)]
@@ -71,6 +78,7 @@ class Grasobern(Game[Options, State]):
     num_actions = CARDS + len(CALLS)
     hides_information = True
     unit = "blocks"
+    length_options = ("deals",)
     start_keys = tuple(_Deal.model_fields)
 
     @property

@@ -15,7 +15,9 @@ _PHASE = LAYOUT.add("phase", 6, "one-hot: cut, auction, call, give, answer, play
 _KNOCKED = LAYOUT.add("knocked", 1, "whether payments are doubled")
 _PENALTIES = LAYOUT.add("penalties", SEATS, "by seat, the blocks incurred in this deal", high=4)
 _DODGED = LAYOUT.add("dodged", SEATS, "by seat: it played another card when the Grasober was due")
-_DEALS_LEFT = LAYOUT.add("deals_left", 1, "the share of the episode's deals to finish, in %", high=100)
+_DEALS_LEFT = LAYOUT.add(
+    "deals_left", 1, "the share of the episode's deals to finish, in %", high=100, spans_deals=True
+)
 CONTRACT_FIELDS = _BIDS = LAYOUT.add(
     "bids", SEATS * 4, "by seat, one-hot: pass, Bettel, Herrenbettel, Mord"
 )

@@ -35,6 +35,7 @@ class Senet(Game[Options, State]):
     state_class = State
     num_actions = SQUARES + 1
     hides_information = False
+    length_options = ("max_steps",)
     start_keys = ("position",)
 
     @property

@@ -1,0 +1,87 @@
+"""The agent contract."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import View
+from folkzoo.envs.compiling import members
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.validation import Settings, validated
+
+
+class Agent(ABC):
+    """Chooses moves for a batch of decisions, each from its own seat's view.
+
+    An agent keeps nothing between calls: the view holds the whole deal so far, and a random key.
+    """
+
+    sees_all: ClassVar[bool] = False
+    """If true, the agent is shown the hidden cards, and every result says so."""
+
+    settings_class: ClassVar[type[Settings]] = Settings
+
+    def __init__(self, game: AnyGame, **settings: Any) -> None:
+        self.game = game
+        self.settings: Any = validated(self.settings_class, settings)
+
+    @abstractmethod
+    def act(self, view: View) -> NDArray[np.int64]:
+        """One legal action for each row."""
+
+    def probabilities(self, view: View) -> NDArray[np.float64] | None:
+        """[rows, actions]: the exact chance of each move, if the agent knows it."""
+        return None
+
+    def values(self, view: View) -> NDArray[np.float64] | None:
+        """[rows, actions]: the mover's expected reward after each legal move, if estimated."""
+        return None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """One row of a view."""
+
+    view: View
+    row: int
+
+    @property
+    def player(self) -> int:
+        return int(self.state.player)
+
+    @property
+    def legal_actions(self) -> list[int]:
+        return members(self.view.legal[self.row])
+
+    @property
+    def observation(self) -> NDArray[np.int8]:
+        return np.asarray(self.view.observation[self.row])
+
+    @property
+    def state(self) -> Any:
+        """The game's record, with everything erased that the mover cannot know."""
+        return self.view.states[self.row]
+
+    @cached_property
+    def rng(self) -> np.random.Generator:
+        """Draw from this, and results repeat whatever the batch size."""
+        return np.random.default_rng(int(self.view.keys[self.row]) % 2**64)
+
+
+class SimpleAgent(Agent):
+    """An agent written for one decision at a time."""
+
+    @abstractmethod
+    def choose(self, decision: Decision) -> int: ...
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        return np.array([self.choose(Decision(view, row)) for row in range(len(view))])
+
+
+def certain(actions: NDArray[np.int64], num_actions: int) -> NDArray[np.float64]:
+    """The probabilities of an agent that never varies its move."""
+    return np.eye(num_actions)[actions]

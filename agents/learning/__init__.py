@@ -1,0 +1,1 @@
+"""Learning by self-play. Only this package imports torch."""

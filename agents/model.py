@@ -1,0 +1,96 @@
+"""A trained network as plain arrays, and its file."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, Field
+
+from folkzoo.envs import InputError
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.validation import SettingError, validated
+
+from .storage import Tensors, header, load_tensors, save_tensors
+
+FORMAT_VERSION = 1
+FILE_NAME = "model.safetensors"
+MAX_WIDTH = 1024
+MAX_LAYERS = 8
+
+Kind = Literal["policy", "action_values", "afterstate_values"]
+
+
+class GameIdentity(BaseModel):
+    name: str
+    version: int
+    options: dict[str, Any]
+
+
+class _About(BaseModel):
+    game: GameIdentity
+    kind: Kind
+    temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    training: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Model:
+    """A ReLU perceptron from an observation to a score for each action and a value for each seat.
+
+    Values are the rewards still to come in the deal, by seat from the observer.
+    """
+
+    kind: Kind
+    tensors: Tensors
+    """`input_scale`, and `layers.N.weight` and `layers.N.bias` as torch lays them out."""
+    temperature: float = 0.0
+    """How it plays unless told otherwise: 0 takes the best action, 1 samples its policy."""
+
+    @property
+    def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
+        return [
+            (self.tensors[f"layers.{index}.weight"], self.tensors[f"layers.{index}.bias"])
+            for index in range(len(self.tensors) // 2)
+        ]
+
+    def save(self, path: Path, game: AnyGame, training: dict[str, Any] | None = None) -> None:
+        about = {"game": game.identity, "kind": self.kind, "temperature": self.temperature}
+        about = header("model", FORMAT_VERSION, **about, training=training or {})
+        save_tensors(path, self.tensors, about)
+
+
+def load_model(path: Path, game: AnyGame) -> Model:
+    """Read a model file, or the one in a run folder. It must be for these rules."""
+    path = path / FILE_NAME if path.is_dir() else path
+    tensors, stored = load_tensors(path, "model", FORMAT_VERSION)
+    try:
+        about = validated(_About, stored)
+        difference = game.difference_from(about.game.model_dump())
+    except SettingError as error:
+        raise InputError(f"{path} is a damaged model: {error}") from None
+    if difference:
+        raise InputError(f"{path} was trained for {difference}")
+    model = Model(about.kind, tensors, about.temperature)
+    if not _is_sound(model, game):
+        raise InputError(f"{path} is a damaged model: its arrays do not form a {game.name} network")
+    return model
+
+
+def _is_sound(model: Model, game: AnyGame) -> bool:
+    """Compiled code trusts these shapes."""
+    width = game.observation_size
+    try:
+        layers, scale = model.layers, model.tensors["input_scale"]
+    except KeyError:
+        return False
+    if scale.shape != (width,) or not 1 <= len(layers) <= MAX_LAYERS + 1:
+        return False
+    for weight, bias in layers:
+        if bias.ndim != 1 or len(bias) > MAX_WIDTH or weight.shape != (len(bias), width):
+            return False
+        width = len(bias)
+    return width == game.num_actions + game.players and all(
+        array.dtype == np.float32 and np.isfinite(array).all() for array in model.tensors.values()
+    )

@@ -1,0 +1,237 @@
+"""Playing from a trained model, in compiled code and without torch.
+
+Observations and ReLU layers are mostly zeros, so skipping them beats a dense product. Each row is
+computed on its own, which makes a move independent of the batch it came in.
+"""
+
+from typing import Annotated, Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from folkzoo.envs import InputError, View
+from folkzoo.envs.compiling import Rows, bit, copy_of, kernel, lowest, rule, scratch
+from folkzoo.envs.contract import (
+    FINISHED,
+    MAX_ACTIONS,
+    GameState,
+    apply_action,
+    observe,
+    seats_after,
+)
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import Stream, draw_uniform
+from folkzoo.envs.threads import over_slices
+from folkzoo.envs.validation import Real, Settings
+
+from .base import Agent
+from .model import MAX_WIDTH, Kind, Model
+
+Floats = NDArray[np.float32]
+_AFTERSTATE_VALUES = get_args(Kind).index("afterstate_values")
+_OUTPUTS = 72  # room for every action and every seat
+
+
+class Network(NamedTuple):
+    kind: int
+    widths: NDArray[np.int64]
+    parameters: Floats
+    """For each layer, a row of biases and then a row of weights for each input."""
+    score_per_unit: int
+
+
+def compile_model(model: Model, game: AnyGame) -> Network:
+    if game.observation_size > MAX_WIDTH:
+        raise InputError(f"a network takes at most {MAX_WIDTH} observation entries")
+    layers = model.layers
+    layers[0] = (layers[0][0] * model.tensors["input_scale"], layers[0][1])
+    widths = np.array([game.observation_size, *(len(bias) for _, bias in layers)], np.int64)
+    parameters = np.concatenate([np.vstack([bias, weight.T]).ravel() for weight, bias in layers])
+    return Network(get_args(Kind).index(model.kind), widths, parameters, game.score_per_unit)
+
+
+@rule
+def _layer(parameters: Floats, inputs: Floats, outputs: Floats, floor: float) -> None:
+    width = len(outputs)
+    active, found = scratch(MAX_WIDTH, np.int16), 0
+    for index in range(len(inputs)):
+        active[found] = index
+        found += inputs[index] != 0
+    for unit in range(width):
+        outputs[unit] = parameters[unit]
+    # Four inputs at a time, so that the outputs are loaded and stored a quarter as often.
+    for first in range(0, found - 3, 4):
+        a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
+        row_a, row_b = parameters[(a + 1) * width :], parameters[(b + 1) * width :]
+        row_c, row_d = parameters[(c + 1) * width :], parameters[(d + 1) * width :]
+        in_a, in_b, in_c, in_d = inputs[a], inputs[b], inputs[c], inputs[d]
+        for unit in range(width):
+            outputs[unit] += (
+                in_a * row_a[unit] + in_b * row_b[unit] + in_c * row_c[unit] + in_d * row_d[unit]
+            )
+    for index in active[found - found % 4 : found]:
+        row, value = parameters[(index + 1) * width :], inputs[index]
+        for unit in range(width):
+            outputs[unit] += value * row[unit]
+    lower = np.float32(floor)
+    for unit in range(width):
+        outputs[unit] = lower if outputs[unit] < lower else outputs[unit]
+
+
+@rule
+def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
+    """The action scores and then the seats' values, from one seat's observation."""
+    widths = network.widths
+    observation = scratch(MAX_WIDTH, np.int8)[: widths[0]]
+    observe(state, seat, observation)
+    inputs, outputs = scratch(MAX_WIDTH, np.float32), scratch(MAX_WIDTH, np.float32)
+    for index in range(len(observation)):
+        inputs[index] = observation[index]
+    offset = 0
+    for layer in range(1, len(widths)):
+        floor = -np.inf if layer == len(widths) - 1 else 0.0
+        before, after = widths[layer - 1], widths[layer]
+        _layer(network.parameters[offset:], inputs[:before], outputs[:after], floor)
+        offset += (before + 1) * after
+        inputs, outputs = outputs, inputs
+    for index in range(widths[-1]):
+        out[index] = inputs[index]
+
+
+@rule
+def add_values(network: Network, state: GameState, seat: int, totals: NDArray[np.float64]) -> None:
+    """Add the score that each seat can still expect in this deal, as `seat` judges it."""
+    out = scratch(_OUTPUTS, np.float32)
+    forward(network, state, seat, out)
+    first = network.widths[-1] - state.seats
+    for other in range(state.seats):
+        totals[other] += out[first + seats_after(state, seat, other)] * network.score_per_unit
+
+
+@rule
+def score_actions(network: Network, state: GameState, legal: int, scores: Floats) -> None:
+    """Logits or expected rewards, by the kind of model. `scores` has `_OUTPUTS` entries."""
+    mover = state.player
+    if network.kind != _AFTERSTATE_VALUES:
+        forward(network, state, mover, scores)
+        return
+    totals = scratch(_OUTPUTS, np.float64)
+    while legal:
+        action = lowest(legal)
+        legal ^= bit(action)
+        after = copy_of(state)
+        apply_action(after, action)
+        totals[mover] = after.score[mover] - state.score[mover]
+        if after.player != FINISHED:
+            add_values(network, after, mover, totals)
+        scores[action] = totals[mover] / network.score_per_unit
+
+
+@rule
+def network_policy(
+    network: Network, state: GameState, legal: int, temperature: float, out: NDArray[np.float64]
+) -> None:
+    """Write the chance of each legal action."""
+    scores = scratch(_OUTPUTS, np.float32)
+    score_actions(network, state, legal, scores)
+    best, rest = lowest(legal), legal
+    while rest:
+        best = lowest(rest) if scores[lowest(rest)] > scores[best] else best
+        rest &= rest - 1
+    total, rest = 0.0, legal
+    while rest:
+        action = lowest(rest)
+        rest ^= bit(action)
+        gap = scores[action] - scores[best]
+        out[action] = np.exp(gap / temperature) if temperature > 0 else action == best
+        total += out[action]
+    while legal:
+        out[lowest(legal)] /= total
+        legal &= legal - 1
+
+
+@rule
+def network_action(
+    network: Network, state: GameState, legal: int, temperature: float, stream: Stream
+) -> int:
+    chances = scratch(MAX_ACTIONS, np.float64)
+    network_policy(network, state, legal, temperature, chances)
+    ticket, action = draw_uniform(stream), lowest(legal)
+    while legal and ticket >= 0:
+        action = lowest(legal) if chances[lowest(legal)] > 0 else action
+        ticket -= chances[lowest(legal)]
+        legal &= legal - 1
+    return action
+
+
+class NetworkSettings(Settings):
+    temperature: Annotated[Real, Field(ge=0)] | None = None
+    """0 takes the best action, 1 samples the policy. If unset, the model's own choice."""
+
+
+class NetworkAgent(Agent):
+    """A trained model, playing without search."""
+
+    settings_class = NetworkSettings
+
+    def __init__(self, game: AnyGame, model: Model, threads: int = 1, /, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        self.model, self.threads = model, threads
+        self.network = compile_model(model, game)
+        chosen = self.settings.temperature
+        self.temperature = float(model.temperature if chosen is None else chosen)
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        actions, streams = np.empty(len(view), np.int64), view.streams()
+
+        def work(begin: int, end: int) -> None:
+            rows = slice(begin, end)
+            part = view.states[rows], view.legal[rows], streams[rows], actions[rows]
+            _act(self.network, self.temperature, *part)
+
+        over_slices(work, len(view), min(self.threads, len(view) // 32))
+        return actions
+
+    def probabilities(self, view: View) -> NDArray[np.float64]:
+        out = np.zeros(view.action_mask.shape)
+        _probabilities(self.network, self.temperature, view.states, view.legal, out)
+        return out
+
+    def values(self, view: View) -> NDArray[np.float64] | None:
+        if self.model.kind == "policy":
+            return None
+        scores = np.zeros((len(view), _OUTPUTS), np.float32)
+        _scores(self.network, view.states, view.legal, scores)
+        return np.where(view.action_mask, scores[:, : self.game.num_actions], np.nan).astype(float)
+
+
+@kernel
+def _act(
+    network: Network,
+    temperature: float,
+    views: Rows,
+    legal: NDArray[np.int64],
+    streams: Rows,
+    actions: NDArray[np.int64],
+) -> None:
+    for row in range(len(views)):
+        actions[row] = network_action(network, views[row], legal[row], temperature, streams[row])
+
+
+@kernel
+def _probabilities(
+    network: Network,
+    temperature: float,
+    views: Rows,
+    legal: NDArray[np.int64],
+    out: NDArray[np.float64],
+) -> None:
+    for row in range(len(views)):
+        network_policy(network, views[row], legal[row], temperature, out[row])
+
+
+@kernel
+def _scores(network: Network, views: Rows, legal: NDArray[np.int64], out: Floats) -> None:
+    for row in range(len(views)):
+        score_actions(network, views[row], legal[row], out[row])

@@ -1,0 +1,86 @@
+"""From a spec to an agent: a built-in name, a model or run folder, or a user's class."""
+
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from types import ModuleType
+
+from folkzoo.envs import InputError
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.specs import parse_spec
+from folkzoo.envs.validation import SettingError, normal_name, unknown
+
+from .base import Agent
+from .baselines import HeuristicAgent, RandomAgent
+from .model import load_model
+from .network import NetworkAgent
+
+BUILT_IN: dict[str, type[Agent]] = {
+    "random": RandomAgent,
+    "heuristic": HeuristicAgent,
+}
+
+
+def make_agent(spec: str, game: AnyGame) -> Agent:
+    """Build the agent for a spec such as `heuristic`, `runs/first` or `my_bots:Greedy:risk=2`."""
+    if not isinstance(spec, str):
+        raise InputError(f"an agent spec is text, not {spec!r}")
+    name, settings = parse_spec(spec)
+    try:
+        if normal_name(name) in BUILT_IN:
+            return BUILT_IN[normal_name(name)](game, **settings)
+        if _is_path(name):
+            return NetworkAgent(game, load_model(Path(name).expanduser(), game), **settings)
+        return _user_class(name)(game, **settings)
+    except SettingError as error:
+        raise InputError(f"agent {spec}: {error}") from None
+
+
+def _is_path(name: str) -> bool:
+    if ".py:" in name or not name:
+        return False
+    try:
+        return "/" in name or name.endswith(".safetensors") or Path(name).exists()
+    except (OSError, ValueError):
+        return False
+
+
+def _user_class(name: str) -> type[Agent]:
+    source, _, attribute = name.rpartition(":" if ":" in name else ".")
+    is_module = all(part.isidentifier() for part in source.split("."))
+    if not (is_module or source.endswith(".py")) or not attribute.isidentifier():
+        others = "a run folder, a model file, or module:Class"
+        raise InputError(f"{unknown('agent', name, BUILT_IN)}, {others}")
+    try:
+        module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
+    except Exception as error:
+        raise InputError(f"agent {name}: cannot import {source}: {error!r}") from error
+    found = getattr(module, attribute, None)
+    if not (isinstance(found, type) and issubclass(found, Agent)):
+        raise InputError(f"agent {name}: {source} has no subclass of Agent named {attribute}")
+    if found.__abstractmethods__:
+        raise InputError(f"agent {name} must define {', '.join(found.__abstractmethods__)}()")
+    return found
+
+
+def _import_module(name: str) -> ModuleType:
+    # A console script does not look in the working folder. Last, so that it shadows nothing.
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    importlib.invalidate_caches()
+    return importlib.import_module(name)
+
+
+def _import_file(path: Path) -> ModuleType:
+    name = f"folkzoo_agent:{path.resolve()}".replace(".", "_")
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]

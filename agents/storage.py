@@ -1,0 +1,73 @@
+"""What every stored format shares: atomic writing, and a header with a name and a version."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from folkzoo.envs import InputError
+
+Tensors = dict[str, NDArray[Any]]
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Write to the yielded path. It replaces `path` only once it is whole and on disk."""
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.draft{path.suffix}")
+    try:
+        yield draft
+        with draft.open("r+b") as file:
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    with atomic_path(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def header(kind: str, version: int, /, **fields: Any) -> dict[str, Any]:
+    return {"format": f"folkzoo-{kind}", "version": version, **fields}
+
+
+def read_header(text: str | bytes, path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """Parse JSON that must say it is of this kind, in a version that we can read."""
+    try:
+        found = json.loads(text)
+    except (ValueError, RecursionError):
+        found = None
+    if not isinstance(found, dict) or found.get("format") != f"folkzoo-{kind}":
+        raise InputError(f"{path} is not a folkzoo {kind} file, or it is damaged")
+    version = found.get("version")
+    if not isinstance(version, int) or not 1 <= version <= newest:
+        raise InputError(
+            f"{path} has {kind} format version {version}, and this folkzoo reads up to {newest}: "
+            "upgrade folkzoo"
+        )
+    return found
+
+
+def save_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], about: dict[str, Any]) -> None:
+    write_atomically(path, save(dict(tensors), metadata={"folkzoo": json.dumps(about)}))
+
+
+def load_tensors(path: Path, kind: str, newest: int) -> tuple[Tensors, dict[str, Any]]:
+    try:
+        with safe_open(path, framework="numpy") as file:
+            about = read_header((file.metadata() or {}).get("folkzoo", ""), path, kind, newest)
+            return {name: file.get_tensor(name) for name in list(file.keys())}, about
+    except FileNotFoundError:
+        raise InputError(f"there is no {kind} file at {path}") from None
+    except (SafetensorError, OSError, TypeError) as error:
+        raise InputError(
+            f"{path} is not a folkzoo {kind} file, or it is damaged: {error}"
+        ) from None

@@ -1,0 +1,1 @@
+"""Config-driven experiments, the arena, reports and the command line."""

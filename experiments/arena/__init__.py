@@ -1,0 +1,1 @@
+"""Duplicate play between agents, with intervals over deals."""

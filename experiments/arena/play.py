@@ -1,0 +1,79 @@
+"""Cutting a contest into shards, and playing on until the intervals are narrow enough."""
+
+import math
+import time
+from collections.abc import Callable
+
+from ..progress import Report, silent
+from ..workers import Workers
+from .shard import Shard, play_shard
+from .totals import Totals
+
+MAX_GAMES_IN_SHARD = 8192
+MIN_DEALS_FOR_PRECISION = 1000
+_SECONDS_IN_SHARD = 2.0
+_SECONDS_WORTH_WORKERS = 6.0
+
+OnShard = Callable[[Shard], None]
+
+
+def play_deals(
+    totals: Totals,
+    deals: int,
+    workers: Workers,
+    report: Report = silent,
+    on_shard: OnShard | None = None,
+    *,
+    always_use_workers: bool = False,
+) -> None:
+    """Add deals to `totals` until it has this many, or an agent fails.
+
+    The first shards are small and played here. That compiles the kernels once, shows a broken
+    agent early, and measures how large a shard should be.
+    """
+    contest = totals.contest
+    largest = max(1, MAX_GAMES_IN_SHARD // contest.schedule.games_per_deal)
+
+    def take(shard: Shard) -> None:
+        totals.add(shard)
+        if on_shard is not None:
+            on_shard(shard)
+        report(totals.deals / deals, f"{totals.deals:,} of {deals:,} deals")
+
+    size, seconds_per_deal = 1, 0.0
+    while totals.deals < deals and not totals.failure:
+        started = time.perf_counter()
+        take(play_shard((contest, range(totals.deals, min(totals.deals + size, deals)))))
+        seconds_per_deal = (time.perf_counter() - started) / size
+        is_sized = size == largest or (size > 1 and seconds_per_deal * size > _SECONDS_IN_SHARD / 2)
+        if is_sized or (always_use_workers and size > 1):
+            break
+        size = min(4 * size, largest)
+    if totals.failure or totals.deals >= deals:
+        return
+
+    left = deals - totals.deals
+    if not always_use_workers and seconds_per_deal * left < _SECONDS_WORTH_WORKERS:
+        workers = Workers()
+    size = min(largest, math.ceil(_SECONDS_IN_SHARD / seconds_per_deal), -(-left // workers.count))
+    starts = range(totals.deals, deals, size)
+    tasks = ((contest, range(start, min(start + size, deals))) for start in starts)
+    for shard in workers.map(play_shard, tasks):
+        take(shard)
+        if totals.failure:
+            return
+
+
+def deals_wanted(totals: Totals, precision: float) -> int:
+    """How many deals to have played before the next look; no more, once the precision is reached.
+
+    The rule looks at the widths of the intervals and never at where they lie, so stopping by it
+    does not favour any result (Chow and Robbins's sequential interval).
+    """
+    if totals.deals < MIN_DEALS_FOR_PRECISION:
+        return MIN_DEALS_FOR_PRECISION
+    intervals = [totals.entrant(index)["ci95"] for index in range(len(totals.contest.labels))]
+    margin = max(high - low for low, high in intervals) / 2
+    if margin <= precision:
+        return totals.deals
+    return math.ceil(totals.deals * min(1.05 * min(margin / precision, 4) ** 2, 8))

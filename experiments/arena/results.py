@@ -1,0 +1,83 @@
+"""A contest's totals as the tables that are printed, stored and reported."""
+
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from .ratings import nash_average, rate
+from .shard import Contest
+from .totals import Totals, ratio_of
+
+SEES_ALL = " (sees all cards)"
+
+
+def shown_labels(contest: Contest) -> list[str]:
+    return [
+        label + (SEES_ALL if agent.sees_all else "")
+        for label, agent in zip(contest.labels, contest.agents())
+    ]
+
+
+def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
+    """By seat, and then the game's own statistics, over the seats that count for the entrant."""
+    game = totals.contest.game
+    details = totals.group_details[totals.group_deals > 0, entrant]
+    scores, games, counters = np.split(details, [game.players, 2 * game.players], axis=1)
+    scores = scores / totals.contest.score_per_unit
+    rows = {
+        f"reward as player_{seat}": ratio_of(scores[:, seat], games[:, seat])
+        for seat in range(game.players)
+    }
+    for statistic in game.statistics:
+        amounts = counters[:, statistic.counter] / (
+            game.score_per_unit if statistic.is_score else 1
+        )
+        bases = games.sum(axis=1) if statistic.per is None else counters[:, statistic.per]
+        rows[statistic.label] = ratio_of(amounts, bases)
+    return [{"name": name, **(row or {"mean": None, "ci95": None})} for name, row in rows.items()]
+
+
+def arena_results(totals: Totals) -> dict[str, Any]:
+    contest = totals.contest
+    game, schedule, names = contest.game, contest.schedule, shown_labels(contest)
+    results: dict[str, Any] = {
+        "kind": "arena",
+        "complete": totals.failure is None,
+        "game": str(game),
+        "unit": game.unit,
+        "seed": contest.seed,
+        "seating": schedule.seating,
+        "deals": totals.deals,
+        "games": totals.deals * schedule.games_per_deal,
+        "truncated": totals.truncated,
+        "failure": totals.failure,
+        "agents": [],
+        "differences": [],
+        "cross_play": [],
+    }
+    if totals.deals < 2:
+        return results
+    for index, name in enumerate(names):
+        results["agents"].append(
+            {
+                "name": name,
+                **totals.entrant(index),
+                "sees_all": name.endswith(SEES_ALL),
+                "seconds_per_move": totals.seconds[index] / max(totals.moves[index], 1),
+                "breakdown": breakdown(totals, index),
+            }
+        )
+    for first, second in combinations(range(len(names)), 2):
+        weights = totals.pairings_of(first) - totals.pairings_of(second)
+        difference = totals.combination(weights, totals.pairings_of(first).sum())
+        results["differences"].append({"agent": names[first], "other": names[second], **difference})
+    if schedule.seating != "mixed":
+        for index, (entrant, opponent) in enumerate(schedule.pairings):
+            cell = {"agent": names[entrant], "opponent": names[opponent], **totals.pairing(index)}
+            results["cross_play"].append(
+                {**cell, "duplicate_factor": totals.duplicate_factor(index)}
+            )
+        for agent, rating, nash in zip(results["agents"], rate(totals), nash_average(totals)):
+            agent.update(rating=rating, nash=nash)
+    return results

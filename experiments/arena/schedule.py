@@ -1,0 +1,75 @@
+"""Who sits where. Every deal is played in all the seatings of one line of a schedule."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import combinations, permutations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import InputError
+
+from .settings import Seating
+
+UNCOUNTED = -1
+
+
+@dataclass(frozen=True)
+class Schedule:
+    seating: Seating
+    lineups: NDArray[np.int64]
+    """[lines, games, seats]: the entrant in each seat. Each deal draws one line."""
+    pairings: list[tuple[int, int]]
+    """What is measured: (entrant, opponent). At a mixed table the two are the same."""
+    counts_for: NDArray[np.int64]
+    """Like `lineups`: the pairing that each seat's score counts for, or `UNCOUNTED`."""
+
+    @property
+    def games_per_deal(self) -> int:
+        return int(self.lineups.shape[1])
+
+    @property
+    def scores_per_pairing(self) -> int:
+        """How many seats' scores make up one pairing's result on one deal."""
+        return int((self.counts_for[0] == 0).sum())
+
+
+def labels_for(specs: Sequence[str]) -> list[str]:
+    """Repeats of a spec are separate entrants, and are numbered."""
+    seen: Counter[str] = Counter()
+    labels = []
+    for spec in specs:
+        seen[spec] += 1
+        labels.append(spec if seen[spec] == 1 else f"{spec} #{seen[spec]}")
+    return labels
+
+
+def make_schedule(labels: Sequence[str], seats: int, seating: Seating) -> Schedule:
+    entrants = len(labels)
+    if seating == "auto":
+        seating = "mixed" if entrants == seats > 2 else "alone"
+    if seating == "pairs" and seats < 4:
+        raise InputError(f"pairs need four or more seats, and this game has {seats}")
+    if seating != "mixed":
+        return pairwise(list(permutations(range(entrants), 2)), seats, seating)
+    if entrants != seats:
+        raise InputError(f"a mixed table needs one agent for each of {seats} seats, not {entrants}")
+    # Every order round the table is a line, so that nobody always follows the same neighbour.
+    first, *rest = sorted(range(entrants), key=labels.__getitem__)
+    orders = [(first, *order) for order in permutations(rest)]
+    lineups = np.array([[np.roll(order, turn) for turn in range(seats)] for order in orders])
+    return Schedule("mixed", lineups, [(entrant, entrant) for entrant in range(entrants)], lineups)
+
+
+def pairwise(pairings: list[tuple[int, int]], seats: int, seating: Seating = "alone") -> Schedule:
+    """The entrant takes one seat, or two, in every possible way, and its opponent the rest."""
+    # Where both sides have as many seats, one game serves both of their pairings.
+    games: dict[tuple[int, ...], list[int]] = {}
+    for pairing, (entrant, opponent) in enumerate(pairings):
+        for taken in combinations(range(seats), 2 if seating == "pairs" else 1):
+            lineup = tuple(entrant if seat in taken else opponent for seat in range(seats))
+            counts_for = games.setdefault(lineup, [UNCOUNTED] * seats)
+            for seat in taken:
+                counts_for[seat] = pairing
+    return Schedule(seating, np.array([list(games)]), pairings, np.array([list(games.values())]))

@@ -1,0 +1,126 @@
+"""Playing a range of deals. Only the seed and a deal's number decide how it goes."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.agents import Agent, make_agent
+from folkzoo.agents.playing import MoveError, turns
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.matches import Matches
+from folkzoo.envs.streams import root_key, spawn_keys
+
+from .schedule import UNCOUNTED, Schedule
+
+
+@dataclass(frozen=True)
+class Contest:
+    """All that a worker needs to play any of the deals."""
+
+    game: AnyGame
+    entrants: Sequence[str | Agent]
+    labels: Sequence[str]
+    schedule: Schedule
+    seed: int
+    purpose: str = "arena"
+    """Contests with different purposes share no deals, whatever their seeds."""
+    records: bool = False
+
+    def agents(self) -> list[Agent]:
+        return [
+            entrant if isinstance(entrant, Agent) else make_agent(entrant, self.game)
+            for entrant in self.entrants
+        ]
+
+    @property
+    def score_per_unit(self) -> int:
+        """Of the scores in a `Shard`."""
+        return self.game.players * self.game.score_per_unit
+
+    @property
+    def counters(self) -> int:
+        rows = self.game.statistics
+        return max((max(row.counter, row.per or 0) + 1 for row in rows), default=0)
+
+
+@dataclass
+class Shard:
+    """Whole-number sums, so that adding shards in any grouping gives the same totals."""
+
+    deals: range
+    scores: NDArray[np.float64]
+    """[deals, pairings]"""
+    squares: NDArray[np.float64]
+    """[pairings]: the sum of single games' squared scores."""
+    details: NDArray[np.float64]
+    """[deals, entrants, columns]: the score in each seat, the games in each, and the counters."""
+    truncated: int
+    seconds: NDArray[np.float64]
+    moves: NDArray[np.int64]
+    records: list[str] = field(default_factory=list)
+    failure: str | None = None
+    """What went wrong in the deal after the last of `deals`."""
+
+
+def play_shard(task: tuple[Contest, range]) -> Shard:
+    """If an agent fails, the deals before that one are still played and returned."""
+    contest, deals = task
+    agents, failure = contest.agents(), None
+    while True:
+        try:
+            return replace(_play(contest, agents, deals), failure=failure)
+        except MoveError as error:
+            deal = deals[error.row // contest.schedule.games_per_deal]
+            failure = (
+                f"agent {contest.labels[error.agent]} failed in deal {deal} "
+                f"of seed {contest.seed}: {error.cause}\n"
+                f"The position, as it saw it:\n{error.position}"
+            )
+            deals = range(deals.start, deal)
+
+
+def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
+    game, schedule = contest.game, contest.schedule
+    numbers = np.repeat(np.arange(deals.start, deals.stop), schedule.games_per_deal)
+
+    def keys(use: str) -> NDArray[np.int64]:
+        return spawn_keys(root_key(contest.seed, contest.purpose, use), numbers)
+
+    lines = keys("seating")[:: schedule.games_per_deal] % len(schedule.lineups)
+    lineups = schedule.lineups[lines].reshape(-1, game.players)
+    # Random choices follow the names at the table, and not their places in the list of entrants.
+    choice_keys = keys("choices")
+    for seated in np.array([_name_key(label) for label in contest.labels])[lineups].T:
+        choice_keys = spawn_keys(choice_keys, seated)
+    deal_keys = keys("deals")
+    matches = Matches(game, deal_keys, choice_keys, counters=contest.counters)
+
+    seconds, moves = np.zeros(len(agents)), np.zeros(len(agents), np.int64)
+    for turn in turns(matches, agents, lineups):
+        seconds[turn.agent] += turn.seconds
+        moves[turn.agent] += len(turn.rows)
+
+    counts_for = schedule.counts_for[lines].reshape(-1, game.players)
+    rows, seats = np.nonzero(counts_for != UNCOUNTED)
+    deal, pairing, entrant = (
+        numbers[rows] - deals.start,
+        counts_for[rows, seats],
+        lineups[rows, seats],
+    )
+    # Against the table's average, which is not zero in every variant, and kept whole.
+    margins = game.players * matches.scores - matches.scores.sum(axis=1, keepdims=True)
+    score, in_seat = margins[rows, seats], np.eye(game.players)[seats]
+    scores = np.zeros((len(deals), len(schedule.pairings)))
+    np.add.at(scores, (deal, pairing), score)
+    columns = np.hstack([in_seat * score[:, None], in_seat, matches.counts[rows, seats]])
+    details = np.zeros((len(deals), len(agents), columns.shape[1]))
+    np.add.at(details, (deal, entrant), columns)
+    squares = np.bincount(pairing, score.astype(float) ** 2, len(schedule.pairings)).astype(float)
+    return Shard(deals, scores, squares, details, int(matches.truncated.sum()), seconds, moves)
+
+
+def _name_key(label: str) -> int:
+    return int.from_bytes(hashlib.sha256(label.encode(errors="replace")).digest()[:7])

@@ -1,0 +1,66 @@
+"""From a file or a shipped name, and `key=value` overrides, to a checked config."""
+
+from collections.abc import Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from folkzoo.envs import InputError
+from folkzoo.envs.validation import SettingError, normal_name, unknown, validated
+
+from ..text_files import read_text
+from .overrides import with_value
+from .schema import Config
+from .yaml_text import MAX_BYTES, line_of, parse_yaml
+
+
+def shipped_configs() -> dict[str, Path]:
+    folder = Path(str(resources.files("folkzoo.configs")))
+    return {path.stem: path for path in sorted(folder.glob("*.yaml"))}
+
+
+def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
+    path = _find(source)
+    text = read_text(path, MAX_BYTES)
+    data = parse_yaml(text, str(source))
+    if data is None:
+        raise InputError(f"{source}, line 1: the file is empty; a config needs at least a game")
+    if not isinstance(data, dict):
+        raise InputError(f"{source}, line 1: a config is made of `key: value` lines")
+    overridden = {}
+    for override in overrides:
+        keys, value = _parse_override(override)
+        data, overridden[keys] = with_value(data, keys, value), override
+    try:
+        return validated(Config, data)
+    except SettingError as error:
+        place = tuple(map(normal_name, error.path))
+        for keys, override in overridden.items():
+            if place and keys[: len(place)] == place[: len(keys)]:
+                raise InputError(f"{override}: {error}") from None
+        line = line_of(text, error.path)
+        raise InputError(
+            f"{source}, line {line}: {error}" if line else f"{source}: {error}"
+        ) from None
+
+
+def _find(source: str | Path) -> Path:
+    path, shipped = Path(source).expanduser(), shipped_configs()
+    if path.is_file() or path.is_fifo():
+        return path
+    if normal_name(str(source)) in shipped:
+        return shipped[normal_name(str(source))]
+    if path.is_dir():
+        raise InputError(
+            f"{source} is a folder; name a config file, such as {path / 'config.yaml'}"
+        )
+    raise InputError(
+        f"there is no file {source}, and it is an {unknown('config', str(source), shipped)}"
+    )
+
+
+def _parse_override(override: str) -> tuple[tuple[str, ...], Any]:
+    key, equals, value = override.partition("=")
+    if not equals or not all(key.split(".")):
+        raise InputError(f"an override reads key=value, such as train.steps=1e6, not {override!r}")
+    return tuple(map(normal_name, key.split("."))), parse_yaml(value, override)

@@ -1,0 +1,94 @@
+"""YAML 1.2 within limits, with errors that give the line."""
+
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from ruamel.yaml import YAML, events, nodes
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import YAMLError
+
+from folkzoo.envs import InputError
+from folkzoo.envs.validation import normal_name
+
+MAX_BYTES = 256_000
+MAX_DEPTH = 16
+MAX_VALUES = 20_000
+"""With every alias expanded."""
+
+_ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
+
+
+def _yaml() -> YAML:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = False
+    yaml.representer.sort_base_mapping_type_on_output = False
+    return yaml
+
+
+def parse_yaml(text: str, source: str) -> Any:
+    text = text.translate(_ODD_SPACES)
+    try:
+        _check_limits(text, source)
+        return _yaml().load(text)
+    except (YAMLError, ValueError, TypeError) as error:
+        if isinstance(error, InputError):
+            raise
+        raise InputError(_explain(error, text, source)) from None
+
+
+def dump_yaml(data: Any) -> str:
+    out = io.StringIO()
+    _yaml().dump(data, out)
+    return out.getvalue()
+
+
+def line_of(text: str, path: Sequence[str | int]) -> int | None:
+    """The line of the last key on this path that the text holds."""
+    node, line = _yaml().compose(text.translate(_ODD_SPACES)), None
+    for key in path:
+        pairs = node.value if isinstance(node, nodes.MappingNode) else []
+        matches = [pair for pair in pairs if normal_name(pair[0].value) == normal_name(str(key))]
+        if not matches:
+            break
+        line, node = matches[-1][0].start_mark.line + 1, matches[-1][1]
+    return line
+
+
+def _check_limits(text: str, source: str) -> None:
+    """Counts what the aliases would expand to, without expanding them."""
+    values = 0
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    for event in _yaml().parse(text):
+        if isinstance(event, events.AliasEvent):
+            values += sizes.get(event.anchor, 1)
+        elif isinstance(event, events.CollectionStartEvent):
+            opened.append((event.anchor, values))
+            sizes[event.anchor] = MAX_VALUES  # an alias inside its own anchor never ends
+            values += 1
+        elif isinstance(event, events.CollectionEndEvent):
+            anchor, before = opened.pop()
+            sizes[anchor] = values - before
+        else:
+            values += 1
+        where = f"{source}, line {event.start_mark.line + 1}"
+        if len(opened) > MAX_DEPTH:
+            raise InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH} levels")
+        if values > MAX_VALUES:
+            raise InputError(f"{where}: over the limit of {MAX_VALUES:,} values, counting aliases")
+
+
+def _explain(error: Exception, text: str, source: str) -> str:
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        return f"{source}: not valid YAML: {str(error).splitlines()[0]}"
+    lines = text.split("\n")
+    cause = f"not valid YAML: {getattr(error, 'problem', error)}"
+    if isinstance(error, DuplicateKeyError):
+        key = re.search(r'duplicate key (".*?")', cause)
+        cause = f"duplicate key {key[1] if key else ''}: each key may be given only once"
+    elif mark.line < len(lines) and "\t" in lines[mark.line]:
+        cause = "YAML does not allow a tab here; indent with spaces"
+    return f"{source}, line {mark.line + 1}: {cause}"

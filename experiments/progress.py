@@ -1,0 +1,42 @@
+"""Progress on standard error: a bar in a terminal, and an occasional line in a log."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+Report = Callable[[float, str], None]
+"""Takes the share that is done, and a short note."""
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+def silent(share: float, note: str) -> None:
+    """Reports nothing."""
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Report]:
+    console = Console(stderr=True, markup=False, highlight=False)
+    if not console.is_terminal:
+        yield _line_reporter(console, title)
+        return
+    note_column = TextColumn("{task.fields[note]}", markup=False)
+    columns = title, BarColumn(24), TaskProgressColumn(), TimeRemainingColumn(), note_column
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1, note="")
+        yield lambda share, note: bar.update(task, completed=share, note=note)
+
+
+def _line_reporter(console: Console, title: str) -> Report:
+    last = time.monotonic()
+
+    def report(share: float, note: str) -> None:
+        nonlocal last
+        if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
+            last = time.monotonic()
+            console.print(f"{title} {min(share, 1):.0%} {note}", soft_wrap=True)
+
+    return report

@@ -1,0 +1,103 @@
+"""The folder that holds one experiment."""
+
+import json
+import platform
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from folkzoo.agents.storage import header, read_header, write_atomically
+from folkzoo.envs import InputError
+from folkzoo.envs.threads import usable_cores
+
+from .config import Config, load_config
+from .config.yaml_text import dump_yaml
+from .text_files import read_text
+
+FORMAT_VERSION = 1
+_MAX_JSON_BYTES = 200_000_000
+_LOCK = ".lock"
+_LIBRARIES = ("folkzoo", "numpy", "numba", "torch", "pettingzoo", "gymnasium")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @staticmethod
+    def fresh(name: str) -> "RunFolder":
+        """A new folder under `runs/`, named by the time."""
+        stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+        path, attempt = Path("runs", stem), 1
+        while True:
+            try:
+                path.mkdir(parents=True)
+            except FileExistsError:
+                if not path.exists():
+                    raise
+                attempt += 1
+                path = Path("runs", f"{stem}-{attempt}")
+            else:
+                return RunFolder(path)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system releases the lock if the process dies, so a killed run can be resumed."""
+        lock = FileLock(self.path / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"another run is writing to {self.path}") from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def created(self, config: Config) -> Iterator[None]:
+        """Claim a new or empty folder, and write down what is about to run."""
+        self._require_empty()
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.locked():
+            self._require_empty()
+            write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
+            self.write_json("run", {"seed": config.seed, **environment()})
+            yield
+
+    def _require_empty(self) -> None:
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file; a run needs a new or empty folder")
+        if self.path.is_dir() and any(entry.name != _LOCK for entry in self.path.iterdir()):
+            raise InputError(
+                f"{self.path} already exists and is not empty: choose another --out, "
+                f"or carry on with `folkzoo resume {self.path}`"
+            )
+
+    def config(self) -> Config:
+        if not (self.path / "config.yaml").is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no config.yaml")
+        return load_config(self.path / "config.yaml")
+
+    @property
+    def is_finished(self) -> bool:
+        return (self.path / "results.json").is_file() and self.read_json("results")["complete"]
+
+    def write_json(self, kind: str, content: dict[str, Any]) -> dict[str, Any]:
+        stored = header(kind, FORMAT_VERSION, **content)
+        write_atomically(self.path / f"{kind}.json", json.dumps(stored, indent=2) + "\n")
+        return stored
+
+    def read_json(self, kind: str) -> dict[str, Any]:
+        path = self.path / f"{kind}.json"
+        return read_header(read_text(path, _MAX_JSON_BYTES), path, kind, FORMAT_VERSION)
+
+
+def environment() -> dict[str, Any]:
+    versions = {"python": platform.python_version(), **{name: version(name) for name in _LIBRARIES}}
+    return {"versions": versions, "platform": platform.platform(), "cores": usable_cores()}

@@ -1,0 +1,118 @@
+"""Running tasks here or in worker processes. A task's result never depends on where it ran."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import Annotated, Any, Self, TypeVar
+
+from pydantic import Field
+
+from folkzoo.envs import InputError
+from folkzoo.envs.threads import usable_cores
+from folkzoo.envs.validation import Settings, Whole
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MAX_RETRIES = 3
+
+
+class ComputeSettings(Settings):
+    workers: Annotated[Whole, Field(ge=1, le=1024)] | None = None
+    """Worker processes. If unset, one for each core wherever that pays."""
+    threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
+    """Threads of a training run. If unset, one for each core."""
+
+
+class WorkerLostError(InputError):
+    """Workers kept dying on the same task."""
+
+
+class Workers:
+    """Runs tasks in this process. Subclasses run them elsewhere."""
+
+    count = 1
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        """The results in order. Only a few tasks are taken ahead, so memory stays flat."""
+        return map(function, tasks)
+
+    def close(self) -> None:
+        """End whatever is still running."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class Processes(Workers):
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._pool: ProcessPoolExecutor | None = None
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        running: deque[tuple[T, Future[R]]] = deque()
+        for task in tasks:
+            running.append((task, self._submit(function, task)))
+            if len(running) >= 2 * self.count:
+                yield self._next_result(function, running)
+        while running:
+            yield self._next_result(function, running)
+
+    def close(self) -> None:
+        if self._pool is not None:
+            for process in list(self._pool._processes.values()):
+                process.kill()
+            self._pool.shutdown(cancel_futures=True)
+            self._pool = None
+
+    def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+        if self._pool is None:
+            context = multiprocessing.get_context("spawn")
+            self._pool = ProcessPoolExecutor(self.count, context, initializer=_prepare_worker)
+        try:
+            return self._pool.submit(function, task)
+        except BrokenProcessPool as error:
+            lost: Future[R] = Future()
+            lost.set_exception(error)
+            return lost
+
+    def _next_result(self, function: Callable[[T], R], running: deque[tuple[T, Future[R]]]) -> R:
+        for _ in range(1 + MAX_RETRIES):
+            if not _is_lost(running[0][1]):
+                return running.popleft()[1].result()
+            unfinished = [index for index, (_, future) in enumerate(running) if _is_lost(future)]
+            self.close()
+            for index in unfinished:
+                task = running[index][0]
+                running[index] = task, self._submit(function, task)
+        raise WorkerLostError(f"a worker process died {1 + MAX_RETRIES} times on the same task")
+
+
+def _is_lost(future: Future[Any]) -> bool:
+    return isinstance(future.exception(), BrokenProcessPool)
+
+
+def _prepare_worker() -> None:
+    # Ctrl-C is for the parent, which ends its workers. If it is killed, they end themselves.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def make_workers(settings: ComputeSettings) -> Workers:
+    count = settings.workers or usable_cores()
+    return Processes(count) if count > 1 else Workers()

@@ -1,0 +1,63 @@
+import numpy as np
+import pytest
+import torch
+
+from folkzoo.agents import make_agent
+from folkzoo.agents.learning.collector import collect
+from folkzoo.agents.learning.perceptron import Perceptron, input_scale
+from folkzoo.agents.model import Model, load_model
+from folkzoo.agents.network import NetworkAgent
+from folkzoo.envs import InputError, make_batch, make_game
+from tests.support import new_matches
+
+
+def untrained(game, hidden=(50, 19)):
+    rng = np.random.default_rng(0)
+    network = Perceptron(input_scale(game), hidden, game.num_actions, game.players, rng)
+    network.layers[-1].weight.data *= 200
+    return network
+
+
+@pytest.mark.parametrize("name", ["grasobern", "bauernfangen", "senet"])
+def test_the_compiled_network_equals_torch_and_samples_its_policy(name):
+    batch = make_batch(name, size=4000, seed=0)
+    batch.reset()
+    for _ in range(9):
+        batch.step(batch.random_actions())
+    network, view = untrained(batch.game), batch.view()
+    agent = NetworkAgent(batch.game, Model("policy", network.tensors()), 2, temperature=1)
+    scores = network(torch.from_numpy(view.observation))[0].detach()
+    expected = scores.masked_fill(~torch.from_numpy(view.action_mask), -np.inf).softmax(1).numpy()
+    np.testing.assert_allclose(agent.probabilities(view), expected, atol=1e-5)
+    actions = agent.act(view)
+    shares = np.bincount(actions, minlength=batch.game.num_actions) / len(view)
+    np.testing.assert_allclose(shares, expected.mean(axis=0), atol=0.02)
+    np.testing.assert_array_equal(agent.act(view[5:8]), actions[5:8])
+
+
+def test_a_model_opens_for_its_own_rules_only(tmp_path):
+    game, path = make_game("senet"), tmp_path / "model.safetensors"
+    model = Model("policy", untrained(game).tensors())
+    model.save(path, game)
+    np.testing.assert_equal(
+        load_model(tmp_path, make_game("senet:max_steps=9")).tensors, model.tensors
+    )
+    with pytest.raises(InputError, match="trained for senet, not grasobern"):
+        make_agent(str(path), make_game("grasobern"))
+    with pytest.raises(InputError, match="ruleset=full, not kendall"):
+        make_agent(str(path), make_game("senet:ruleset=kendall"))
+    game.version = 1
+    with pytest.raises(InputError, match="senet_v0, not senet_v1"):
+        make_agent(str(path), game)
+
+
+def test_returns_follow_a_seat_and_bootstrap_at_truncation():
+    game = make_game("senet", max_steps=12)
+    data = collect(new_matches(game, 5), [make_agent("random", game)], np.zeros((5, 2), np.int64))
+    values = np.random.default_rng(0).random(data.rewards.shape, np.float32)
+    assert data.is_cut_off.sum() == 10
+    for number, seat in set(zip(data.games, data.seats)):
+        rows = np.flatnonzero((data.games == number) & (data.seats == seat))
+        assert (np.diff(data.states["steps"][rows]) > 0).all()
+        assert (data.returns(values, trace=1)[rows] == values[rows[-1]]).all()
+        assert (data.returns(values, trace=0)[rows[:-1]] == values[rows[1:]]).all()

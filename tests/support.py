@@ -1,0 +1,106 @@
+"""What many tests share: the variants of the contract suite, and ways to play them."""
+
+import contextlib
+import io
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from folkzoo.envs import game_names, make_env, make_game
+from folkzoo.envs.compiling import members
+from folkzoo.envs.grasobern.rules import AUCTION, CALL, HERRENMORD, PASS
+from folkzoo.envs.matches import Matches
+from folkzoo.envs.streams import root_key, spawn_keys
+from folkzoo.experiments.cli import main
+
+ROOT = Path(__file__).parent.parent
+FOLKZOO = [sys.executable, "-m", "folkzoo.experiments"]
+
+VARIANTS = [
+    *game_names(),
+    "grasobern:knocking=false,contracts=false",
+    "grasobern:revoke=penalise,deals=3,tariffs.mord=5,tariffs.bettel=2",
+    "bauernfangen:players=5,deals_per_leg=5",
+    "bauernfangen:ranks=UK,legs=avoid,deals_per_leg=1",
+    "bauernfangen:ranks=UOK,legs=catch",
+    "senet:ruleset=late",
+    "senet:ruleset=kendall",
+    "senet:pieces=1",
+    "senet:pieces=7,extra_throws=[1,4,5],marked_exits=false",
+    "senet:ruleset=kendall,pieces=3,extra_throws=[],marked_exits=false",
+    "senet:max_steps=30",
+]
+every_variant = pytest.mark.parametrize("spec", VARIANTS)
+every_card_variant = pytest.mark.parametrize(
+    "spec", [spec for spec in VARIANTS if make_game(spec).hides_information]
+)
+
+
+def hands(text):
+    """Hands written as `EA EK | GO ...`."""
+    return [hand.split() for hand in text.split("|")]
+
+
+ONE_SUIT_EACH = [[suit + rank for rank in "789TUOKA"] for suit in "EGHS"]
+
+
+def varied_action(table, rng):
+    """A random move, but bidding seldom enough that the normal game is played too."""
+    in_auction = table.game.name == "grasobern" and table.state.phase == AUCTION
+    if in_auction and rng.random() < 0.8:
+        return PASS
+    if table.game.name == "grasobern" and table.state.phase == CALL and rng.random() < 0.3:
+        return HERRENMORD
+    return int(rng.choice(members(table.legal)))
+
+
+def positions(spec, games, seed=0, **env_options):
+    """Yields one env at every decision of some games, and at their ends."""
+    env, rng = make_env(spec, **env_options), np.random.default_rng(seed)
+    for game in range(games):
+        env.reset(seed=seed if game == 0 else None)
+        yield env
+        while not env.table.is_over:
+            env.step(varied_action(env.table, rng))
+            yield env
+
+
+def play(env, moves):
+    """Make moves given by name."""
+    names = [env.game.action_name(action) for action in range(env.game.num_actions)]
+    for move in moves.split():
+        env.step(names.index(move))
+
+
+def legal_names(env):
+    mask = env.observe(env.agent_selection)["action_mask"]
+    return " ".join(env.game.action_name(action) for action in np.flatnonzero(mask))
+
+
+def new_matches(game, size, seed=0):
+    keys = spawn_keys(root_key(seed, "tests"), np.arange(size))
+    return Matches(game, keys, spawn_keys(keys, 1))
+
+
+def cli(*arguments):
+    """Run the command line in this process."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["folkzoo", *map(str, arguments)]),
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        pytest.raises(SystemExit) as exit_info,
+    ):
+        main()
+    return SimpleNamespace(status=exit_info.value.code, out=out.getvalue(), err=err.getvalue())
+
+
+def run_python(code, **options):
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done
