@@ -38,8 +38,21 @@ class Agent(ABC):
         return None
 
     def values(self, view: View) -> NDArray[np.float64] | None:
-        """[rows, actions]: the mover's expected reward after each legal move, if estimated."""
+        """[rows, actions]: the mover's expected reward after each move; NaN where unknown."""
         return None
+
+
+class GreedyAgent(Agent):
+    """An agent that values every move and takes the best; of equals, the lowest action."""
+
+    @abstractmethod
+    def values(self, view: View) -> NDArray[np.float64]: ...
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        return best_actions(self.values(view), view)
+
+    def probabilities(self, view: View) -> NDArray[np.float64]:
+        return certain(self.act(view), self.game.num_actions)
 
 
 @dataclass(frozen=True)
@@ -85,3 +98,9 @@ class SimpleAgent(Agent):
 def certain(actions: NDArray[np.int64], num_actions: int) -> NDArray[np.float64]:
     """The probabilities of an agent that never varies its move."""
     return np.eye(num_actions)[actions]
+
+
+def best_actions(scores: NDArray[np.float64], view: View) -> NDArray[np.int64]:
+    return np.asarray(
+        np.where(view.action_mask & ~np.isnan(scores), scores, -np.inf).argmax(axis=1)
+    )

@@ -10,12 +10,13 @@ from pydantic import BaseModel, Field
 
 from folkzoo.envs import InputError
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.validation import SettingError, validated
+from folkzoo.envs.validation import SettingError, normal_name, validated
 
 from .storage import Tensors, header, load_tensors, save_tensors
 
 FORMAT_VERSION = 1
 FILE_NAME = "model.safetensors"
+CHAMPION = "champion"
 MAX_WIDTH = 1024
 MAX_LAYERS = 8
 
@@ -61,7 +62,17 @@ class Model:
         save_tensors(path, self.tensors, about)
 
 
-def load_model(path: Path, game: AnyGame) -> Model:
+def find_model(name: str, game: AnyGame) -> Model:
+    """The model that a user names: `champion`, a model file or a run folder."""
+    if normal_name(name) != CHAMPION:
+        return load_model(Path(name).expanduser(), game)
+    path = Path(__file__).with_name("pretrained") / f"{game.name}_v{game.version}.safetensors"
+    if not path.exists():
+        raise InputError(f"no champion ships for {game.name}")
+    return load_model(path, game, shown_as="the champion")
+
+
+def load_model(path: Path, game: AnyGame, shown_as: str = "") -> Model:
     """Read a model file, or the one in a run folder. It must be for these rules."""
     path = path / FILE_NAME if path.is_dir() else path
     tensors, stored = load_tensors(path, "model", FORMAT_VERSION)
@@ -71,7 +82,7 @@ def load_model(path: Path, game: AnyGame) -> Model:
     except SettingError as error:
         raise InputError(f"{path} is a damaged model: {error}") from None
     if difference:
-        raise InputError(f"{path} was trained for {difference}")
+        raise InputError(f"{shown_as or path} was trained for {difference}")
     model = Model(about.kind, tensors, about.temperature)
     if not _is_sound(model, game):
         raise InputError(f"{path} is a damaged model: its arrays do not form a {game.name} network")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from folkzoo.envs import InputError, View
-from folkzoo.envs.compiling import Rows, bit, copy_of, kernel, lowest, rule, scratch
+from folkzoo.envs.compiling import Rows, bit, copy_of, kernel, large_rule, lowest, rule, scratch
 from folkzoo.envs.contract import (
     FINISHED,
     MAX_ACTIONS,
@@ -26,10 +26,10 @@ from folkzoo.envs.threads import over_slices
 from folkzoo.envs.validation import Real, Settings
 
 from .base import Agent
-from .model import MAX_WIDTH, Kind, Model
+from .model import CHAMPION, MAX_WIDTH, Kind, Model, find_model
 
 Floats = NDArray[np.float32]
-_AFTERSTATE_VALUES = get_args(Kind).index("afterstate_values")
+POLICY, ACTION_VALUES, AFTERSTATE_VALUES = range(len(get_args(Kind)))
 _OUTPUTS = 72  # room for every action and every seat
 
 
@@ -79,7 +79,7 @@ def _layer(parameters: Floats, inputs: Floats, outputs: Floats, floor: float) ->
         outputs[unit] = lower if outputs[unit] < lower else outputs[unit]
 
 
-@rule
+@large_rule
 def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
     """The action scores and then the seats' values, from one seat's observation."""
     widths = network.widths
@@ -109,11 +109,11 @@ def add_values(network: Network, state: GameState, seat: int, totals: NDArray[np
         totals[other] += out[first + seats_after(state, seat, other)] * network.score_per_unit
 
 
-@rule
+@large_rule
 def score_actions(network: Network, state: GameState, legal: int, scores: Floats) -> None:
     """Logits or expected rewards, by the kind of model. `scores` has `_OUTPUTS` entries."""
     mover = state.player
-    if network.kind != _AFTERSTATE_VALUES:
+    if network.kind != AFTERSTATE_VALUES:
         forward(network, state, mover, scores)
         return
     totals = scratch(_OUTPUTS, np.float64)
@@ -129,17 +129,40 @@ def score_actions(network: Network, state: GameState, legal: int, scores: Floats
 
 
 @rule
+def _best_of(legal: int, scores: Floats) -> int:
+    best = lowest(legal)
+    while legal:
+        best = lowest(legal) if scores[lowest(legal)] > scores[best] else best
+        legal &= legal - 1
+    return best
+
+
+@rule
+def add_position_values(
+    network: Network, state: GameState, legal: int, totals: NDArray[np.float64]
+) -> None:
+    """`add_values` where a seat is to move, for a model of any kind."""
+    if network.kind != AFTERSTATE_VALUES:
+        add_values(network, state, state.player, totals)
+        return
+    scores = scratch(_OUTPUTS, np.float32)
+    score_actions(network, state, legal, scores)
+    after = copy_of(state)
+    apply_action(after, _best_of(legal, scores))
+    for seat in range(state.seats):
+        totals[seat] += after.score[seat] - state.score[seat]
+    if after.player != FINISHED:
+        add_values(network, after, state.player, totals)
+
+
+@large_rule
 def network_policy(
     network: Network, state: GameState, legal: int, temperature: float, out: NDArray[np.float64]
 ) -> None:
     """Write the chance of each legal action."""
     scores = scratch(_OUTPUTS, np.float32)
     score_actions(network, state, legal, scores)
-    best, rest = lowest(legal), legal
-    while rest:
-        best = lowest(rest) if scores[lowest(rest)] > scores[best] else best
-        rest &= rest - 1
-    total, rest = 0.0, legal
+    best, total, rest = _best_of(legal, scores), 0.0, legal
     while rest:
         action = lowest(rest)
         rest ^= bit(action)
@@ -235,3 +258,10 @@ def _probabilities(
 def _scores(network: Network, views: Rows, legal: NDArray[np.int64], out: Floats) -> None:
     for row in range(len(views)):
         score_actions(network, views[row], legal[row], out[row])
+
+
+class ChampionAgent(NetworkAgent):
+    """The trained network that ships for the game's default rules."""
+
+    def __init__(self, game: AnyGame, **settings: Any) -> None:
+        super().__init__(game, find_model(CHAMPION, game), **settings)

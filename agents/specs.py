@@ -14,11 +14,22 @@ from folkzoo.envs.validation import SettingError, normal_name, unknown
 from .base import Agent
 from .baselines import HeuristicAgent, RandomAgent
 from .model import load_model
-from .network import NetworkAgent
+from .network import ChampionAgent, NetworkAgent
+from .search.ismcts import IsmctsAgent
+from .search.pimc import OracleAgent, PimcAgent
+from .search.senet.expectimax import ExpectimaxAgent
+from .search.senet.perfect import PerfectAgent
 
 BUILT_IN: dict[str, type[Agent]] = {
     "random": RandomAgent,
     "heuristic": HeuristicAgent,
+    "pimc": PimcAgent,
+    "ismcts": IsmctsAgent,
+    "mcts": IsmctsAgent,
+    "expectimax": ExpectimaxAgent,
+    "perfect": PerfectAgent,
+    "oracle": OracleAgent,
+    "champion": ChampionAgent,
 }
 
 

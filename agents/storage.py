@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -15,6 +16,7 @@ from safetensors.numpy import save
 from folkzoo.envs import InputError
 
 Tensors = dict[str, NDArray[Any]]
+_LOCK = ".lock"
 
 
 @contextmanager
@@ -33,6 +35,27 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def write_atomically(path: Path, content: str | bytes) -> None:
     with atomic_path(path) as draft:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system releases the lock if the process dies, so killed work can be resumed."""
+    lock = FileLock(folder / _LOCK)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(f"another run is writing to {folder}") from None
+    try:
+        for leftover in folder.glob(".*.draft.*"):
+            leftover.unlink()
+        yield
+    finally:
+        lock.release()
+
+
+def is_empty_folder(path: Path) -> bool:
+    """Whether writing here would lose nothing. A path that does not exist counts."""
+    return not path.exists() or (path.is_dir() and all(p.name == _LOCK for p in path.iterdir()))
 
 
 def header(kind: str, version: int, /, **fields: Any) -> dict[str, Any]:

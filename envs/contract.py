@@ -43,7 +43,7 @@ def apply_action(state: GameState, action: int) -> None:
 
 @generic
 def chance_outcomes(state: GameState) -> int:
-    """How many outcomes the pending chance event has. They are numbered from 0."""
+    """How many outcomes the pending chance event has: at most 63, numbered from 0."""
     raise NotImplementedError
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import Rows, copy_of, count, kernel, lowest, overwrite, rule
+from .compiling import Rows, copy_of, count, kernel, large_rule, lowest, overwrite, rule
 from .contract import CUT_OFF, GameState, apply_action, settle_chance, tally
 from .driver import as_actions, first_illegal, mover_actions
 from .game import AnyGame
@@ -71,7 +71,7 @@ class Matches:
         return np.equal(self.players, CUT_OFF)
 
 
-@rule
+@large_rule
 def _move(state: GameState, action: int, counts: NDArray[np.int32]) -> None:
     if counts.size == 0:
         apply_action(state, action)

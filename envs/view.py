@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiling import Rows, kernel, overwrite
-from .contract import conceal, legal_actions, observe
+from .contract import conceal, legal_actions, observe, sample_worlds
 from .game import AnyGame
 from .streams import make_streams
 
@@ -49,6 +49,12 @@ class View:
     def information_keys(self) -> list[bytes]:
         """Equal exactly when the mover cannot tell two positions of a deal apart."""
         return [row.tobytes() for row in self.states]
+
+    def sample_worlds(self, count: int) -> Rows:
+        """[rows, count]: whole states, drawn uniformly from those that fit each view."""
+        worlds = np.empty((len(self), count), self.game.dtype)
+        _sample_all(self.states, self.streams(), worlds)
+        return worlds
 
     def text(self, row: int) -> str:
         return self.game.describe(self.states[row], int(self.states[row].player))
@@ -119,3 +125,9 @@ def _conceal_all(states: Rows, seat: int) -> None:
 def _observe_all(states: Rows, seats: NDArray[np.int64], out: NDArray[np.int8]) -> None:
     for row in range(len(states)):
         observe(states[row], seats[row], out[row])
+
+
+@kernel
+def _sample_all(views: Rows, streams: Rows, worlds: Rows) -> None:
+    for row in range(len(views)):
+        sample_worlds(views[row], views[row].player, streams[row], worlds[row])

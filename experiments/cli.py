@@ -16,6 +16,10 @@ app = typer.Typer(
 )
 
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a shipped name.")]
+GameSpec = Annotated[
+    str, typer.Argument(metavar="GAME", help="A name, with any options: senet:pieces=3.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as train.steps=1e6.")
 ]
@@ -52,6 +56,36 @@ def check(config: ConfigName, overrides: Overrides = None) -> None:
     loaded = load_config(config, overrides or [])
     runner.check(loaded)
     print(json.dumps(loaded.resolved(), indent=2))
+
+
+@app.command()
+def solve(
+    game: GameSpec,
+    pieces: Annotated[int | None, typer.Option(help="Pieces for each side.")] = None,
+    ruleset: Annotated[str | None, typer.Option(help="full, late or kendall.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: a folder in tables/.")] = None,
+    residual: Annotated[float, typer.Option(help="Stop when no chance moves by more.")] = 1e-6,
+    threads: Annotated[int | None, typer.Option(min=1, help="Default: every core.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve Senet exactly. The same command carries on a solve that was stopped."""
+    from folkzoo.agents.search.senet import solver, table
+    from folkzoo.envs import InputError, make_game
+    from folkzoo.envs.senet import Senet
+
+    from .progress import progress_bar
+
+    given = {"pieces": pieces, "ruleset": ruleset}
+    senet = make_game(game, **{key: value for key, value in given.items() if value is not None})
+    if not isinstance(senet, Senet):
+        raise InputError(f"only senet can be solved, not {senet.name}; try `folkzoo exploit`")
+    with progress_bar("Solving") as report:
+        solved = solver.solve(senet, out or table.default_folder(senet), residual, threads, report)
+    summary = (
+        "{game}: with best play the starter wins with chance {starter_wins:.7f}\n"
+        "{positions:,} positions, residual {residual:.1e}, {seconds:.1f} s; saved in {table}"
+    )
+    print(json.dumps(solved, indent=2) if as_json else summary.format(**solved))
 
 
 @app.command("list")

@@ -10,9 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
-from folkzoo.agents.storage import header, read_header, write_atomically
+from folkzoo.agents.storage import header, is_empty_folder, locked, read_header, write_atomically
 from folkzoo.envs import InputError
 from folkzoo.envs.threads import usable_cores
 
@@ -22,7 +20,6 @@ from .text_files import read_text
 
 FORMAT_VERSION = 1
 _MAX_JSON_BYTES = 200_000_000
-_LOCK = ".lock"
 _LIBRARIES = ("folkzoo", "numpy", "numba", "torch", "pettingzoo", "gymnasium")
 
 
@@ -47,24 +44,11 @@ class RunFolder:
                 return RunFolder(path)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
-        """The system releases the lock if the process dies, so a killed run can be resumed."""
-        lock = FileLock(self.path / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except Timeout:
-            raise InputError(f"another run is writing to {self.path}") from None
-        try:
-            yield
-        finally:
-            lock.release()
-
-    @contextmanager
     def created(self, config: Config) -> Iterator[None]:
         """Claim a new or empty folder, and write down what is about to run."""
         self._require_empty()
         self.path.mkdir(parents=True, exist_ok=True)
-        with self.locked():
+        with locked(self.path):
             self._require_empty()
             write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
             self.write_json("run", {"seed": config.seed, **environment()})
@@ -73,7 +57,7 @@ class RunFolder:
     def _require_empty(self) -> None:
         if self.path.is_file():
             raise InputError(f"{self.path} is a file; a run needs a new or empty folder")
-        if self.path.is_dir() and any(entry.name != _LOCK for entry in self.path.iterdir()):
+        if not is_empty_folder(self.path):
             raise InputError(
                 f"{self.path} already exists and is not empty: choose another --out, "
                 f"or carry on with `folkzoo resume {self.path}`"

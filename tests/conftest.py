@@ -3,6 +3,9 @@ import os
 import pytest
 from hypothesis import settings
 
+from folkzoo.agents.search import solve_senet
+from folkzoo.envs import make_game
+
 # Tests run two at a time, so one thread each.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
@@ -19,3 +22,10 @@ def pytest_addoption(parser):
 @pytest.fixture
 def rewrite(request):
     return request.config.getoption("--rewrite")
+
+
+@pytest.fixture(scope="session")
+def two_piece_table(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("table")
+    solve_senet(make_game("senet", pieces=2), folder, threads=1)
+    return folder

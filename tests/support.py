@@ -82,9 +82,9 @@ def legal_names(env):
     return " ".join(env.game.action_name(action) for action in np.flatnonzero(mask))
 
 
-def new_matches(game, size, seed=0):
+def new_matches(game, size, seed=0, **options):
     keys = spawn_keys(root_key(seed, "tests"), np.arange(size))
-    return Matches(game, keys, spawn_keys(keys, 1))
+    return Matches(game, keys, spawn_keys(keys, 1), **options)
 
 
 def cli(*arguments):

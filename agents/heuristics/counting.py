@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from folkzoo.envs.compiling import count, has, rule
+from folkzoo.envs.compiling import count, has, large_rule, rule
 from folkzoo.envs.contract import next_seat
 from folkzoo.envs.tricks.play import (
     TrickState,
@@ -48,7 +48,7 @@ def would_head(view: TrickState, card: int) -> bool:
     return view.trick == 0 or has(cards_that_beat(view), card)
 
 
-@rule
+@large_rule
 def chance_to_win(view: TrickState, card: int, others_duck: bool) -> float:
     """The chance that this card takes the trick, if later seats duck, or win, when they can."""
     if not would_head(view, card):

@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from folkzoo.envs.compiling import bit, count, has, highest, lowest, rule
+from folkzoo.envs.compiling import bit, count, has, highest, large_rule, lowest, rule
 from folkzoo.envs.grasobern.rules import BETTEL, HERRENBETTEL, HERRENMORD, MORD, PASS, State
 
 _SUIT = 0xFF
@@ -53,7 +53,7 @@ def mord_chance(hand: int, others: int) -> float:
     return chance
 
 
-@rule
+@large_rule
 def best_gift(view: State, called: int) -> tuple[int, float]:
     """The card to give for `called`, and the Mord's chance after that."""
     hand = view.hands[view.player]
@@ -68,7 +68,7 @@ def best_gift(view: State, called: int) -> tuple[int, float]:
     return best, best_chance
 
 
-@rule
+@large_rule
 def best_call(view: State) -> tuple[int, float]:
     missing = view.pack & ~view.hands[view.player]
     best, best_chance = lowest(missing), -1.0

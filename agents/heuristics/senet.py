@@ -5,7 +5,7 @@ import numpy as np
 from folkzoo.envs.compiling import bit, copy_of, count, lowest, rule
 from folkzoo.envs.senet.rules import STICK_WEIGHTS, State, apply_action, protected
 
-from .contract import estimate, heuristic_action
+from .contract import heuristic_action
 
 # A piece on 26 may still drown, and one on 28 or 29 may wait long for its throw.
 _PROGRESS = np.array([*range(26), 26.0, 0.0, 29.5, 30.5, 31.5])
@@ -30,8 +30,9 @@ def choose(view: State, legal: int) -> int:
     return best
 
 
-@estimate.register
+@rule
 def estimate_result(state: State, seat: int) -> float:
+    """A guess at the seat's result, between -1 and 1."""
     lead = _lead(state, seat)
     return lead / (abs(lead) + _EVEN_LEAD)
 

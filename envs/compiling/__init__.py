@@ -1,7 +1,7 @@
 """What rules are written with: decorators, typed records, bit sets and scratch memory."""
 
 from .bits import bit, count, has, highest, lowest, members, nth, spread
-from .jit import generic, kernel, rule
+from .jit import generic, kernel, large_rule, rule
 from .records import Flag, Int8, Int16, Int32, Int64, Record, Rows, dtype_of
 from .stack import copy_of, overwrite, scratch
 
@@ -21,6 +21,7 @@ __all__ = [
     "has",
     "highest",
     "kernel",
+    "large_rule",
     "lowest",
     "members",
     "nth",

@@ -1,4 +1,4 @@
-"""The three kinds of compiled function: rules, generics and kernels."""
+"""The kinds of compiled function: rules, generics and kernels."""
 
 import inspect
 from collections.abc import Callable
@@ -32,8 +32,9 @@ def _widened(argument: Any) -> Any:
 
 
 class _Rule(CPUDispatcher):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, targetoptions={**_OPTIONS, "no_cpython_wrapper": True})
+    def __init__(self, function: Callable[..., Any], *, inline: bool = True) -> None:
+        options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": inline}
+        super().__init__(function, targetoptions=options)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # One compiled copy serves every integer width and every constant.
@@ -86,6 +87,11 @@ def rule(function: F) -> F:
     Called from Python it runs as plain Python, on numbers or on one row of a record array.
     """
     return cast(F, _Rule(function))
+
+
+def large_rule(function: F) -> F:
+    """A rule that is not forced inline: it is recursive, or long and used in many places."""
+    return cast(F, _Rule(function, inline=False))
 
 
 def generic(function: Callable[P, R]) -> Generic[P, R]:

@@ -217,7 +217,7 @@ def score_normal_trick(state: State, winner: int, cards: int) -> None:
 def score_contract_trick(state: State, winner: int) -> None:
     is_broken = (winner == state.declarer) == is_bettel(state.contract)
     if is_broken or state.tricks_done == TRICKS:
-        won = stake(state) * state.tariffs[state.contract - BETTEL] * (-1 if is_broken else 1)
+        won = -contract_stake(state) if is_broken else contract_stake(state)
         for seat in range(SEATS):
             state.score[seat] += 3 * won if seat == state.declarer else -won
         end_deal(state)
@@ -226,6 +226,11 @@ def score_contract_trick(state: State, winner: int) -> None:
 @rule
 def stake(state: State) -> int:
     return 2 if state.knocked else 1
+
+
+@rule
+def contract_stake(state: State) -> int:
+    return stake(state) * state.tariffs[state.contract - BETTEL]
 
 
 @contract.chance_outcomes.register

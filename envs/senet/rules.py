@@ -22,7 +22,9 @@ CHOOSING_STARTER, FIRST_THROW, RACING = range(3)
 _STARTER_WEIGHTS = np.array([4, 3, 0, 0, 0])
 _FIRST_THROW_WEIGHTS = STICK_WEIGHTS * np.array([0, 1, 1, 0, 0])
 
-_BEFORE_THE_HOUSES = (1 << REJUVENATION) - 1
+_BEFORE_THE_HOUSES = (1 << REJUVENATION) - 2
+_UP_TO_REJUVENATION = _BEFORE_THE_HOUSES | 1 << REJUVENATION
+_EXITS = 1 << 28 | 1 << 29 | 1 << 30
 _EVEN_SQUARES = 0x55555554
 
 
@@ -56,54 +58,62 @@ def protected(state: State, pieces: int) -> int:
 
 
 @rule
-def is_blocked(state: State, enemy: int, origin: int, target: int) -> bool:
-    low, high = min(origin, target), max(origin, target)
-    passed = enemy & (bit(high) - bit(low + 1))
-    if has(enemy, target):
-        # The run that is being hit does not block.
-        step = 1 if target < origin else -1
-        square = target + step
-        while has(passed, square):
-            passed ^= bit(square)
-            square += step
-    pairs = passed & passed >> 1
-    return (pairs if state.block_length == 2 else pairs & pairs >> 1) != 0
-
-
-@rule
-def landing(state: State, origin: int, target: int) -> int:
-    """`target`, if the mover's piece may go there from `origin`."""
+def open_squares(state: State, distance: int, is_forward: bool) -> int:
+    """The squares on which a move of this length and direction may end, all at once."""
     own, enemy = state.pieces[state.turn], state.pieces[1 - state.turn]
-    if has(own | protected(state, enemy), target) or is_blocked(state, enemy, origin, target):
-        return NO_MOVE
-    return target
+    closed = own | protected(state, enemy)
+    within_run = enemy
+    nearer = nearer_still = 0
+    for gap in range(1, distance):
+        # Reaching these squares means passing an enemy this far before them...
+        passing = enemy << gap if is_forward else enemy >> gap
+        # ...which does not count if it belongs to the run that is being hit.
+        within_run &= passing
+        passing &= ~within_run
+        closed |= passing & nearer & (nearer_still if state.block_length == 3 else nearer)
+        nearer, nearer_still = passing, nearer
+    return ~closed & _UP_TO_REJUVENATION
 
 
 @rule
-def forward_target(state: State, origin: int) -> int:
-    target = origin + state.throw
-    if origin < REJUVENATION:
-        if target > REJUVENATION and state.wait_on_rejuvenation:
-            return NO_MOVE
-        return landing(state, origin, min(target, REJUVENATION))
-    if origin == REJUVENATION:
-        if has(state.pieces[0] | state.pieces[1], target):
-            return NO_MOVE if state.wait_on_rejuvenation else WATER
-        return target
-    needs_exact_throw = state.exact_last_exit if origin == SQUARES else state.marked_exits
-    return OFF if target == OFF or not needs_exact_throw else NO_MOVE
+def forward_movers(state: State) -> int:
+    """The mover's pieces that can go forward or bear off."""
+    own, throw = state.pieces[state.turn], state.throw
+    able = open_squares(state, throw, True) >> throw | able_to_leave_a_house(state)
+    if not state.wait_on_rejuvenation:
+        cut_short = own & _BEFORE_THE_HOUSES & ~(_UP_TO_REJUVENATION >> throw)
+        while cut_short:
+            origin = lowest(cut_short)
+            cut_short ^= bit(origin)
+            able |= has(open_squares(state, REJUVENATION - origin, True), REJUVENATION) << origin
+    return own & able
 
 
 @rule
-def backward_target(state: State, origin: int) -> int:
-    target = origin - state.throw
-    return landing(state, origin, target) if target >= 1 else NO_MOVE
+def able_to_leave_a_house(state: State) -> int:
+    """Those of the squares from 26 on that a piece could leave with this throw."""
+    any_throw = 0 if state.marked_exits else bit(28) | bit(29)
+    any_throw |= 0 if state.exact_last_exit else bit(30)
+    is_taken = has(state.pieces[0] | state.pieces[1], REJUVENATION + state.throw)
+    is_stuck = is_taken and state.wait_on_rejuvenation
+    return any_throw | bit(OFF - state.throw) & _EXITS | (0 if is_stuck else bit(REJUVENATION))
+
+
+@rule
+def backward_movers(state: State) -> int:
+    able = open_squares(state, state.throw, False) << state.throw
+    return state.pieces[state.turn] & _BEFORE_THE_HOUSES & able
 
 
 @rule
 def target_of(state: State, origin: int) -> int:
     """Where the legal move of this piece ends: a square, `WATER` or `OFF`."""
-    return forward_target(state, origin) or origin - state.throw
+    ahead = origin + state.throw
+    if origin > REJUVENATION:
+        return OFF
+    if origin == REJUVENATION:
+        return WATER if has(state.pieces[0] | state.pieces[1], ahead) else ahead
+    return min(ahead, REJUVENATION) if has(forward_movers(state), origin) else origin - state.throw
 
 
 @rule
@@ -115,19 +125,8 @@ def must_leave_rejuvenation(state: State) -> bool:
 def legal_actions(state: State) -> int:
     if must_leave_rejuvenation(state):
         return bit(REJUVENATION - 1)
-    movable = 0
-    pieces = state.pieces[state.turn]
-    while pieces:
-        origin = lowest(pieces)
-        pieces ^= bit(origin)
-        movable |= (forward_target(state, origin) != NO_MOVE) << origin
-    if movable == 0:
-        pieces = state.pieces[state.turn] & _BEFORE_THE_HOUSES
-        while pieces:
-            origin = lowest(pieces)
-            pieces ^= bit(origin)
-            movable |= (backward_target(state, origin) != NO_MOVE) << origin
-    return movable >> 1 if movable else bit(PASS)
+    movers = forward_movers(state) or backward_movers(state)
+    return movers >> 1 if movers else bit(PASS)
 
 
 @contract.apply_action.register

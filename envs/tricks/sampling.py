@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import Rows, bit, count, has, lowest, overwrite, rule, scratch
+from ..compiling import Rows, bit, count, has, large_rule, lowest, overwrite, rule, scratch
 from ..streams import Stream, draw_uniform
 from .play import MAX_HANDS, TrickState, cards_held
 
@@ -11,7 +11,7 @@ from .play import MAX_HANDS, TrickState, cards_held
 _TABLE_SIZE = 9**3
 
 
-@rule
+@large_rule
 def deal_unseen_cards(known: TrickState, stream: Stream, worlds: Rows) -> None:
     """Fill `worlds` with `known`, its hands completed in a way that no seat's `lacks` forbids.
 

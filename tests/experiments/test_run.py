@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from folkzoo.agents.storage import locked
 from folkzoo.experiments.config import load_config, shipped_configs
-from folkzoo.experiments.run_folder import RunFolder
 from tests.support import cli
 
 TINY = [
@@ -37,7 +37,7 @@ def test_a_run_writes_its_folder_and_prints_its_standing(tmp_path):
 
 
 def test_two_runs_cannot_write_to_one_folder(tmp_path):
-    with RunFolder(tmp_path).locked():
+    with locked(tmp_path):
         done = cli("run", "quickstart", *TINY, "--out", tmp_path)
     assert done.status == 2 and "another run is writing" in done.err
 

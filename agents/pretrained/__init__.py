@@ -1,0 +1,1 @@
+"""The champions: one trained model for each game's default rules."""

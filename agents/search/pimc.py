@@ -1,0 +1,190 @@
+"""Perfect-information Monte Carlo: try every move in the same sampled worlds, and average."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from folkzoo.envs import InputError, View
+from folkzoo.envs.compiling import Rows, copy_of, kernel, lowest, overwrite, rule, scratch
+from folkzoo.envs.contract import (
+    MAX_ACTIONS,
+    MAX_SEATS,
+    GameState,
+    apply_action,
+    legal_actions,
+    sample_worlds,
+    settle_chance,
+)
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import Stream, child_key
+from folkzoo.envs.validation import Real, Settings, Whole
+
+from ..base import Agent, best_actions
+from .card_hints import UNBOUNDED, cards_to_play, lone_seat
+from .guide import (
+    Guide,
+    GuideSettings,
+    deal_is_over,
+    make_guide,
+    roll_out,
+    rollout_action,
+    write_prior,
+)
+from .open_cards import MEMO_SIZE, make_memo, solve
+
+_UNLIKELY = 0.003  # a network's moves below this chance are not tried
+_ROLLOUT_SHARE = 0.01  # beside an exact value, a rollout only breaks ties
+
+
+class _Exactness(NamedTuple):
+    """Up to how many cards in hand the open-card solver takes over."""
+
+    in_contracts: int
+    otherwise: int
+
+
+class PimcSettings(GuideSettings):
+    worlds: Annotated[Whole, Field(ge=1, le=1_000_000)] = 200
+    """How many deals of the hidden cards each move is tried in."""
+    exact_cards: Annotated[Whole, Field(ge=0, le=8)] = 0
+    """With this many cards in hand or fewer, worlds are solved exactly rather than played out."""
+    prior_weight: Annotated[Real, Field(ge=0)] = 0.01
+    """A move gains this many standard deviations of the results for each unit of log prior."""
+
+
+class PimcAgent(Agent):
+    """Tries every move in many guesses at the hidden cards."""
+
+    settings_class = PimcSettings
+
+    def __init__(self, game: AnyGame, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        self.guide = make_guide(self.settings, game)
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        means, bonuses = self._search(view)
+        return best_actions(means + self.settings.prior_weight * bonuses, view)
+
+    def values(self, view: View) -> NDArray[np.float64]:
+        return self._search(view)[0]
+
+    def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        cards = self.settings.exact_cards
+        return _search(view, self.guide, self.settings.worlds, _Exactness(cards, cards), False)
+
+
+class OracleSettings(Settings):
+    exact_cards: Annotated[Whole, Field(ge=0, le=8)] = 3
+    """Where each is for himself, the cards in hand from which it plays by max^n."""
+
+
+class OracleAgent(Agent):
+    """Sees all cards, and solves or plays out the true deal. A yardstick, not a fair player."""
+
+    sees_all = True
+    settings_class = OracleSettings
+
+    def __init__(self, game: AnyGame, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        if not game.hides_information:
+            raise InputError(f"{game.name} hides nothing from its players, so it has no oracle")
+        self.guide = make_guide(GuideSettings(), game)
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        means, bonuses = self._search(view)
+        return best_actions(means + 1e-6 * bonuses, view)
+
+    def values(self, view: View) -> NDArray[np.float64]:
+        return self._search(view)[0]
+
+    def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        exactness = _Exactness(UNBOUNDED - 1, self.settings.exact_cards)
+        return _search(view, self.guide, 1, exactness, True)
+
+
+def _search(
+    view: View, guide: Guide, worlds: int, exactness: _Exactness, is_true_world: bool
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Each move's mean reward, and its log prior times the spread of the results."""
+    means, bonuses = np.full((2, *view.action_mask.shape), np.nan)
+    room = np.empty(worlds, view.game.dtype), make_memo(MEMO_SIZE if any(exactness) else 1)
+    _search_all(guide, exactness, is_true_world, view.states, view.streams(), *room, means, bonuses)
+    return means / view.game.score_per_unit, bonuses / view.game.score_per_unit
+
+
+@kernel
+def _search_all(
+    guide: Guide,
+    exactness: _Exactness,
+    is_true_world: bool,
+    views: Rows,
+    streams: Rows,
+    worlds: Rows,
+    memo: Rows,
+    means: NDArray[np.float64],
+    bonuses: NDArray[np.float64],
+) -> None:
+    prior = scratch(MAX_ACTIONS, np.float64)
+    for row in range(len(views)):
+        view, stream = views[row], streams[row]
+        if is_true_world:
+            overwrite(worlds[0], view)
+        else:
+            sample_worlds(view, view.player, stream, worlds)
+        legal = legal_actions(view)
+        write_prior(guide, view, legal, prior)
+        variance, tried = 0.0, 0
+        while legal:
+            action = lowest(legal)
+            legal &= legal - 1
+            if prior[action] < _UNLIKELY:
+                continue
+            total = squares = 0.0
+            for index in range(len(worlds)):
+                # Every move meets the same luck in a world, which sharpens the comparison.
+                luck = copy_of(stream)
+                luck.key = child_key(stream.key, index)
+                gain = _gain(guide, exactness, worlds[index], action, luck, memo)
+                total, squares = total + gain, squares + gain * gain
+            means[row, action] = total / len(worlds)
+            variance, tried = variance + squares / len(worlds) - means[row, action] ** 2, tried + 1
+        spread = max(np.sqrt(max(variance, 0.0) / tried), 0.01)
+        for action in range(means.shape[1]):
+            bonuses[row, action] = spread * np.log(max(prior[action], _UNLIKELY))
+
+
+@rule
+def _gain(
+    guide: Guide, exactness: _Exactness, world: GameState, action: int, luck: Stream, memo: Rows
+) -> float:
+    """What the mover gains in this deal by this action in this world."""
+    mover, scores = world.player, scratch(MAX_SEATS, np.float64)
+    after = copy_of(world)
+    apply_action(after, action)
+    played = copy_of(after)
+    roll_out(guide, played, world.deals_done, luck, scores)
+    result = scores[mover]
+    if exactness.in_contracts and _reach_solver(guide, exactness, world, after, luck):
+        gains = scratch(MAX_SEATS, np.int64)
+        solve(after, memo, gains)
+        result += (1 - _ROLLOUT_SHARE) * (after.score[mover] + gains[mover] - result)
+    return float(result - world.score[mover])
+
+
+@rule
+def _reach_solver(
+    guide: Guide, exactness: _Exactness, world: GameState, after: GameState, luck: Stream
+) -> bool:
+    """Play `after` through any bidding, and say whether the solver is to value it."""
+    while not deal_is_over(after, world.deals_done):
+        settle_chance(after, luck)
+        if cards_to_play(after) != UNBOUNDED:
+            # By the mover's hand before the move, so that all his moves are judged alike.
+            cards = cards_to_play(world if cards_to_play(world) != UNBOUNDED else after)
+            return cards <= (
+                exactness.otherwise if lone_seat(after) < 0 else exactness.in_contracts
+            )
+        apply_action(after, rollout_action(guide, after, legal_actions(after), luck))
+    return False

@@ -1,0 +1,1 @@
+"""Solving Senet, and searching it to a depth."""

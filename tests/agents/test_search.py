@@ -1,0 +1,136 @@
+import copy
+
+import numpy as np
+import pytest
+
+from folkzoo.agents import make_agent, make_bot
+from folkzoo.agents.heuristics.senet import estimate_result
+from folkzoo.envs import InputError, make_batch, make_env, make_game
+from folkzoo.envs.compiling import kernel
+from folkzoo.envs.tree import successors
+from folkzoo.experiments.evaluation import evaluate
+from tests.envs.test_leaks import redealt
+from tests.support import ONE_SUIT_EACH, positions
+
+CARD_SEARCHES = ["pimc:worlds=8", "pimc:worlds=3,exact_cards=3,rollout=random", "ismcts:iterations=60"]
+
+
+def decisions(spec, games):
+    return (env for env in positions(spec, games) if not env.table.is_over)
+
+
+@pytest.mark.parametrize("spec", ["grasobern", "bauernfangen:players=5,deals_per_leg=1"])
+@pytest.mark.parametrize("search", CARD_SEARCHES)
+def test_states_that_look_the_same_give_the_same_move(spec, search):
+    rng, agent = np.random.default_rng(0), make_agent(search, make_game(spec))
+    for env in decisions(spec, games=8):
+        twin = redealt(env, env.table.player, rng)
+        move = make_bot(agent, env, seed=1).act()
+        assert move == make_bot(agent, twin, seed=1).act()
+        assert env.table.legal >> move & 1
+
+
+def test_the_oracle_does_see_the_hidden_cards():
+    rng, agent, differences = np.random.default_rng(0), make_agent("oracle", make_game("bauernfangen")), 0
+    for env in decisions("bauernfangen", games=1):
+        twin = redealt(env, env.table.player, rng)
+        differences += make_bot(agent, env, 1).act() != make_bot(agent, twin, 1).act()
+    assert differences > 0
+    with pytest.raises(InputError, match="hides nothing"):
+        make_agent("oracle", make_game("senet"))
+
+
+@pytest.mark.parametrize("search", ["expectimax:depth=3", "mcts:iterations=30"])
+def test_senet_search_cannot_see_the_coming_throws(search):
+    other = make_env("senet")
+    for seed, env in enumerate(decisions("senet", games=1)):
+        other.reset(seed=seed, options={"position": env.position()})
+        assert make_bot(search, env, seed=1).act() == make_bot(search, other, seed=1).act()
+
+
+@pytest.mark.parametrize(
+    ("spec", "search"),
+    [
+        ("senet", "expectimax:depth=2"),
+        ("senet", "mcts:iterations=10"),
+        ("grasobern:deals=3", "pimc:worlds=4"),
+        ("bauernfangen", "ismcts:iterations=20"),
+        ("bauernfangen", "oracle"),
+    ],
+)
+def test_searching_leaves_the_game_and_its_stream_untouched(spec, search):
+    env = make_env(spec)
+    env.reset(seed=3)
+    twin, bot = copy.deepcopy(env), make_bot(search, env, seed=3)
+    while not env.table.is_over:
+        move = bot.act()
+        env.step(move)
+        twin.step(move)
+        assert env.table.states.tobytes() == twin.table.states.tobytes()
+
+
+@pytest.mark.parametrize("search", CARD_SEARCHES)
+def test_a_move_does_not_depend_on_the_rest_of_the_batch(search):
+    batch = make_batch("bauernfangen", size=30, seed=0)
+    batch.reset()
+    for _ in range(8):
+        batch.step(batch.random_actions())
+    view, agent = batch.view(), make_agent(search, batch.game)
+    assert agent.act(view).tolist() == [agent.act(view[row : row + 1])[0] for row in range(30)]
+
+
+@pytest.mark.parametrize("search", ["pimc", "ismcts", "oracle"])
+def test_search_finds_a_sure_herrenmord(search):
+    env = make_env("grasobern", knocking=False)
+    env.reset(options={"dealer": 3, "hands": ONE_SUIT_EACH})
+    bot = make_bot(search, env, seed=0)
+    while not env.table.is_over:
+        env.step(bot.act())
+    assert env.table.returns[0] == 24
+
+
+@kernel
+def estimates(states, seat, out):
+    for row in range(len(states)):
+        out[row] = estimate_result(states[row], seat)
+
+
+def unpruned(states, seat, depth):
+    """Expectimax from states before a throw, by expanding everything."""
+    values = np.zeros(len(states))
+    estimates(states, seat, values)
+    if depth:
+        thrown = successors(states)
+        moved = successors(thrown.states)
+        sign = np.where(thrown.states["player"] == seat, 1, -1)
+        best = np.full(len(sign), -np.inf)
+        np.maximum.at(best, moved.parents, unpruned(moved.states, seat, depth - 1) * sign[moved.parents])
+        values = np.bincount(thrown.parents, thrown.chances * sign * best, len(states))
+    return np.where(states["player"] < -1, states["score"][:, seat], values)
+
+
+@pytest.mark.parametrize("spec", ["senet:pieces=3", "senet:pieces=2,ruleset=kendall"])
+def test_pruning_changes_no_value_across_extra_and_missed_turns(spec):
+    agent = make_agent("expectimax:depth=4", make_game(spec))
+    for env in decisions(spec, games=2):
+        moved, view = successors(env.table.states), env.table.view(0)
+        expected = unpruned(moved.states, env.table.player, 3)
+        assert agent.values(view)[0, moved.moves] == pytest.approx(expected)
+        assert expected[moved.moves == agent.act(view)[0]] == pytest.approx(expected.max())
+
+
+@pytest.mark.parametrize(
+    ("spec", "search", "opponent", "deals"),
+    [
+        ("grasobern", "pimc:worlds=30", "heuristic", 300),
+        ("bauernfangen", "pimc:worlds=30", "heuristic", 60),
+        ("bauernfangen", "ismcts:iterations=200", "heuristic", 60),
+        ("senet", "expectimax:depth=3", "heuristic", 300),
+        ("senet:pieces=3", "mcts:iterations=30", "random", 60),
+        pytest.param("grasobern", "ismcts", "heuristic", 300, marks=pytest.mark.slow),
+    ],
+)
+def test_search_is_stronger_than_its_baseline(spec, search, opponent, deals):
+    game = make_game(spec)
+    (result,) = evaluate(game, make_agent(search, game), [opponent], deals, 0, "tests")
+    assert result["ci95"][0] > 0
