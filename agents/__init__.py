@@ -1,7 +1,18 @@
 """Agents: baselines, search, trained networks, and the base classes for your own."""
 
+from .adapters.seat_env import SeatEnv
+from .adapters.vector_env import SeatVectorEnv
 from .base import Agent, Decision, SimpleAgent
 from .bot import Bot, make_bot
 from .specs import make_agent
 
-__all__ = ["Agent", "Bot", "Decision", "SimpleAgent", "make_agent", "make_bot"]
+__all__ = [
+    "Agent",
+    "Bot",
+    "Decision",
+    "SeatEnv",
+    "SeatVectorEnv",
+    "SimpleAgent",
+    "make_agent",
+    "make_bot",
+]

@@ -7,7 +7,7 @@ from folkzoo.envs.compiling import members
 from folkzoo.envs.streams import root_key, spawn_keys
 
 from .base import Agent
-from .specs import make_agent
+from .specs import as_agent
 
 
 class Bot:
@@ -37,4 +37,4 @@ def make_bot(spec: str | Agent, env: Any, seed: int | None = None) -> Bot:
     inner = getattr(env, "unwrapped", None)
     if not isinstance(inner, GameEnv):
         raise InputError(f"make_bot needs a folkzoo PettingZoo environment, not {env!r}")
-    return Bot(spec if isinstance(spec, Agent) else make_agent(spec, inner.game), inner, seed)
+    return Bot(as_agent(spec, inner.game), inner, seed)

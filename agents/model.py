@@ -21,6 +21,7 @@ MAX_WIDTH = 1024
 MAX_LAYERS = 8
 
 Kind = Literal["policy", "action_values", "afterstate_values"]
+Activation = Literal["relu", "tanh"]
 
 
 class GameIdentity(BaseModel):
@@ -32,13 +33,14 @@ class GameIdentity(BaseModel):
 class _About(BaseModel):
     game: GameIdentity
     kind: Kind
+    activation: Activation = "relu"
     temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)]
     training: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Model:
-    """A ReLU perceptron from an observation to a score for each action and a value for each seat.
+    """A perceptron from an observation to a score for each action and a value for each seat.
 
     Values are the rewards still to come in the deal, by seat from the observer.
     """
@@ -48,6 +50,7 @@ class Model:
     """`input_scale`, and `layers.N.weight` and `layers.N.bias` as torch lays them out."""
     temperature: float = 0.0
     """How it plays unless told otherwise: 0 takes the best action, 1 samples its policy."""
+    activation: Activation = "relu"
 
     @property
     def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
@@ -56,9 +59,29 @@ class Model:
             for index in range(len(self.tensors) // 2)
         ]
 
+    def fits(self, game: AnyGame) -> bool:
+        """Compiled code trusts these shapes."""
+        width = game.observation_size
+        try:
+            layers, scale = self.layers, self.tensors["input_scale"]
+        except KeyError:
+            return False
+        if scale.shape != (width,) or not 1 <= len(layers) <= MAX_LAYERS + 1:
+            return False
+        for weight, bias in layers:
+            if bias.ndim != 1 or len(bias) > MAX_WIDTH or weight.shape != (len(bias), width):
+                return False
+            width = len(bias)
+        return width == game.num_actions + game.players and all(
+            array.dtype == np.float32 and np.isfinite(array).all()
+            for array in self.tensors.values()
+        )
+
     def save(self, path: Path, game: AnyGame, training: dict[str, Any] | None = None) -> None:
         about = {"game": game.identity, "kind": self.kind, "temperature": self.temperature}
-        about = header("model", FORMAT_VERSION, **about, training=training or {})
+        about = header(
+            "model", FORMAT_VERSION, **about, activation=self.activation, training=training or {}
+        )
         save_tensors(path, self.tensors, about)
 
 
@@ -83,25 +106,7 @@ def load_model(path: Path, game: AnyGame, shown_as: str = "") -> Model:
         raise InputError(f"{path} is a damaged model: {error}") from None
     if difference:
         raise InputError(f"{shown_as or path} was trained for {difference}")
-    model = Model(about.kind, tensors, about.temperature)
-    if not _is_sound(model, game):
+    model = Model(about.kind, tensors, about.temperature, about.activation)
+    if not model.fits(game):
         raise InputError(f"{path} is a damaged model: its arrays do not form a {game.name} network")
     return model
-
-
-def _is_sound(model: Model, game: AnyGame) -> bool:
-    """Compiled code trusts these shapes."""
-    width = game.observation_size
-    try:
-        layers, scale = model.layers, model.tensors["input_scale"]
-    except KeyError:
-        return False
-    if scale.shape != (width,) or not 1 <= len(layers) <= MAX_LAYERS + 1:
-        return False
-    for weight, bias in layers:
-        if bias.ndim != 1 or len(bias) > MAX_WIDTH or weight.shape != (len(bias), width):
-            return False
-        width = len(bias)
-    return width == game.num_actions + game.players and all(
-        array.dtype == np.float32 and np.isfinite(array).all() for array in model.tensors.values()
-    )

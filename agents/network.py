@@ -11,7 +11,17 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from folkzoo.envs import InputError, View
-from folkzoo.envs.compiling import Rows, bit, copy_of, kernel, large_rule, lowest, rule, scratch
+from folkzoo.envs.compiling import (
+    Rows,
+    bit,
+    copy_of,
+    generic,
+    kernel,
+    large_rule,
+    lowest,
+    rule,
+    scratch,
+)
 from folkzoo.envs.contract import (
     FINISHED,
     MAX_ACTIONS,
@@ -20,8 +30,10 @@ from folkzoo.envs.contract import (
     observe,
     seats_after,
 )
+from folkzoo.envs.driver import draw_actions
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.streams import Stream, draw_uniform
+from folkzoo.envs.senet import rules as senet
+from folkzoo.envs.streams import Stream, draw_uniform, uniforms
 from folkzoo.envs.threads import over_slices
 from folkzoo.envs.validation import Real, Settings
 
@@ -39,6 +51,7 @@ class Network(NamedTuple):
     parameters: Floats
     """For each layer, a row of biases and then a row of weights for each input."""
     score_per_unit: int
+    is_tanh: bool = False
 
 
 def compile_model(model: Model, game: AnyGame) -> Network:
@@ -48,35 +61,65 @@ def compile_model(model: Model, game: AnyGame) -> Network:
     layers[0] = (layers[0][0] * model.tensors["input_scale"], layers[0][1])
     widths = np.array([game.observation_size, *(len(bias) for _, bias in layers)], np.int64)
     parameters = np.concatenate([np.vstack([bias, weight.T]).ravel() for weight, bias in layers])
-    return Network(get_args(Kind).index(model.kind), widths, parameters, game.score_per_unit)
+    kind, is_tanh = get_args(Kind).index(model.kind), model.activation == "tanh"
+    return Network(kind, widths, parameters, game.score_per_unit, is_tanh)
+
+
+@generic
+def afterstate_viewer(state: GameState, mover: int) -> int:
+    """The seat from which a network judges the position after a move."""
+    return mover
+
+
+@afterstate_viewer.register
+def _next_thrower(state: senet.State, mover: int) -> int:
+    # The sides are alike, so one point of view is all that the network has to learn.
+    return state.turn
+
+
+@large_rule
+def add_rows(rows: Floats, factors: NDArray[Any], total: Floats) -> None:
+    """Add to `total` each of the rows, laid end to end, times its factor."""
+    width = len(total)
+    active, found = scratch(MAX_WIDTH, np.int16), 0
+    for index in range(len(factors)):
+        active[found] = index
+        found += factors[index] != 0
+    # Four rows at a time, so that the total is loaded and stored a quarter as often.
+    for first in range(0, found - 3, 4):
+        a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
+        row_a, row_b, row_c, row_d = (
+            rows[a * width :],
+            rows[b * width :],
+            rows[c * width :],
+            rows[d * width :],
+        )
+        by_a, by_b = np.float32(factors[a]), np.float32(factors[b])
+        by_c, by_d = np.float32(factors[c]), np.float32(factors[d])
+        for unit in range(width):
+            total[unit] += (
+                by_a * row_a[unit] + by_b * row_b[unit] + by_c * row_c[unit] + by_d * row_d[unit]
+            )
+    for index in active[found - found % 4 : found]:
+        row, factor = rows[index * width :], np.float32(factors[index])
+        for unit in range(width):
+            total[unit] += factor * row[unit]
 
 
 @rule
-def _layer(parameters: Floats, inputs: Floats, outputs: Floats, floor: float) -> None:
-    width = len(outputs)
-    active, found = scratch(MAX_WIDTH, np.int16), 0
-    for index in range(len(inputs)):
-        active[found] = index
-        found += inputs[index] != 0
-    for unit in range(width):
+def apply_layer(parameters: Floats, inputs: NDArray[Any], outputs: Floats) -> None:
+    for unit in range(len(outputs)):
         outputs[unit] = parameters[unit]
-    # Four inputs at a time, so that the outputs are loaded and stored a quarter as often.
-    for first in range(0, found - 3, 4):
-        a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
-        row_a, row_b = parameters[(a + 1) * width :], parameters[(b + 1) * width :]
-        row_c, row_d = parameters[(c + 1) * width :], parameters[(d + 1) * width :]
-        in_a, in_b, in_c, in_d = inputs[a], inputs[b], inputs[c], inputs[d]
-        for unit in range(width):
-            outputs[unit] += (
-                in_a * row_a[unit] + in_b * row_b[unit] + in_c * row_c[unit] + in_d * row_d[unit]
-            )
-    for index in active[found - found % 4 : found]:
-        row, value = parameters[(index + 1) * width :], inputs[index]
-        for unit in range(width):
-            outputs[unit] += value * row[unit]
-    lower = np.float32(floor)
-    for unit in range(width):
-        outputs[unit] = lower if outputs[unit] < lower else outputs[unit]
+    add_rows(parameters[len(outputs) :], inputs, outputs)
+
+
+@rule
+def _activate(units: Floats, is_tanh: bool) -> None:
+    for unit in range(len(units)):
+        if is_tanh:
+            units[unit] = np.tanh(units[unit])
+        else:
+            units[unit] = units[unit] if units[unit] > 0 else np.float32(0)
 
 
 @large_rule
@@ -90,9 +133,10 @@ def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
         inputs[index] = observation[index]
     offset = 0
     for layer in range(1, len(widths)):
-        floor = -np.inf if layer == len(widths) - 1 else 0.0
         before, after = widths[layer - 1], widths[layer]
-        _layer(network.parameters[offset:], inputs[:before], outputs[:after], floor)
+        apply_layer(network.parameters[offset:], inputs[:before], outputs[:after])
+        if layer < len(widths) - 1:
+            _activate(outputs[:after], network.is_tanh)
         offset += (before + 1) * after
         inputs, outputs = outputs, inputs
     for index in range(widths[-1]):
@@ -124,7 +168,7 @@ def score_actions(network: Network, state: GameState, legal: int, scores: Floats
         apply_action(after, action)
         totals[mover] = after.score[mover] - state.score[mover]
         if after.player != FINISHED:
-            add_values(network, after, mover, totals)
+            add_values(network, after, afterstate_viewer(after, mover), totals)
         scores[action] = totals[mover] / network.score_per_unit
 
 
@@ -152,7 +196,7 @@ def add_position_values(
     for seat in range(state.seats):
         totals[seat] += after.score[seat] - state.score[seat]
     if after.player != FINISHED:
-        add_values(network, after, state.player, totals)
+        add_values(network, after, afterstate_viewer(after, state.player), totals)
 
 
 @large_rule
@@ -191,6 +235,8 @@ def network_action(
 class NetworkSettings(Settings):
     temperature: Annotated[Real, Field(ge=0)] | None = None
     """0 takes the best action, 1 samples the policy. If unset, the model's own choice."""
+    epsilon: Annotated[Real, Field(ge=0, le=1)] = 0.0
+    """The chance of a uniformly random move instead."""
 
 
 class NetworkAgent(Agent):
@@ -214,12 +260,16 @@ class NetworkAgent(Agent):
             _act(self.network, self.temperature, *part)
 
         over_slices(work, len(view), min(self.threads, len(view) // 32))
+        if self.settings.epsilon:
+            strays = uniforms(view.keys) < self.settings.epsilon
+            actions[strays] = draw_actions(view.legal, streams)[strays]
         return actions
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
         out = np.zeros(view.action_mask.shape)
         _probabilities(self.network, self.temperature, view.states, view.legal, out)
-        return out
+        uniform = view.action_mask / view.action_mask.sum(axis=1, keepdims=True)
+        return np.asarray(out + self.settings.epsilon * (uniform - out))
 
     def values(self, view: View) -> NDArray[np.float64] | None:
         if self.model.kind == "policy":

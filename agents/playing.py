@@ -27,8 +27,11 @@ class MoveError(Exception):
     """An agent raised, or chose an illegal move, in the game `row`."""
 
     def __init__(self, agent: int, row: int, position: str, cause: str) -> None:
-        super().__init__(f"{cause}\n{position}")
+        super().__init__(agent, row, position, cause)
         self.agent, self.row, self.position, self.cause = agent, row, position, cause
+
+    def __str__(self) -> str:
+        return f"{self.cause}\n{self.position}"
 
 
 def turns(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Iterator[Turn]:

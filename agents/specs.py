@@ -11,8 +11,10 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.specs import parse_spec
 from folkzoo.envs.validation import SettingError, normal_name, unknown
 
+from .adapters.openspiel_bots import OpenSpielIsmcts, OpenSpielMcts
 from .base import Agent
 from .baselines import HeuristicAgent, RandomAgent
+from .exact.cfr import CfrAgent
 from .model import load_model
 from .network import ChampionAgent, NetworkAgent
 from .search.ismcts import IsmctsAgent
@@ -29,7 +31,10 @@ BUILT_IN: dict[str, type[Agent]] = {
     "expectimax": ExpectimaxAgent,
     "perfect": PerfectAgent,
     "oracle": OracleAgent,
+    "cfr": CfrAgent,
     "champion": ChampionAgent,
+    "openspiel_mcts": OpenSpielMcts,
+    "openspiel_ismcts": OpenSpielIsmcts,
 }
 
 
@@ -46,6 +51,21 @@ def make_agent(spec: str, game: AnyGame) -> Agent:
         return _user_class(name)(game, **settings)
     except SettingError as error:
         raise InputError(f"agent {spec}: {error}") from None
+
+
+def as_agent(agent: str | Agent, game: AnyGame) -> Agent:
+    """Build the agent for a spec, or check that a given one plays by these rules."""
+    if not isinstance(agent, Agent):
+        return make_agent(agent, game)
+    if difference := game.difference_from(agent.game.identity):
+        raise InputError(f"this agent was made for {difference}")
+    return agent
+
+
+def runs_no_user_code(spec: str) -> bool:
+    """Whether the spec is safe to take from a file of unknown origin."""
+    name = parse_spec(spec)[0]
+    return normal_name(name) in BUILT_IN or _is_path(name)
 
 
 def _is_path(name: str) -> bool:

@@ -1,11 +1,12 @@
 """The games: compiled rules, batches of them, and PettingZoo environments."""
 
-from . import bauernfangen_v0, bavarian_bauernfangen_v0, grasobern_v0, senet_v0
+from . import bauernfangen_v0, bavarian_bauernfangen_v0, grasobern_v0, kuhn_poker_v0, senet_v0
 from .adapters.aec import GameEnv, make_env
 from .batch import Batch, Step, make_batch
 from .bauernfangen import Bauernfangen
 from .game import Game
 from .grasobern import Grasobern
+from .kuhn_poker import KuhnPoker
 from .registry import game_names, make_game, register_game
 from .senet import Senet
 from .table import Table
@@ -25,6 +26,7 @@ __all__ = [
     "bavarian_bauernfangen_v0",
     "game_names",
     "grasobern_v0",
+    "kuhn_poker_v0",
     "make_batch",
     "make_env",
     "make_game",
@@ -36,3 +38,4 @@ register_game(Grasobern)
 register_game(Grasobern, "bavarian_bauernfangen", penalty_card="GU")
 register_game(Bauernfangen)
 register_game(Senet)
+register_game(KuhnPoker)

@@ -1,6 +1,7 @@
 """Named fields in a flat observation."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,30 +13,24 @@ class Field:
     start: int
     size: int
     meaning: str
-    low: int
-    high: int
-    spans_deals: bool
+    low: int = 0
+    high: int = 1
+    spans_deals: bool = False
     """It tells of the match around the current deal, so it has no bearing on the best move."""
+    is_private: bool = False
+    """It is what the other seats cannot see, and what an all-seeing critic is shown of them."""
 
 
 @dataclass
 class Layout:
-    """Fields laid end to end. `add` returns the offset that compiled code writes to."""
+    """Fields laid end to end."""
 
     fields: list[Field] = field(default_factory=list)
 
-    def add(
-        self,
-        name: str,
-        size: int,
-        meaning: str,
-        *,
-        low: int = 0,
-        high: int = 1,
-        spans_deals: bool = False,
-    ) -> int:
+    def add(self, name: str, size: int, meaning: str, **traits: Any) -> int:
+        """Returns the offset that compiled code writes to. The traits are those of `Field`."""
         start = self.size
-        self.fields.append(Field(name, start, size, meaning, low, high, spans_deals))
+        self.fields.append(Field(name, start, size, meaning, **traits))
         return start
 
     def before(self, offset: int) -> "Layout":

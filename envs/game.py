@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from .compiling import Rows, dtype_of, members
 from .contract import CHANCE, GameState
 from .fields import Layout
+from .pictures import Scene, Suits
 from .specs import spec_value, write_spec
 from .validation import IllegalActionError, InputError, Settings, unknown, validated
 
@@ -52,8 +53,14 @@ class Game(ABC, Generic[OptionsT, StateT]):
     state_class: type[StateT]
     num_actions: ClassVar[int]
     hides_information: ClassVar[bool]
+    max_return: float = 1e6
+    """No seat wins or loses more in an episode."""
+    max_length: int = 1000
+    """No episode has more moves."""
+    is_zero_sum: bool = True
     unit: ClassVar[str] = "points"
     score_per_unit: ClassVar[int] = 1
+    statistics: ClassVar[tuple[Statistic, ...]] = ()
     start_keys: ClassVar[tuple[str, ...]] = ()
     length_options: ClassVar[tuple[str, ...]] = ()
     """Options that only say how long an episode is. A model works whatever they are."""
@@ -82,9 +89,20 @@ class Game(ABC, Generic[OptionsT, StateT]):
     def describe(self, view: StateT, seat: int | None) -> str:
         """A seat's view as text; with `None`, the whole state as a spectator sees it."""
 
-    @property
-    def statistics(self) -> tuple[Statistic, ...]:
-        return ()
+    def announce(self, state: StateT, action: int, seat: int | None) -> str:
+        """The move that is about to be made, as far as a seat or a spectator sees it."""
+        return self.action_name(action)
+
+    def scene(self, view: StateT, seat: int | None, suits: Suits = "german") -> Scene:
+        """A picture of the view. The default shows its text."""
+        scene = Scene(640, 240)
+        for index, line in enumerate(self.describe(view, seat).splitlines()):
+            scene.text((16, 24 + 22 * index), line, 16, "#000000", "start")
+        return scene
+
+    def stakes(self, states: Rows) -> NDArray[np.float32]:
+        """Roughly how much rides on each decision, from public facts. Learners scale by it."""
+        return np.ones(len(states), np.float32)
 
     def start_from(self, position: Mapping[str, Any]) -> Start:
         """The start for reset options that hold some of `start_keys`."""

@@ -3,12 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import Rows, copy_of, count, kernel, large_rule, lowest, overwrite, rule
-from .contract import CUT_OFF, GameState, apply_action, settle_chance, tally
+from .compiling import Rows, copy_of, count, kernel, lowest, overwrite
+from .contract import CUT_OFF, apply_action, settle_chance, tally
 from .driver import as_actions, first_illegal, mover_actions
 from .game import AnyGame
-from .streams import Stream, make_streams, spawn_keys
+from .streams import make_streams, spawn_keys
 from .view import View, view_of
+
+_RESTART = -1
 
 
 class Matches:
@@ -23,7 +25,7 @@ class Matches:
         deal_keys: NDArray[np.int64],
         choice_keys: NDArray[np.int64],
         *,
-        starts: Rows | None = None,
+        start: Rows | None = None,
         counters: int = 0,
     ) -> None:
         size = len(deal_keys)
@@ -32,11 +34,20 @@ class Matches:
         self.players = np.zeros(size, np.int64)
         self.decisions = np.zeros(size, np.int64)
         self.counts = np.zeros((size, game.players, counters), np.int32)
-        self._legal = np.zeros(size, np.int64)
+        self.legal = np.zeros(size, np.int64)
+        self.asked_seats = np.full(size, -1)
+        """In each game, a seat whose forced moves are left for it to make, if any."""
         self._streams = make_streams(deal_keys)
-        self._choice_keys = choice_keys
-        starts = game.initial_state() if starts is None else starts
-        _begin(starts, self.states, self._streams, self.counts, self.players, self._legal)
+        self._choice_keys = np.zeros(size, np.int64)
+        self._start = game.initial_state() if start is None else start
+        self.restart(np.arange(size), deal_keys, choice_keys)
+
+    def restart(
+        self, rows: NDArray[np.intp], deal_keys: NDArray[np.int64], choice_keys: NDArray[np.int64]
+    ) -> None:
+        self._streams[rows], self._choice_keys[rows] = make_streams(deal_keys), choice_keys
+        self.decisions[rows] = self.counts[rows] = 0
+        self._advance(rows, np.full(len(rows), _RESTART))
 
     def pending(self) -> NDArray[np.intp]:
         """The rows in which a seat has to decide."""
@@ -49,17 +60,21 @@ class Matches:
     def checked(self, rows: NDArray[np.intp], actions: object) -> NDArray[np.int64]:
         """The actions as an array, if they are all legal."""
         checked = as_actions(actions, len(rows))
-        index = first_illegal(self._legal[rows], checked)
+        index = first_illegal(self.legal[rows], checked)
         if index >= 0:
             row = rows[index]
-            raise self.game.illegal(int(checked[index]), self.players[row], self._legal[row])
+            raise self.game.illegal(int(checked[index]), self.players[row], self.legal[row])
         return checked
 
     def step(self, rows: NDArray[np.intp], actions: object) -> None:
         """Make one move in each of these distinct rows, or raise and make none."""
         checked = self.checked(rows, actions)
-        _step(rows, checked, self.states, self._streams, self.counts, self.players, self._legal)
+        self._advance(rows, checked)
         self.decisions[rows] += 1
+
+    def _advance(self, rows: NDArray[np.intp], actions: NDArray[np.int64]) -> None:
+        games = self.states, self._streams, self.counts, self.asked_seats, self.players, self.legal
+        _advance(rows, actions, self._start, *games)
 
     @property
     def scores(self) -> NDArray[np.int64]:
@@ -71,53 +86,30 @@ class Matches:
         return np.equal(self.players, CUT_OFF)
 
 
-@large_rule
-def _move(state: GameState, action: int, counts: NDArray[np.int32]) -> None:
-    if counts.size == 0:
-        apply_action(state, action)
-        return
-    before = copy_of(state)
-    apply_action(state, action)
-    tally(before, action, state, counts)
-
-
-@rule
-def _advance_to_choice(state: GameState, stream: Stream, counts: NDArray[np.int32]) -> int:
-    settle_chance(state, stream)
-    legal = mover_actions(state)
-    while count(legal) == 1:
-        _move(state, lowest(legal), counts)
-        settle_chance(state, stream)
-        legal = mover_actions(state)
-    return legal
-
-
 @kernel
-def _begin(
-    starts: Rows,
-    states: Rows,
-    streams: Rows,
-    counts: NDArray[np.int32],
-    players: NDArray[np.int64],
-    legal: NDArray[np.int64],
-) -> None:
-    for row in range(len(states)):
-        overwrite(states[row], starts[row % len(starts)])
-        legal[row] = _advance_to_choice(states[row], streams[row], counts[row])
-        players[row] = states[row].player
-
-
-@kernel
-def _step(
+def _advance(
     rows: NDArray[np.intp],
     actions: NDArray[np.int64],
+    start: Rows,
     states: Rows,
     streams: Rows,
     counts: NDArray[np.int32],
+    asked_seats: NDArray[np.int64],
     players: NDArray[np.int64],
     legal: NDArray[np.int64],
 ) -> None:
     for index, row in enumerate(rows):
-        _move(states[row], actions[index], counts[row])
-        legal[row] = _advance_to_choice(states[row], streams[row], counts[row])
-        players[row] = states[row].player
+        state, action = states[row], actions[index]
+        while True:
+            if action == _RESTART:
+                overwrite(state, start[0])
+            else:
+                before = copy_of(state)
+                apply_action(state, action)
+                if counts.size:
+                    tally(before, action, state, counts[row])
+            settle_chance(state, streams[row])
+            players[row], legal[row] = state.player, mover_actions(state)
+            if count(legal[row]) != 1 or state.player == asked_seats[row]:
+                break
+            action = lowest(legal[row])

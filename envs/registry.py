@@ -42,7 +42,11 @@ def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any)
         raise ValueError(f"{name} registers no rule for: {', '.join(missing)}")
     if game.num_actions > contract.MAX_ACTIONS:
         raise ValueError(f"{name} has more than {contract.MAX_ACTIONS} actions")
-    _entries[name] = _Entry(game, defaults)
+    if name not in _entries:
+        from .adapters.registries import register_everywhere  # the adapters import this module
+
+        _entries[name] = _Entry(game, defaults)
+        register_everywhere(name, game.version)
 
 
 def game_names() -> list[str]:

@@ -88,3 +88,8 @@ def make_streams(keys: ArrayLike) -> Rows:
     streams = np.zeros(np.shape(keys), dtype_of(Stream))
     streams["key"] = keys
     return streams
+
+
+def uniforms(keys: ArrayLike) -> NDArray[np.float64]:
+    """A number from 0 up to 1 for each key."""
+    return (spawn_keys(keys, 0) & 2**53 - 1) * 2.0**-53

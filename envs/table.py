@@ -1,7 +1,7 @@
 """One game at a time: what the PettingZoo adapter and interactive tools are built on."""
 
 import operator
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from .compiling import Rows, copy_of, kernel
 from .contract import CUT_OFF, FINISHED, apply_action, observe
 from .driver import begin_episode, follow_script, make_slots, mover_actions
 from .game import AnyGame
+from .transcript import Transcript, transcribe
 from .validation import IllegalActionError, InputError
 from .view import View, concealed, view_of
 
@@ -86,6 +87,11 @@ class Table:
 
     def text(self, seat: int | None) -> str:
         return self.game.describe(self.seen_by(seat), seat)
+
+    def transcript(self, choices: Sequence[int]) -> Transcript:
+        """The current game, begun without a start position, given the unforced moves made in it."""
+        key = int(self._slots["key"][0])
+        return transcribe(self.game.initial_state(), key, np.array(choices, np.int64))
 
     def _current_scores(self) -> list[int]:
         return list(self.states["score"][0, : self.game.players].tolist())

@@ -42,7 +42,7 @@ def successors(states: Rows) -> Successors:
 
 
 @rule
-def _branches(state: GameState) -> int:
+def branches(state: GameState) -> int:
     if state.player != CHANCE:
         return mover_actions(state)
     outcomes = 0
@@ -55,7 +55,7 @@ def _branches(state: GameState) -> int:
 def _count(states: Rows) -> int:
     total = 0
     for row in range(len(states)):
-        total += count(_branches(states[row]))
+        total += count(branches(states[row]))
     return total
 
 
@@ -69,10 +69,10 @@ def _expand(
 ) -> None:
     child = 0
     for row in range(len(states)):
-        state, branches = states[row], _branches(states[row])
-        while branches:
-            move = lowest(branches)
-            branches &= branches - 1
+        state, rest = states[row], branches(states[row])
+        while rest:
+            move = lowest(rest)
+            rest &= rest - 1
             overwrite(children[child], state)
             parents[child], moves[child], chances[child] = row, move, 1.0
             if state.player == CHANCE:

@@ -1,6 +1,6 @@
 """Charts, drawn without pyplot so that they need no screen and change no global state."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,25 +21,40 @@ def draw_band(axes: Axes, x: Sequence[float], points: Sequence[Any], label: str 
 
 
 def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(max(4.2 * len(titles), 6), 3.4), layout="constrained")
+    figure = Figure(figsize=(max(4.2 * len(titles), 6), 3.8), layout="constrained")
     row = list(figure.subplots(1, max(len(titles), 1), squeeze=False)[0])
     for axes, title in zip(row, titles):
         axes.set_title(title, parse_math=False, fontsize=11)
         axes.set_xlabel(x_label)
+        axes.xaxis.set_major_formatter(EngFormatter())
         axes.axhline(0, color="grey", linewidth=0.8)
         axes.spines[["top", "right"]].set_visible(False)
     row[0].set_ylabel(y_label)
     return figure, row
 
 
-def learning_curve(curve: Sequence[dict[str, Any]], unit: str) -> Figure:
-    opponents = list(dict.fromkeys(point["opponent"] for point in curve))
+def learning_curves(curves: Mapping[str, Sequence[dict[str, Any]]], unit: str) -> Figure:
+    """A panel for each opponent, with a line for each of the named curves."""
+    opponents = list(
+        dict.fromkeys(point["opponent"] for curve in curves.values() for point in curve)
+    )
     titles = [f"against {opponent}" for opponent in opponents]
     figure, row = panels(titles, "decisions trained on", f"{unit} per game, 95% interval")
     for axes, opponent in zip(row, opponents):
-        points = [point for point in curve if point["opponent"] == opponent]
-        draw_band(axes, [point["steps"] for point in points], points)
-        axes.xaxis.set_major_formatter(EngFormatter())
+        for name, curve in curves.items():
+            if points := [point for point in curve if point["opponent"] == opponent]:
+                draw_band(axes, [point["steps"] for point in points], points, name)
+    if len(curves) > 1:
+        for text in figure.legend(
+            *row[0].get_legend_handles_labels(), loc="outside lower left"
+        ).texts:
+            text.set_parse_math(False)
+    return figure
+
+
+def rating_curve(ratings: Sequence[dict[str, Any]], unit: str) -> Figure:
+    figure, (axes,) = panels([""], "decisions trained on", f"rating, in {unit} per game")
+    draw_band(axes, [rating["steps"] for rating in ratings], ratings)
     return figure
 
 

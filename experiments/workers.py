@@ -8,13 +8,13 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import Field
 
 from folkzoo.envs import InputError
 from folkzoo.envs.threads import usable_cores
-from folkzoo.envs.validation import Settings, Whole
+from folkzoo.envs.validation import AnyCase, Settings, Whole
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -23,10 +23,19 @@ MAX_RETRIES = 3
 
 
 class ComputeSettings(Settings):
+    backend: Annotated[Literal["local", "ray"], AnyCase] = "local"
+    """local or ray."""
+    address: str | None = None
+    """With ray, the cluster to join, such as auto. If unset, a private one is started."""
     workers: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     """Worker processes. If unset, one for each core wherever that pays."""
     threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     """Threads of a training run. If unset, one for each core."""
+
+    @property
+    def is_chosen(self) -> bool:
+        """Whether workers were asked for, so that even small jobs go to them."""
+        return self.workers is not None or self.backend == "ray"
 
 
 class WorkerLostError(InputError):
@@ -114,5 +123,9 @@ def _exit_with_parent() -> None:
 
 
 def make_workers(settings: ComputeSettings) -> Workers:
+    if settings.backend == "ray":
+        from .ray_workers import RayWorkers
+
+        return RayWorkers(settings.workers, settings.address)
     count = settings.workers or usable_cores()
     return Processes(count) if count > 1 else Workers()

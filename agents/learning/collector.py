@@ -1,7 +1,7 @@
 """Whole games turned into training data, along each seat's own decisions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,8 @@ class Experience:
     games: NDArray[np.int64]
     payoffs: NDArray[np.float64]
     """[games, seats]"""
+    advice: NDArray[np.float32]
+    """[decisions, actions]: a teacher's policy. Without a teacher it has no columns."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -43,8 +45,9 @@ class Experience:
     def seats(self) -> NDArray[np.int64]:
         return self.states["player"].astype(np.int64)
 
-    def observations(self, game: AnyGame) -> NDArray[np.int8]:
-        return observations(game, self.states, self.seats)
+    def observations(self, game: AnyGame, place: int = 0) -> NDArray[np.int8]:
+        """The mover's, or those of the seat so many places on from it."""
+        return observations(game, self.states, (self.seats + place) % game.players)
 
     def masks(self, game: AnyGame) -> NDArray[np.bool_]:
         return action_masks(self.legal, game.num_actions)
@@ -87,7 +90,21 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
         is_cut_off=~has_next & matches.truncated[games],
         games=games,
         payoffs=matches.scores / game.score_per_unit,
+        advice=np.zeros((len(order), 0), np.float32),
     )
+
+
+def join_experience(parts: Sequence[Experience]) -> Experience:
+    if len(parts) == 1:
+        return parts[0]
+    firsts = np.cumsum([0, *(len(part.payoffs) for part in parts)])
+    columns = {
+        field.name: np.concatenate([getattr(part, field.name) for part in parts])
+        for field in fields(Experience)
+        if field.name not in ("states", "games")
+    }
+    games = np.concatenate([part.games + first for part, first in zip(parts, firsts)])
+    return Experience(states=join_rows([part.states for part in parts]), games=games, **columns)
 
 
 @kernel

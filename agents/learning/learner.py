@@ -32,6 +32,7 @@ class Learner(ABC):
 
     def __init__(self, game: AnyGame, settings: TrainSettings, rng: np.random.Generator) -> None:
         self.game, self.settings = game, settings
+        self.updates = 0
         self.device = _device(settings.device)
         scale = input_scale(game)
         self.network = Perceptron(scale, settings.hidden, game.num_actions, game.players, rng)
@@ -69,6 +70,7 @@ class Learner(ABC):
                 "training diverged: the network's logits or values are NaN or infinite; "
                 "try a lower train.learning_rate"
             )
+        self.updates += 1
         return {**metrics, "learning_rate": learning_rate}
 
     def model(self) -> Model:
@@ -78,7 +80,7 @@ class Learner(ABC):
         return torch.from_numpy(array).to(self.device)
 
     @torch.no_grad()
-    def predict(self, network: Perceptron, observations: Tensor) -> tuple[Tensor, Tensor]:
+    def predict(self, network: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor]:
         """In pieces that fit the processor's cache."""
         scores, values = zip(*map(network, torch.split(observations, 2048)))
         return torch.cat(scores), torch.cat(values)

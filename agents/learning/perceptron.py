@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import cast
 
 import numpy as np
 import torch
@@ -10,7 +11,9 @@ from torch import Tensor, nn
 
 from folkzoo.envs.game import AnyGame
 
+from ..model import MAX_WIDTH
 from ..storage import Tensors
+from .sparse_layer import SparseLayer
 
 
 def input_scale(game: AnyGame) -> NDArray[np.float32]:
@@ -18,6 +21,11 @@ def input_scale(game: AnyGame) -> NDArray[np.float32]:
     fields = game.layout.fields
     scales = [0 if field.spans_deals else 1 / max(field.high, -field.low) for field in fields]
     return np.repeat(scales, [field.size for field in fields]).astype(np.float32)
+
+
+def private_entries(game: AnyGame) -> NDArray[np.bool_]:
+    fields = game.layout.fields
+    return np.repeat([field.is_private for field in fields], [field.size for field in fields])
 
 
 class Perceptron(nn.Module):
@@ -46,11 +54,15 @@ class Perceptron(nn.Module):
             self.layers.append(layer)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        features = observations.float().mul_(self.input_scale)
-        *hidden, last = self.layers
-        for layer in hidden:
-            features = layer(features).relu_()
-        scores, values = last(features).split(self.outputs, dim=1)
+        first, *later = cast(list[nn.Linear], self.layers)
+        if observations.is_cpu and len(self.input_scale) <= MAX_WIDTH:
+            parameters = torch.cat([first.bias[None], (first.weight * self.input_scale).T])
+            features = SparseLayer.apply(observations, parameters)  # type: ignore[no-untyped-call]
+        else:
+            features = first(observations * self.input_scale)
+        for layer in later:
+            features = layer(features.relu())
+        scores, values = features.split(self.outputs, dim=1)
         return scores, values
 
     def tensors(self) -> Tensors:

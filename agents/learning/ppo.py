@@ -1,14 +1,33 @@
-"""Proximal policy optimisation with action masks, one network for all seats."""
+"""Proximal policy optimisation with action masks, one network for all seats.
 
+With `magnet`, a KL term pulls the policy towards a reference, as in magnetic mirror descent. With
+`critic_sees_all`, advantages come from a second network that is shown every hand. It is never saved
+with the model, and the policy gets nothing from it but the advantages.
+"""
+
+import copy
+
+import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .collector import Experience
 from .learner import Learner, Loss, masked_log_softmax
+from .perceptron import Perceptron, input_scale, private_entries
 
 
 class PPO(Learner):
     kind = "policy"
+
+    def other_networks(self, rng: np.random.Generator) -> dict[str, nn.Module]:
+        game, networks = self.game, dict[str, nn.Module]()
+        if self.settings.magnet:
+            networks["magnet"] = copy.deepcopy(self.network).requires_grad_(False)
+        if self.settings.critic_sees_all:
+            scale = input_scale(game)
+            scale = np.concatenate([scale, *[scale[private_entries(game)]] * (game.players - 1)])
+            networks["critic"] = Perceptron(scale, self.settings.hidden, 0, game.players, rng)
+        return networks
 
     def loss_for(self, experience: Experience, progress: float) -> Loss:
         settings = self.settings
@@ -18,32 +37,57 @@ class PPO(Learner):
 
         scores, old_values = self.predict(self.network, observations)
         old_log_chances = masked_log_softmax(scores, masks).gather(1, actions)[:, 0]
+        if settings.critic_sees_all:
+            everything = torch.cat([observations, self._hidden_from_mover(experience)], dim=1)
+            old_values = self.predict(self.trained["critic"], everything)[1]
+        if settings.magnet:
+            log_magnet = masked_log_softmax(self.predict(self._magnet(), observations)[0], masks)
+
         returns = self.tensor(experience.returns(old_values.cpu().numpy(), settings.trace))
-        advantages = (returns - old_values)[:, 0]
+        # Dividing by the stakes leaves the best move in every position as it was, and keeps rare
+        # high-stakes deals from drowning out the rest.
+        stakes = self.tensor(self.game.stakes(experience.states))[:, None] ** settings.stake_power
+        advantages = ((returns - old_values) / stakes)[:, 0]
         advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
         # Blocks, euros and wins differ in size; this makes one value weight suit them all.
-        return_variance = returns[:, 0].var(correction=0) + 1e-4
-        final_entropy = (
-            settings.entropy if settings.final_entropy is None else settings.final_entropy
-        )
-        entropy_bonus = settings.entropy + progress * (final_entropy - settings.entropy)
+        value_scale = stakes * ((returns / stakes)[:, 0].std(correction=0) + 1e-2)
+        entropy_bonus = settings.entropy_at(progress)
 
         def loss(rows: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
             scores, values = self.network(observations[rows])
             log_policy = masked_log_softmax(scores, masks[rows])
+            policy = log_policy.exp()
             log_ratio = log_policy.gather(1, actions[rows])[:, 0] - old_log_chances[rows]
             ratio, advantage = log_ratio.exp(), advantages[rows]
             clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-            policy_loss = -torch.minimum(ratio * advantage, clipped * advantage).mean()
-            entropy = -(log_policy.exp() * log_policy).sum(dim=1).mean()
-            value_loss = (values - returns[rows]).square().mean() / return_variance
-            total = policy_loss - entropy_bonus * entropy + settings.value_weight * value_loss
-            return total, {
-                "policy_loss": policy_loss,
-                "value_loss": value_loss,
-                "entropy": entropy,
+            figures = {
+                "policy_loss": -torch.minimum(ratio * advantage, clipped * advantage).mean(),
+                "value_loss": ((values - returns[rows]) / value_scale[rows]).square().mean(),
+                "entropy": -(policy * log_policy).sum(dim=1).mean(),
                 "approx_kl": (ratio - 1 - log_ratio).mean(),
                 "clip_fraction": (ratio != clipped).float().mean(),
             }
+            total = figures["policy_loss"] - entropy_bonus * figures["entropy"]
+            total = total + settings.value_weight * figures["value_loss"]
+            if settings.critic_sees_all:
+                errors = self.trained["critic"](everything[rows])[1] - returns[rows]
+                figures["critic_loss"] = (errors / value_scale[rows]).square().mean()
+                total = total + settings.value_weight * figures["critic_loss"]
+            if settings.magnet:
+                figures["magnet_kl"] = (policy * (log_policy - log_magnet[rows])).sum(dim=1).mean()
+                total = total + settings.magnet * figures["magnet_kl"]
+            return total, figures
 
         return loss
+
+    def _magnet(self) -> nn.Module:
+        every = self.settings.magnet_every
+        if self.updates == 0 or (every and self.updates % every == 0):
+            self.trained["magnet"].load_state_dict(self.network.state_dict())
+        return self.trained["magnet"]
+
+    def _hidden_from_mover(self, experience: Experience) -> Tensor:
+        private = private_entries(self.game)
+        others = range(1, self.game.players)
+        parts = [experience.observations(self.game, place)[:, private] for place in others]
+        return self.tensor(np.hstack(parts))

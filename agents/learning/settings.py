@@ -1,20 +1,37 @@
 """The `train` section of a config. Importing it does not import torch."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from folkzoo.envs.validation import AnyCase, Real, Settings, Whole
+from folkzoo.envs.validation import AnyCase, InputError, Real, SettingError, Settings, Whole
 
-from ..model import MAX_LAYERS, MAX_WIDTH
+from ..model import MAX_LAYERS, MAX_WIDTH, Model
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Weight = Annotated[Real, Field(ge=0)]
 
 
+class OpponentSettings(Settings):
+    latest: Weight = 1.0
+    """The weight of games in which the learner takes every seat."""
+    pool: Weight = 0.0
+    """The weight of games against a frozen snapshot."""
+    weighting: Annotated[Literal["uniform", "hardest"], AnyCase] = "uniform"
+    """How a snapshot is drawn. hardest: by the square of the learner's loss rate against it."""
+    baselines: dict[str, Weight] = Field(default_factory=dict)
+    """The weight of games against each of these agent specs."""
+
+    @model_validator(mode="after")
+    def _has_somebody(self) -> Self:
+        if self.latest + self.pool + sum(self.baselines.values()) == 0:
+            raise ValueError("latest, pool or a baseline needs a weight above 0")
+        return self
+
+
 class TrainSettings(Settings):
-    algorithm: Annotated[Literal["ppo"], AnyCase] = "ppo"
-    """ppo."""
+    algorithm: Annotated[Literal["ppo", "dmc", "td", "imitate"], AnyCase] = "ppo"
+    """ppo, dmc (Deep Monte Carlo), td (TD(λ) on afterstates) or imitate."""
     steps: Annotated[Whole, Field(ge=1)] = 1_000_000
     """The learner's decisions to train on. Forced moves do not count."""
     learning_rate: Annotated[Real, Field(gt=0)] = 2e-3
@@ -39,9 +56,57 @@ class TrainSettings(Settings):
     """PPO: the entropy bonus at the start."""
     final_entropy: Weight | None = None
     """PPO: the bonus at the end, reached in a straight line. If unset, it stays as it is."""
+    magnet: Weight = 0.0
+    """PPO: the weight of the KL pull towards a reference policy."""
+    magnet_every: Annotated[Whole, Field(ge=1)] | None = None
+    """PPO: updates between moving the reference to the policy. If unset, it stays the first."""
+    critic_sees_all: bool = False
+    """PPO: take advantages from a second network that sees every hand."""
+    stake_power: Share = 0.5
+    """PPO: errors are divided by the deal's stakes to this power. Only Grasobern's stakes vary."""
+    exploration: Share = 0.05
+    """dmc and td: the chance of a random move in training."""
+    teacher: str | None = None
+    """The agent spec that imitate, a warm start and rehearsal learn from."""
+    warm_start_steps: Annotated[Whole, Field(ge=0)] = 0
+    """PPO: how many of the steps first go to imitating the teacher."""
+    rehearsal: Share = 0.0
+    """The share of deals picked for the teacher's rare stakes. It falls in a straight line to 0."""
+    init: str | None = None
+    """A model file, a run folder or `champion`, whose weights to start from."""
+    opponents: OpponentSettings = OpponentSettings()
+    snapshots: Annotated[Whole, Field(ge=1, le=100)] = 10
+    """How many frozen copies to keep, evenly spaced, for the pool and for rating the run."""
+    checkpoint_seconds: Weight = 30.0
+    """The time between checkpoints."""
     value_weight: Weight = 0.5
     """The weight of the value loss beside the policy's."""
     play_temperature: Weight = 0.0
     """How the saved model plays: 0 takes its best action, 1 samples its policy."""
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
     """Where gradients are computed. Games are always played on the CPU."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        needs_teacher = self.algorithm == "imitate" or self.warm_start_steps + self.rehearsal > 0
+        if needs_teacher != (self.teacher is not None):
+            cause = "imitate, warm_start_steps and rehearsal need a teacher; nothing else uses one"
+            raise SettingError(cause, ("teacher",))
+        if self.warm_start_steps and (
+            self.algorithm != "ppo" or self.warm_start_steps >= self.steps
+        ):
+            raise SettingError("this is for ppo, and must be below steps", ("warm_start_steps",))
+        return self
+
+    def entropy_at(self, progress: float) -> float:
+        final = self.entropy if self.final_entropy is None else self.final_entropy
+        return self.entropy + progress * (final - self.entropy)
+
+    def require_shape_of(self, model: Model) -> None:
+        widths = [len(bias) for _, bias in model.layers[:-1]]
+        if model.activation != "relu":
+            raise InputError(f"train.init has {model.activation} layers, and the learners use relu")
+        if widths != list(self.hidden):
+            raise InputError(
+                f"train.init has the hidden layers {widths}; set train.hidden to match"
+            )

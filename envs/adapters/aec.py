@@ -3,20 +3,29 @@
 import functools
 import warnings
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
+from ..compiling import members
 from ..game import AnyGame
+from ..pictures import Scene, Suits
+from ..pictures.window import Window
 from ..registry import make_game
 from ..table import Table
 from ..validation import InputError, unknown
 
-RENDER_MODES = ("ansi", "human")
+RENDER_MODES = ("ansi", "human", "rgb_array")
 Viewer = Literal["mover", "spectator"] | int
+OnIllegal = Literal["raise", "first"]
+
+
+def check_on_illegal(on_illegal: OnIllegal) -> None:
+    if on_illegal not in get_args(OnIllegal):
+        raise InputError(unknown("on_illegal", on_illegal, get_args(OnIllegal)))
 
 
 def observation_box(game: AnyGame) -> spaces.Box:
@@ -29,10 +38,19 @@ def _mask(legal: int, size: int) -> NDArray[np.int8]:
 
 
 class GameEnv(AECEnv):  # type: ignore[misc]
-    """`viewer` says whose view `render` shows: the mover's, a spectator's or one seat's."""
+    """`viewer` says whose view `render` shows: the mover's, a spectator's or one seat's.
+
+    `on_illegal="first"` makes the first legal move in place of an illegal one, for tools that
+    ignore masks.
+    """
 
     def __init__(
-        self, game: AnyGame, render_mode: str | None = None, viewer: Viewer = "mover"
+        self,
+        game: AnyGame,
+        render_mode: str | None = None,
+        viewer: Viewer = "mover",
+        suits: Suits = "german",
+        on_illegal: OnIllegal = "raise",
     ) -> None:
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise InputError(unknown("render mode", render_mode, RENDER_MODES))
@@ -40,10 +58,16 @@ class GameEnv(AECEnv):  # type: ignore[misc]
         if viewer not in viewers:
             raise InputError(unknown("viewer", viewer, map(str, viewers)))
         self.game, self.render_mode, self.viewer = game, render_mode, viewer
+        if suits not in get_args(Suits):
+            raise InputError(unknown("suits", suits, get_args(Suits)))
+        check_on_illegal(on_illegal)
+        self.on_illegal = on_illegal
+        self.suits, self._window = suits, Window()
         self.table = Table(game)
         self.metadata = {
             "name": f"{game.name}_v{game.version}",
             "render_modes": list(RENDER_MODES),
+            "render_fps": 2,
             "is_parallelizable": False,
         }
         self.possible_agents = [f"player_{seat}" for seat in range(game.players)]
@@ -86,6 +110,8 @@ class GameEnv(AECEnv):  # type: ignore[misc]
         if table.player < 0 and self.agents:
             self._was_dead_step(action)
             return
+        if self.on_illegal == "first" and table.legal and action not in members(table.legal):
+            action = members(table.legal)[0]
         rewards = table.step(action)
         self._cumulative_rewards[self.agent_selection] = 0.0
         if rewards is None:
@@ -124,18 +150,31 @@ class GameEnv(AECEnv):  # type: ignore[misc]
         """The game as one agent sees it, or as a spectator does."""
         return self._started().text(None if agent is None else self._seat(agent))
 
-    def render(self) -> str | None:
+    def scene(self) -> Scene:
+        """A picture of the viewer's view. A notebook shows it, and the env itself, as SVG."""
+        table, seat = self._started(), self._viewing_seat()
+        return self.game.scene(table.seen_by(seat), seat, self.suits)
+
+    def render(self) -> str | NDArray[np.uint8] | None:
+        """`human` opens a window, or prints the text where there is no screen."""
+        table = self._started()
+        if self.render_mode == "ansi":
+            return table.text(self._viewing_seat())
+        if self.render_mode == "rgb_array":
+            return np.array(self.scene().image())
         if self.render_mode is None:
             warnings.warn("render() shows nothing without a render_mode", stacklevel=2)
-            return None
-        text = self._started().text(self._viewing_seat())
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
+        elif Window.is_available():
+            self._window.show(self.scene())
+        else:
+            print(table.text(self._viewing_seat()), end="\n\n")
         return None
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._window.close()
+
+    def _repr_svg_(self) -> str | None:
+        return self.scene().svg() if self._has_started else None
 
     def _viewing_seat(self) -> int | None:
         if self.viewer == "mover":
@@ -159,7 +198,9 @@ def make_env(
     *,
     render_mode: str | None = None,
     viewer: Viewer = "mover",
+    suits: Suits = "german",
+    on_illegal: OnIllegal = "raise",
     **options: Any,
 ) -> GameEnv:
     """A PettingZoo environment. The other keywords are the game's options."""
-    return GameEnv(make_game(game, **options), render_mode, viewer)
+    return GameEnv(make_game(game, **options), render_mode, viewer, suits, on_illegal)

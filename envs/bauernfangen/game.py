@@ -6,13 +6,17 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from ..contract import FINISHED
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
+from ..pictures import Scene, Suits
 from ..tricks.cards import Pack
+from ..tricks.picture import card_table
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, InputError, SettingError, Settings, Whole, validated
 from .observation import LAYOUT, MAX_DEALS_PER_LEG
 from .rules import CARDS, FARMERS, State, is_catching, worth
+from .statistics import STATISTICS
 
 RANKS = "TUOKA"
 
@@ -55,10 +59,16 @@ class Bauernfangen(Game[Options, State]):
     state_class = State
     num_actions = CARDS
     hides_information = True
+    max_return = float(MAX_DEALS_PER_LEG)
     unit = "euros"
     score_per_unit = 100
+    statistics = STATISTICS
     length_options = ("deals_per_leg",)
     start_keys = tuple(_Deals.model_fields)
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.is_zero_sum = self.options.legs == "both"
 
     @property
     def players(self) -> int:
@@ -103,16 +113,25 @@ class Bauernfangen(Game[Options, State]):
         return cents / self.score_per_unit
 
     def describe(self, view: State, seat: int | None) -> str:
-        scores = [int(cents) for cents in view.score[: self.players]]
-        if view.player >= 0:
-            stage = "catch the farmers" if is_catching(view) else "avoid the farmers"
-        else:
-            best = [f"player_{who}" for who, cents in enumerate(scores) if cents == max(scores)]
-            stage = f"over, won by {' and '.join(best)}"
-        deal = min(view.deals_done + 1, view.deals)
-        lines = [
+        lines = [*self._heading(view), *trick_lines(view, self.pack)]
+        return "\n".join(lines + seat_lines(view, self.pack, self._notes(view)))
+
+    def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
+        return card_table(view, self.pack, seat, suits, self._heading(view), self._notes(view))
+
+    def _heading(self, view: State) -> list[str]:
+        scores = list(view.score[: self.players])
+        best = [f"player_{seat}" for seat, cents in enumerate(scores) if cents == max(scores)]
+        stage = "catch the farmers" if is_catching(view) else "avoid the farmers"
+        if view.player < 0:
+            stage = f"over, won by {' and '.join(best)}" if view.player == FINISHED else "over"
+        deal = view.deals_done + (view.player >= 0)
+        return [
             f"Bauernfangen, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}",
             f"Pot: {self.pot(view):.2f}",
         ]
-        notes = [f"balance {cents / self.score_per_unit:+.2f}" for cents in scores]
-        return "\n".join(lines + trick_lines(view, self.pack) + seat_lines(view, self.pack, notes))
+
+    def _notes(self, view: State) -> list[str]:
+        return [
+            f"balance {cents / self.score_per_unit:+.2f}" for cents in view.score[: self.players]
+        ]

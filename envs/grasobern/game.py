@@ -4,17 +4,22 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
+from ..compiling import Rows
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
+from ..pictures import Scene, Suits
 from ..tricks.cards import Pack
+from ..tricks.picture import card_table
 from ..tricks.play import NO_CARD
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, Settings, Whole, validated
 from . import knowledge as knowledge  # imported for the rules that it registers
 from .observation import CONTRACT_FIELDS, LAYOUT
-from .rules import BETTEL, CARDS, NORMAL_GAME, SEATS, TRICKS, State
+from .rules import AUCTION, BETTEL, CALL, CARDS, GIVE, NORMAL_GAME, SEATS, TRICKS, State
+from .statistics import STATISTICS
 
 PACK = Pack(ranks="789TUOKA", used="789TUOKA")
 CALLS = (
@@ -36,6 +41,7 @@ _PHASES = (
     "play",
 )
 _PURSE = 40
+_AUCTION_STAKES = 4  # between a normal game and a contract
 
 Tariff = Annotated[Whole, Field(ge=1, le=1000)]
 _UpperCase = BeforeValidator(lambda name: name.strip().upper() if isinstance(name, str) else name)
@@ -78,8 +84,14 @@ class Grasobern(Game[Options, State]):
     num_actions = CARDS + len(CALLS)
     hides_information = True
     unit = "blocks"
+    statistics = STATISTICS
     length_options = ("deals",)
     start_keys = tuple(_Deal.model_fields)
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.max_length = self.options.deals * (CARDS + 8)  # the cut, auction and exchange
+        self.max_return = 6.0 * self.options.deals * int(self.initial_state()["tariffs"].max())
 
     @property
     def players(self) -> int:
@@ -99,6 +111,15 @@ class Grasobern(Game[Options, State]):
         for index, name in enumerate(CALLS[BETTEL - CARDS :]):
             state.tariffs[index] = getattr(options.tariffs, name) or options.tariffs.bettel
 
+    def stakes(self, states: Rows) -> NDArray[np.float32]:
+        tariffs = states["tariffs"][
+            np.arange(len(states)), np.maximum(states["contract"] - BETTEL, 0)
+        ]
+        in_contract = np.where(states["player"] == states["declarer"], 3, 1) * tariffs
+        in_play = np.where(states["contract"] == NORMAL_GAME, 1, in_contract)
+        blocks = np.where(states["phase"] <= AUCTION, _AUCTION_STAKES, in_play)
+        return np.asarray(blocks * (1 + states["knocked"]), np.float32)
+
     def start_from(self, position: Mapping[str, Any]) -> Start:
         deal = validated(_Deal, position)
         script = [DRAWN if deal.dealer is None else deal.dealer]
@@ -109,9 +130,23 @@ class Grasobern(Game[Options, State]):
     def action_name(self, action: int) -> str:
         return PACK.name(action) if action < CARDS else CALLS[action - CARDS]
 
+    def announce(self, state: State, action: int, seat: int | None) -> str:
+        if state.phase == GIVE:
+            is_party = seat in (None, state.caller, state.holder)
+            return f"gives {PACK.name(action) if is_party else 'a card'}"
+        is_call = state.phase == CALL and action < CARDS
+        return "calls " * bool(is_call) + self.action_name(action)
+
     def describe(self, view: State, seat: int | None) -> str:
+        lines = [*self._heading(view), *trick_lines(view, PACK)]
+        return "\n".join(lines + seat_lines(view, PACK, _notes(view)))
+
+    def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
+        return card_table(view, PACK, seat, suits, self._heading(view), _notes(view))
+
+    def _heading(self, view: State) -> list[str]:
         stage = _PHASES[view.phase] if view.player >= 0 else "over"
-        deal = min(view.deals_done + 1, view.deals)
+        deal = view.deals_done + (view.player >= 0)
         lines = [f"Grasobern, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}"]
         if view.knocked:
             lines.append("Knocked: payments are doubled")
@@ -125,8 +160,11 @@ class Grasobern(Game[Options, State]):
             lines.append(f"Exchange: p{view.caller} calls {called} from p{view.holder}{given}")
         if view.contract != NORMAL_GAME:
             lines.append(f"Contract: {self.action_name(view.contract)} by player_{view.declarer}")
-        notes = [
-            f"penalties {view.penalties[who]}  purse {_PURSE + view.score[who]}"
-            for who in range(SEATS)
-        ]
-        return "\n".join(lines + trick_lines(view, PACK) + seat_lines(view, PACK, notes))
+        return lines
+
+
+def _notes(view: State) -> list[str]:
+    return [
+        f"penalties {view.penalties[seat]}  purse {_PURSE + view.score[seat]}"
+        for seat in range(SEATS)
+    ]

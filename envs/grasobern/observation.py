@@ -4,13 +4,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import contract
-from ..compiling import has, rule, spread
+from ..compiling import has, highest, rule, spread
 from ..contract import seats_after
 from ..tricks.observation import observe_tricks, trick_layout
 from ..tricks.play import NO_CARD, NOBODY
 from .rules import BETTEL, CARDS, MORD, NORMAL_GAME, PASS, SEATS, State, open_seat
 
 LAYOUT = trick_layout(CARDS, SEATS)
+_TOP = LAYOUT.add("top", CARDS, "in each suit, the highest card in another hand, and mine above it")
 _PHASE = LAYOUT.add("phase", 6, "one-hot: cut, auction, call, give, answer, play")
 _KNOCKED = LAYOUT.add("knocked", 1, "whether payments are doubled")
 _PENALTIES = LAYOUT.add("penalties", SEATS, "by seat, the blocks incurred in this deal", high=4)
@@ -35,6 +36,7 @@ _OPEN_HAND = LAYOUT.add("open_hand", CARDS, "the declarer's cards in an open Her
 @contract.observe.register
 def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
     observe_tricks(view, seat, out, CARDS, SEATS)
+    spread(_top_cards(view, seat), out, _TOP)
     out[_PHASE + view.phase] = 1
     out[_KNOCKED] = view.knocked
     out[_DEALS_LEFT] = 100 * (view.deals - view.deals_done) // view.deals
@@ -44,6 +46,16 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
         out[_DODGED + place] = has(view.dodgers, other)
     if view.contracts:
         _observe_contract(view, seat, out)
+
+
+@rule
+def _top_cards(view: State, seat: int) -> int:
+    hand, top = view.hands[seat], 0
+    for suit in range(4):
+        in_play = 0xFF << 8 * suit & ~view.gone & ~view.undealt
+        rival = max(highest(in_play & ~hand), 0)
+        top |= in_play >> rival << rival
+    return top
 
 
 @rule

@@ -4,16 +4,20 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import Field
 
-from ..compiling import has, members
+from ..compiling import Rows, has, kernel, members
 from ..contract import FINISHED
 from ..fields import Layout
 from ..game import Game, Start
+from ..pictures import Scene, Suits
 from ..validation import InputError, Settings, Whole, validated
 from .observation import LAYOUT
-from .rules import PASS, RACING, REJUVENATION, SQUARES, WATER, State, line_up
+from .picture import board
+from .rules import OFF, PASS, RACING, REJUVENATION, SQUARES, WATER, State, line_up, target_of
 from .rulesets import Options
+from .statistics import STATISTICS
 
 ROWS = (range(1, 11), range(20, 10, -1), range(21, 31))
 _HOUSE_MARKS = {15: "+", 16: "#", 26: "*", 27: "~", 28: "3", 29: "2", 30: "1"}
@@ -35,8 +39,14 @@ class Senet(Game[Options, State]):
     state_class = State
     num_actions = SQUARES + 1
     hides_information = False
+    max_return = 1.0
+    statistics = STATISTICS
     length_options = ("max_steps",)
     start_keys = ("position",)
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.max_length = self.options.max_steps
 
     @property
     def players(self) -> int:
@@ -100,16 +110,29 @@ class Senet(Game[Options, State]):
         plain = ([] if switches.netting else [16]) + ([] if switches.marked_exits else [28, 29])
         return [square for square in _HOUSE_MARKS if square not in plain]
 
-    def describe(self, view: State, seat: int | None) -> str:
+    def announce(self, state: State, action: int, seat: int | None) -> str:
+        if action == PASS:
+            return f"threw {state.throw}, passes"
+        target = _target(np.array([state]), action + 1)
+        places = {WATER: "the water", OFF: "off the board"}
+        return f"threw {state.throw}, {action + 1} to {places.get(target, target)}"
+
+    def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
+        return board(view, self.houses, self._heading(view, ""))
+
+    def _heading(self, view: State, mark: str) -> str:
         if view.player >= 0:
-            stage = f"player_{view.turn} ({_PIECE_MARKS[view.turn]}) threw {view.throw}"
+            stage = f"player_{view.turn}{mark} threw {view.throw}"
             stage += f"; player_{1 - view.turn} misses a turn" if view.other_misses_turn else ""
         else:
             stage = f"player_{view.turn} has won" if view.player == FINISHED else "cut off"
+        return f"Senet ({self.options.ruleset}): {stage}"
+
+    def describe(self, view: State, seat: int | None) -> str:
         marks = {square: _HOUSE_MARKS[square] for square in self.houses}
         for side, mark in zip(view.pieces, _PIECE_MARKS):
             marks |= {square: mark for square in range(1, SQUARES + 1) if has(side, square)}
-        lines = [f"Senet ({self.options.ruleset}): {stage}"]
+        lines = [self._heading(view, f" ({_PIECE_MARKS[view.turn]})")]
         for row in ROWS:
             lines.append(" ".join(f"{square:>2}[{marks.get(square, ' ')}]" for square in row))
         off = [
@@ -117,3 +140,8 @@ class Senet(Game[Options, State]):
             for who, side in enumerate(view.pieces)
         ]
         return "\n".join([*lines, "Borne off: " + ", ".join(off)])
+
+
+@kernel
+def _target(states: Rows, origin: int) -> int:
+    return target_of(states[0], origin)

@@ -12,7 +12,7 @@ from .play import TrickState, cards_that_beat
 def trick_layout(cards: int, seats: int) -> Layout:
     """The leading fields, in the order in which `observe_tricks` writes them."""
     layout = Layout()
-    layout.add("hand", cards, "the cards that I hold")
+    layout.add("hand", cards, "the cards that I hold", is_private=True)
     layout.add("trick", cards, "the cards in the current trick")
     layout.add("beating", cards, "my cards that would head the current trick")
     layout.add("played", seats * cards, "by seat, the cards that it has played in this deal")

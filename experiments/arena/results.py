@@ -6,17 +6,8 @@ from typing import Any
 import numpy as np
 
 from .ratings import nash_average, rate
-from .shard import Contest
+from .shard import SEES_ALL
 from .totals import Totals, ratio_of
-
-SEES_ALL = " (sees all cards)"
-
-
-def shown_labels(contest: Contest) -> list[str]:
-    return [
-        label + (SEES_ALL if agent.sees_all else "")
-        for label, agent in zip(contest.labels, contest.agents())
-    ]
 
 
 def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
@@ -40,7 +31,7 @@ def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
 
 def arena_results(totals: Totals) -> dict[str, Any]:
     contest = totals.contest
-    game, schedule, names = contest.game, contest.schedule, shown_labels(contest)
+    game, schedule, names = contest.game, contest.schedule, contest.names_of(contest.agents())
     results: dict[str, Any] = {
         "kind": "arena",
         "complete": totals.failure is None,

@@ -2,18 +2,23 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.agents import Agent, make_agent
+from folkzoo.agents import Agent
 from folkzoo.agents.playing import MoveError, turns
+from folkzoo.agents.specs import as_agent
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.matches import Matches
 from folkzoo.envs.streams import root_key, spawn_keys
+from folkzoo.envs.transcript import transcribe
 
+from ..records import record_line
 from .schedule import UNCOUNTED, Schedule
+
+SEES_ALL = " (sees all cards)"
 
 
 @dataclass(frozen=True)
@@ -30,10 +35,12 @@ class Contest:
     records: bool = False
 
     def agents(self) -> list[Agent]:
-        return [
-            entrant if isinstance(entrant, Agent) else make_agent(entrant, self.game)
-            for entrant in self.entrants
-        ]
+        return [as_agent(entrant, self.game) for entrant in self.entrants]
+
+    def names_of(self, agents: Sequence[Agent]) -> list[str]:
+        """The labels as every result shows them."""
+        marks = [SEES_ALL if agent.sees_all else "" for agent in agents]
+        return [label + mark for label, mark in zip(self.labels, marks)]
 
     @property
     def score_per_unit(self) -> int:
@@ -60,7 +67,7 @@ class Shard:
     truncated: int
     seconds: NDArray[np.float64]
     moves: NDArray[np.int64]
-    records: list[str] = field(default_factory=list)
+    records: list[str]
     failure: str | None = None
     """What went wrong in the deal after the last of `deals`."""
 
@@ -99,9 +106,22 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     matches = Matches(game, deal_keys, choice_keys, counters=contest.counters)
 
     seconds, moves = np.zeros(len(agents)), np.zeros(len(agents), np.int64)
+    choices = [np.zeros((2, 0), np.int64)]
     for turn in turns(matches, agents, lineups):
         seconds[turn.agent] += turn.seconds
         moves[turn.agent] += len(turn.rows)
+        if contest.records:
+            choices.append(np.stack([turn.rows, turn.actions]))
+
+    records = []
+    if contest.records:
+        rows, actions = np.hstack(choices)
+        by_game = np.split(actions[np.argsort(rows, kind="stable")], matches.decisions.cumsum())
+        names, start = contest.names_of(agents), game.initial_state()
+        for row, returns in enumerate((matches.scores / game.score_per_unit).tolist()):
+            transcript = transcribe(start, deal_keys[row], by_game[row])
+            seated = [names[entrant] for entrant in lineups[row]]
+            records.append(record_line(seated, transcript, returns, deal=int(numbers[row])))
 
     counts_for = schedule.counts_for[lines].reshape(-1, game.players)
     rows, seats = np.nonzero(counts_for != UNCOUNTED)
@@ -119,7 +139,8 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     details = np.zeros((len(deals), len(agents), columns.shape[1]))
     np.add.at(details, (deal, entrant), columns)
     squares = np.bincount(pairing, score.astype(float) ** 2, len(schedule.pairings)).astype(float)
-    return Shard(deals, scores, squares, details, int(matches.truncated.sum()), seconds, moves)
+    truncated = int(matches.truncated.sum())
+    return Shard(deals, scores, squares, details, truncated, seconds, moves, records)
 
 
 def _name_key(label: str) -> int:

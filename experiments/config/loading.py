@@ -9,7 +9,7 @@ from folkzoo.envs import InputError
 from folkzoo.envs.validation import SettingError, normal_name, unknown, validated
 
 from ..text_files import read_text
-from .overrides import with_value
+from .overrides import key_path, with_value
 from .schema import Config
 from .yaml_text import MAX_BYTES, line_of, parse_yaml
 
@@ -63,4 +63,4 @@ def _parse_override(override: str) -> tuple[tuple[str, ...], Any]:
     key, equals, value = override.partition("=")
     if not equals or not all(key.split(".")):
         raise InputError(f"an override reads key=value, such as train.steps=1e6, not {override!r}")
-    return tuple(map(normal_name, key.split("."))), parse_yaml(value, override)
+    return key_path(key), parse_yaml(value, override)

@@ -6,6 +6,10 @@ from typing import Any
 from folkzoo.envs.validation import normal_name
 
 
+def key_path(dotted: str) -> tuple[str, ...]:
+    return tuple(map(normal_name, dotted.split(".")))
+
+
 def with_value(data: Any, keys: Sequence[str], value: Any) -> Any:
     """A copy with `value` under the keys. The original stays, since aliases may share it."""
     if not keys:

@@ -1,5 +1,7 @@
 """Every key of a config."""
 
+import math
+from itertools import product
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -7,12 +9,17 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from folkzoo.agents.learning.settings import TrainSettings
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.validation import SettingError, Settings, Whole
+from folkzoo.envs.specs import spec_value
+from folkzoo.envs.validation import SettingError, Settings, Whole, validated
 
 from ..arena.settings import ArenaSettings, Deals
 from ..workers import ComputeSettings
+from .overrides import key_path, with_value
 
 FORMAT_VERSION = 1
+MAX_SWEEP_RUNS = 10_000
+
+Seed = Annotated[Whole, Field(ge=0)]
 
 
 class GameSettings(Settings):
@@ -38,17 +45,40 @@ class EvaluationSettings(Settings):
     """How often the agent is measured during training, for the learning curve."""
     curve_deals: Deals = 1000
     """Deals for each of those points. Training, the curve and the results share no deals."""
+    snapshot_deals: Annotated[Whole, Field(ge=0)] = 200
+    """Deals for each pairing of up to 8 snapshots, which rates the run over time. 0 skips it."""
+
+
+class SweepSettings(Settings):
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1)] | None = None
+    """A run for each. If unset, the config's one seed."""
+    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    """Lists of values by dotted key. Every combination is run, up to 10,000 runs in all."""
+
+    @model_validator(mode="after")
+    def _is_sensible(self) -> Self:
+        if self.seeds and len(set(self.seeds)) < len(self.seeds):
+            raise SettingError("a seed is listed twice", ("seeds",))
+        for key in self.grid:
+            if key_path(key)[0] not in ("game", "train", "evaluation", "arena"):
+                cause = "a grid varies keys under game, train, evaluation or arena"
+                raise SettingError(cause, ("grid", key))
+        runs = len(self.seeds or [0]) * math.prod(map(len, self.grid.values()))
+        if runs > MAX_SWEEP_RUNS:
+            raise ValueError(f"{runs:,} runs are over the limit of {MAX_SWEEP_RUNS:,}")
+        return self
 
 
 class Config(Settings):
     version: Whole = FORMAT_VERSION
     """The version of the config format."""
     game: GameSettings
-    seed: Annotated[Whole, Field(ge=0)] = 0
+    seed: Seed = 0
     """Fixes every deal, throw, weight and random choice."""
     train: TrainSettings | None = None
     evaluation: EvaluationSettings = EvaluationSettings()
     arena: ArenaSettings | None = None
+    sweep: SweepSettings | None = None
     compute: ComputeSettings = ComputeSettings()
 
     @field_validator("version")
@@ -80,7 +110,34 @@ class Config(Settings):
     def _has_one_job(self) -> Self:
         if (self.train is None) == (self.arena is None):
             raise SettingError("a config needs either a `train` section or an `arena` section")
+        if self.train and self.train.algorithm == "td" and self.game.make().hides_information:
+            cause = f"td needs a game without hidden cards, not {self.game.name}; try ppo or dmc"
+            raise SettingError(cause, ("train", "algorithm"))
+        if self.sweep is not None:
+            self.sweep_points()
         return self
+
+    def sweep_points(self) -> list[tuple[str, list["Config"]]]:
+        """For each point of the grid, its name and a config for each seed."""
+        assert self.sweep is not None
+        base = {key: value for key, value in self.resolved().items() if key != "sweep"}
+        # The runs share the cores between them.
+        base["compute"] = {"workers": 1, "threads": self.compute.threads or 1}
+        points = []
+        for values in product(*self.sweep.grid.values()):
+            data, chosen = base, dict(zip(self.sweep.grid, values))
+            for key, value in chosen.items():
+                data = with_value(data, key_path(key), value)
+            try:
+                config = validated(Config, data)
+            except SettingError as error:
+                raise SettingError(str(error), ("sweep", "grid")) from None
+            name = ", ".join(f"{key}={spec_value(value)}" for key, value in chosen.items())
+            runs = [
+                config.model_copy(update={"seed": seed}) for seed in self.sweep.seeds or [self.seed]
+            ]
+            points.append((name or "as configured", runs))
+        return points
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, less the sections that this experiment does not use."""

@@ -50,12 +50,18 @@ def test_contracts_match_brute_force(contract):
     states = take_rows(states, np.flatnonzero(states["contract"] == contract)[:25])
     assert len(states) >= 5
     for method in ("maxn", "paranoid"):
-        np.testing.assert_array_equal(solve_open_cards(game, states, method), brute_force(game, states))
+        np.testing.assert_array_equal(
+            solve_open_cards(game, states, method), brute_force(game, states)
+        )
 
 
 @pytest.mark.parametrize(
     "spec",
-    ["grasobern", "grasobern:revoke=penalise,contracts=false", "bauernfangen:players=5,deals_per_leg=1"],
+    [
+        "grasobern",
+        "grasobern:revoke=penalise,contracts=false",
+        "bauernfangen:players=5,deals_per_leg=1",
+    ],
 )
 def test_each_for_himself_matches_brute_force(spec):
     game = make_game(spec)
@@ -67,7 +73,9 @@ def test_each_for_himself_matches_brute_force(spec):
     np.testing.assert_array_equal(solve_open_cards(game, states), brute_force(game, states) / scale)
     paranoid = solve_open_cards(game, states, "paranoid")
     for seat in range(game.players):
-        np.testing.assert_array_equal(paranoid[:, seat], brute_force(game, states, seat)[:, seat] / scale)
+        np.testing.assert_array_equal(
+            paranoid[:, seat], brute_force(game, states, seat)[:, seat] / scale
+        )
 
 
 def test_whole_contracts_and_a_schleichmord_that_is_yet_to_be_said():

@@ -90,10 +90,15 @@ def test_frequencies_match_enumeration_in_small_endings(spec, cards_played, cont
     while endings < 4:
         seed += 1
         table, history = played(game, seed, cards_played + (0 if contract is None else 5))
-        if table.state.cards_played != cards_played or contract not in (None, getattr(table.state, "contract", None)):
+        if table.state.cards_played != cards_played or contract not in (
+            None,
+            getattr(table.state, "contract", None),
+        ):
             continue
         endings += 1
-        drawn = Counter(hands.tobytes() for hands in table.view(seed).sample_worlds(9000)[0]["hands"])
+        drawn = Counter(
+            hands.tobytes() for hands in table.view(seed).sample_worlds(9000)[0]["hands"]
+        )
         assert set(drawn) == fitting_hands(table, history)
         assert len(drawn) == 1 or chisquare(list(drawn.values())).pvalue > 1e-4
 

@@ -12,7 +12,11 @@ from folkzoo.experiments.evaluation import evaluate
 from tests.envs.test_leaks import redealt
 from tests.support import ONE_SUIT_EACH, positions
 
-CARD_SEARCHES = ["pimc:worlds=8", "pimc:worlds=3,exact_cards=3,rollout=random", "ismcts:iterations=60"]
+CARD_SEARCHES = [
+    "pimc:worlds=8",
+    "pimc:worlds=3,exact_cards=3,rollout=random",
+    "ismcts:iterations=60",
+]
 
 
 def decisions(spec, games):
@@ -31,7 +35,11 @@ def test_states_that_look_the_same_give_the_same_move(spec, search):
 
 
 def test_the_oracle_does_see_the_hidden_cards():
-    rng, agent, differences = np.random.default_rng(0), make_agent("oracle", make_game("bauernfangen")), 0
+    rng, agent, differences = (
+        np.random.default_rng(0),
+        make_agent("oracle", make_game("bauernfangen")),
+        0,
+    )
     for env in decisions("bauernfangen", games=1):
         twin = redealt(env, env.table.player, rng)
         differences += make_bot(agent, env, 1).act() != make_bot(agent, twin, 1).act()
@@ -104,7 +112,9 @@ def unpruned(states, seat, depth):
         moved = successors(thrown.states)
         sign = np.where(thrown.states["player"] == seat, 1, -1)
         best = np.full(len(sign), -np.inf)
-        np.maximum.at(best, moved.parents, unpruned(moved.states, seat, depth - 1) * sign[moved.parents])
+        np.maximum.at(
+            best, moved.parents, unpruned(moved.states, seat, depth - 1) * sign[moved.parents]
+        )
         values = np.bincount(thrown.parents, thrown.chances * sign * best, len(states))
     return np.where(states["player"] < -1, states["score"][:, seat], values)
 

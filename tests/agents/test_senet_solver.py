@@ -54,7 +54,9 @@ def test_the_index_is_perfect_and_the_table_satisfies_bellmans_equation(two_piec
 
     thrown = successors(states[::7].copy())
     rows = np.arange(len(thrown.states))
-    values = make_agent(f"perfect:table={two_piece_table}", TWO).values(view_of(TWO, thrown.states, rows, rows))
+    values = make_agent(f"perfect:table={two_piece_table}", TWO).values(
+        view_of(TWO, thrown.states, rows, rows)
+    )
     backed_up = np.bincount(thrown.parents, thrown.chances * np.nanmax(values, axis=1))
     assert np.abs(backed_up - table.results[found[::7]]).max() < 1e-6
 
@@ -67,7 +69,7 @@ def test_table_sizes():
 def test_simulated_perfect_play_agrees_with_the_value(two_piece_table):
     value, games = solve_senet(TWO, two_piece_table)["starter_wins"], 100_000
     lined_up = successors(TWO.initial_state()).states[:1]  # player_0 has won the opening
-    matches = new_matches(TWO, games, starts=lined_up)
+    matches = new_matches(TWO, games, start=lined_up)
     agent = make_agent(f"perfect:table={two_piece_table}", TWO)
     for _ in turns(matches, [agent], np.zeros((games, 2), np.int64)):
         pass

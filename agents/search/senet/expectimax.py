@@ -132,7 +132,7 @@ def _leaf(network: Network, state: State, seat: int) -> float:
         return estimate_result(state, seat)
     totals, result = scratch(MAX_SEATS, np.float64), 0.0
     if network.kind == AFTERSTATE_VALUES:
-        add_values(network, state, seat, totals)
+        add_values(network, state, state.turn, totals)
         result = totals[seat]
     else:
         for outcome in range(chance_outcomes(state)):

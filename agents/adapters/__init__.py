@@ -1,0 +1,1 @@
+"""Games with agents in the other seats, and other libraries' agents in ours."""

@@ -1,0 +1,1 @@
+"""Exact analysis of games whose whole tree fits in memory."""

@@ -1,0 +1,63 @@
+"""Who the learner plays against: itself, frozen snapshots of itself, or fixed agents."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..model import Model
+from .collector import LEARNER
+from .settings import OpponentSettings
+
+_MEMORY = 0.9  # the share of a win rate that survives an update
+
+
+@dataclass
+class Snapshot:
+    steps: int
+    model: Model
+    wins: float = 1.0
+    games: float = 2.0
+    """The learner's recent record against it, starting from an imagined win and loss."""
+
+
+class League:
+    def __init__(self, settings: OpponentSettings) -> None:
+        self.settings = settings
+        self.snapshots: list[Snapshot] = []
+
+    @property
+    def opponents(self) -> list[Model | str]:
+        """In a lineup these are numbered from 1, after the learner."""
+        pool = self.snapshots if self.settings.pool else []
+        return [*self.settings.baselines, *(snapshot.model for snapshot in pool)]
+
+    def shares(self) -> NDArray[np.float64]:
+        """The chance of a game against the learner itself, and against each opponent."""
+        settings = self.settings
+        pool = np.ones(len(self.snapshots) if settings.pool else 0)
+        if settings.pool and settings.weighting == "hardest":
+            pool = np.array([(1 - each.wins / each.games) ** 2 + 1e-3 for each in self.snapshots])
+        weights = [
+            settings.latest,
+            *settings.baselines.values(),
+            *settings.pool * pool / pool.sum(),
+        ]
+        return np.asarray(np.divide(weights, sum(weights)))
+
+    def lineups(self, games: int, seats: int, rng: np.random.Generator) -> NDArray[np.int64]:
+        """The learner takes a random seat, and one opponent takes all the others."""
+        shares = self.shares()
+        lineups = np.repeat(rng.choice(len(shares), games, p=shares)[:, None], seats, axis=1)
+        lineups[np.arange(games), rng.integers(seats, size=games)] = LEARNER
+        return lineups
+
+    def record(self, lineups: NDArray[np.int64], payoffs: NDArray[np.float64]) -> None:
+        """A win is a payoff above the table's average."""
+        own = payoffs[np.arange(len(payoffs)), lineups.argmin(axis=1)]
+        points = (1 + np.sign(np.round(own - payoffs.mean(axis=1), 9))) / 2
+        for number, snapshot in enumerate(self.snapshots, 1 + len(self.settings.baselines)):
+            met = lineups.max(axis=1) == number
+            if met.any():
+                snapshot.wins = _MEMORY * snapshot.wins + float(points[met].sum())
+                snapshot.games = _MEMORY * snapshot.games + float(met.sum())

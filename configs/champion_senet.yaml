@@ -1,0 +1,14 @@
+# The Senet champion: TD(λ) on afterstates.
+game:
+  name: senet
+seed: 0
+train:
+  algorithm: td
+  steps: 30_000_000
+  learning_rate: 1e-3
+  games: 128
+  hidden: [256, 64]
+  epochs: 1
+  minibatch: 512
+  trace: 0.3
+  exploration: 0.02

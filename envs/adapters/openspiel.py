@@ -1,0 +1,177 @@
+"""Our games as OpenSpiel games, with explicit chance. Rewards come at the end, for its MCTS."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyspiel
+from numpy.typing import NDArray
+
+from ..compiling import Rows, kernel, members
+from ..contract import CHANCE, MAX_ACTIONS, apply_action, apply_chance, sample_worlds
+from ..game import AnyGame
+from ..registry import make_game
+from ..streams import make_streams
+from ..tree import branches, successors
+from ..validation import InputError
+from ..view import concealed, observations
+
+__all__ = ["load_game"]
+
+_Type = pyspiel.GameType
+_GAMES: dict[str, AnyGame] = {}
+
+
+def load_game(game: str | AnyGame, /, **options: Any) -> Any:
+    """Register the game with OpenSpiel, and load it. With its defaults it is `folkzoo_NAME`."""
+    game = make_game(game, **options)
+    name = f"folkzoo_{game.name}"
+    if str(game) != game.name:
+        name += "_" + hashlib.sha256(str(game).encode()).hexdigest()[:8]
+    if name not in _GAMES:
+        _GAMES[name] = game
+        # OpenSpiel keeps the factory until after Python has shut down, which only a class survives.
+        pyspiel.register_game(_game_type(name), type(name, (SpielGame,), {"short_name": name}))
+    return pyspiel.load_game(name)
+
+
+def _game_type(name: str) -> Any:
+    game, information = _GAMES[name], _Type.Information
+    return _Type(
+        short_name=name,
+        long_name=f"folkzoo {game}",
+        dynamics=_Type.Dynamics.SEQUENTIAL,
+        chance_mode=_Type.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=information.IMPERFECT_INFORMATION
+        if game.hides_information
+        else information.PERFECT_INFORMATION,
+        utility=_Type.Utility.ZERO_SUM if game.is_zero_sum else _Type.Utility.GENERAL_SUM,
+        reward_model=_Type.RewardModel.TERMINAL,
+        max_num_players=game.players,
+        min_num_players=game.players,
+        provides_information_state_string=True,
+        provides_information_state_tensor=True,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification={},
+    )
+
+
+class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    short_name: str
+
+    def __init__(self, params: dict[str, Any] | None = None) -> None:
+        self.game = game = _GAMES[self.short_name]
+        info = pyspiel.GameInfo(
+            num_distinct_actions=game.num_actions,
+            max_chance_outcomes=MAX_ACTIONS,
+            num_players=game.players,
+            min_utility=-game.max_return,
+            max_utility=game.max_return,
+            utility_sum=0.0 if game.is_zero_sum else None,
+            max_game_length=game.max_length,
+        )
+        super().__init__(_game_type(self.short_name), info, params or {})
+
+    def new_initial_state(self) -> "SpielState":
+        return SpielState(self, self.game.initial_state())
+
+    def state_for_search(self, states: Rows) -> "SpielState":
+        """A state that ends with its current deal, as our own searches do."""
+        return SpielState(self, states, last_deal=int(states["deals_done"][0]))
+
+    def make_py_observer(self, iig_obs_type: Any = None, params: Any = None) -> "_Observer":
+        private = getattr(iig_obs_type, "private_info", pyspiel.PrivateInfoType.SINGLE_PLAYER)
+        if params or private != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            raise InputError("the only observation is one seat's, and it takes no parameters")
+        return _Observer(self.game)
+
+
+class SpielState(pyspiel.State):  # type: ignore[misc]
+    """It holds plain data alone, since OpenSpiel clones it by copying its attributes."""
+
+    def __init__(self, game: SpielGame, states: Rows, last_deal: int = 1 << 15) -> None:
+        super().__init__(game)
+        self._name, self._last_deal = game.short_name, last_deal
+        self._row = bytearray(states.tobytes())
+        self._advance(-1)
+
+    @property
+    def states(self) -> Rows:
+        return np.frombuffer(self._row, _GAMES[self._name].dtype)
+
+    def current_player(self) -> int:
+        return int(self._player)
+
+    def is_terminal(self) -> bool:
+        return self._player == int(pyspiel.PlayerId.TERMINAL)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        found = successors(self.states)
+        return list(zip(found.moves.tolist(), found.chances.tolist()))
+
+    def returns(self) -> list[float]:
+        game = _GAMES[self._name]
+        scores = self.states["score"][0, : game.players] * self.is_terminal()
+        return [score / game.score_per_unit for score in scores.tolist()]
+
+    def resample_from_infostate(self, seat: int, sampler: Callable[[], float]) -> "SpielState":
+        """Another state that the seat cannot tell from this one. It has no `history()`."""
+        world = np.empty_like(self.states)
+        _resample(concealed(self.states, seat), seat, make_streams([int(sampler() * 2**53)]), world)
+        return SpielState(self.get_game(), world, self._last_deal)
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return members(self._legal)
+
+    def _apply_action(self, action: int) -> None:
+        if not (0 <= action < MAX_ACTIONS and self._legal >> action & 1):
+            raise _GAMES[self._name].illegal(action, self._player, self._legal)
+        self._advance(action)
+
+    def _advance(self, move: int) -> None:
+        player, self._legal, deals_done = _apply(self.states, move)
+        if player < CHANCE or deals_done > self._last_deal:
+            self._player, self._legal = int(pyspiel.PlayerId.TERMINAL), 0
+        else:
+            self._player = int(pyspiel.PlayerId.CHANCE) if player == CHANCE else player
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        return _GAMES[self._name].action_name(action) if player >= 0 else f"outcome {action}"
+
+    def __str__(self) -> str:
+        if self._player == int(pyspiel.PlayerId.CHANCE):
+            return f"before a chance event: {self._row.hex()}"
+        return _GAMES[self._name].describe(self.states[0], None)
+
+
+class _Observer:
+    def __init__(self, game: AnyGame) -> None:
+        self.game = game
+        self.tensor: NDArray[np.float32] = np.zeros(game.observation_size, np.float32)
+        self.dict = {"observation": self.tensor}
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        is_waiting = state.states["player"][0] == CHANCE  # the rules show nothing between moves
+        self.tensor[:] = (
+            0 if is_waiting else observations(self.game, state.states, np.array([player]))
+        )
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        return f"{player}:{concealed(state.states, player).tobytes().hex()}"
+
+
+@kernel
+def _apply(states: Rows, move: int) -> tuple[int, int, int]:
+    state = states[0]
+    if move >= 0 and state.player == CHANCE:
+        apply_chance(state, move)
+    elif move >= 0:
+        apply_action(state, move)
+    return state.player, branches(state), state.deals_done
+
+
+@kernel
+def _resample(views: Rows, seat: int, streams: Rows, worlds: Rows) -> None:
+    sample_worlds(views[0], seat, streams[0], worlds)

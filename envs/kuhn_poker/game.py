@@ -1,0 +1,107 @@
+"""Kuhn poker, whole. It uses only what a game in another package could."""
+
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import contract
+from folkzoo.envs.compiling import Int8, Rows, bit, has, overwrite
+from folkzoo.envs.fields import Layout
+from folkzoo.envs.game import Game
+from folkzoo.envs.streams import Stream, draw_member
+from folkzoo.envs.validation import Settings
+
+PASS, BET = 0, 1
+CARDS = "JQK"
+HIDDEN = -1
+
+LAYOUT = Layout()
+_CARD = LAYOUT.add("card", 3, "one-hot: jack, queen, king", is_private=True)
+_MOVES = LAYOUT.add("moves", 6, "for each of up to three moves, one-hot: pass, bet")
+_SECOND = LAYOUT.add("second", 1, "whether I move second")
+
+
+class State(contract.GameState):
+    cards: Annotated[list[int], np.int8, 2]
+    moves: Int8
+    bets: Int8  # the bit set of the moves that were bets
+
+
+@contract.chance_outcomes.register
+def chance_outcomes(state: State) -> int:
+    return 9
+
+
+@contract.chance_weight.register
+def chance_weight(state: State, outcome: int) -> int:
+    return int(outcome // 3 != outcome % 3)
+
+
+@contract.apply_chance.register
+def apply_chance(state: State, outcome: int) -> None:
+    state.cards[0], state.cards[1] = divmod(outcome, 3)
+    state.player = 0
+
+
+@contract.legal_actions.register
+def legal_actions(state: State) -> int:
+    return bit(PASS) | bit(BET)
+
+
+@contract.apply_action.register
+def apply_action(state: State, action: int) -> None:
+    faced_a_bet, other = state.bets != 0, 1 - state.player
+    state.bets |= action << state.moves
+    state.moves += 1
+    if not faced_a_bet and (action == BET or state.moves == 1):
+        state.player = other
+        return
+    has_folded = faced_a_bet and action == PASS
+    winner = other if has_folded else int(state.cards[1] > state.cards[0])
+    chips = 2 if action == BET else 1
+    state.score[winner], state.score[1 - winner] = chips, -chips
+    state.player = contract.FINISHED
+
+
+@contract.conceal.register
+def conceal(state: State, seat: int) -> None:
+    state.cards[1 - seat] = HIDDEN
+
+
+@contract.sample_worlds.register
+def sample_worlds(view: State, seat: int, stream: Stream, worlds: Rows) -> None:
+    for index in range(len(worlds)):
+        overwrite(worlds[index], view)
+        worlds[index].cards[1 - seat] = draw_member(stream, 0b111 ^ bit(view.cards[seat]))
+
+
+@contract.observe.register
+def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
+    out[_CARD + view.cards[seat]] = 1
+    for move in range(view.moves):
+        out[_MOVES + 2 * move + has(view.bets, move)] = 1
+    out[_SECOND] = seat
+
+
+class KuhnPoker(Game[Settings, State]):
+    name = "kuhn_poker"
+    options_class = Settings
+    state_class = State
+    num_actions = 2
+    hides_information = True
+    max_return = 2.0
+    unit = "chips"
+    players = 2
+    layout = LAYOUT
+
+    def set_up(self, state: State) -> None:
+        """There are no options to write."""
+
+    def action_name(self, action: int) -> str:
+        return "bet" if action == BET else "pass"
+
+    def describe(self, view: State, seat: int | None) -> str:
+        cards = " ".join("?" if card == HIDDEN else CARDS[card] for card in view.cards)
+        moves = " ".join(self.action_name(has(view.bets, move)) for move in range(view.moves))
+        return f"Kuhn poker. Cards: {cards}. Moves: {moves or '-'}"

@@ -1,0 +1,15 @@
+"""Kuhn poker as a PettingZoo environment."""
+
+from typing import Any
+
+from .adapters.aec import GameEnv, make_env
+
+__all__ = ["env", "raw_env"]
+
+
+def env(**options: Any) -> GameEnv:
+    """The keywords are the game's options and those of `make_env`."""
+    return make_env("kuhn_poker", **options)
+
+
+raw_env = env

@@ -1,0 +1,91 @@
+"""A whole arena: its contest, its records and its result files."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from folkzoo.agents.storage import atomic_path
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.validation import validated
+
+from .. import records
+from ..progress import Report, silent
+from ..workers import ComputeSettings, make_workers
+from .play import OnShard, deals_wanted, play_deals
+from .results import arena_results
+from .schedule import labels_for, make_schedule
+from .settings import ArenaSettings
+from .shard import Contest
+from .totals import Totals
+
+
+class AgentFailedError(InputError):
+    """An agent raised or played illegally. `results` covers the deals before that."""
+
+    def __init__(self, message: str, results: dict[str, Any]) -> None:
+        super().__init__(message)
+        self.results = results
+
+
+def play_arena(
+    game: str | AnyGame,
+    agents: Sequence[str],
+    *,
+    seed: int = 0,
+    workers: int = 1,
+    **settings: Any,
+) -> dict[str, Any]:
+    """What `folkzoo arena --json` prints. The other keywords are the `arena` keys of a config.
+
+    With more than one worker, call it under `if __name__ == "__main__":`.
+    """
+    arena = validated(ArenaSettings, {"agents": agents, **settings})
+    if arena.records:
+        raise InputError("records need a folder: give `run` a config with arena.records")
+    compute = validated(ComputeSettings, {"workers": workers})
+    results = run_arena(make_contest(make_game(game), arena, seed), arena, compute)
+    if results["failure"]:
+        raise AgentFailedError(results["failure"], results)
+    return results
+
+
+def make_contest(game: AnyGame, settings: ArenaSettings, seed: int) -> Contest:
+    labels = labels_for(settings.agents)
+    schedule = make_schedule(labels, game.players, settings.seating)
+    return Contest(game, settings.agents, labels, schedule, seed, records=settings.records)
+
+
+def run_arena(
+    contest: Contest,
+    settings: ArenaSettings,
+    compute: ComputeSettings,
+    folder: Path | None = None,
+    report: Report = silent,
+) -> dict[str, Any]:
+    """The results. If an agent fails, they cover the deals before that, and `failure` says why."""
+    contest.agents()  # so that a bad spec fails at once
+    totals, wanted = Totals(contest), settings.deals
+    with make_workers(compute) as workers, _record_keeper(contest, folder) as keep:
+        while totals.deals < wanted and not totals.failure:
+            play_deals(totals, wanted, workers, report, keep, always_use_workers=compute.is_chosen)
+            if settings.precision is not None and not totals.failure:
+                wanted = min(deals_wanted(totals, settings.precision), settings.max_deals)
+    results = arena_results(totals)
+    if settings.precision is not None:
+        results["reached_precision"] = deals_wanted(totals, settings.precision) <= totals.deals
+    return results
+
+
+@contextmanager
+def _record_keeper(contest: Contest, folder: Path | None) -> Iterator[OnShard | None]:
+    if not contest.records or folder is None:
+        yield None
+        return
+    with (
+        atomic_path(folder / records.FILE_NAME) as draft,
+        draft.open("w", encoding="utf-8") as file,
+    ):
+        print(records.header_line(contest.game, seed=contest.seed), file=file)
+        yield lambda shard: file.writelines(f"{line}\n" for line in shard.records)

@@ -1,0 +1,1 @@
+"""`folkzoo bench`: our speed and the peers', measured in one run."""

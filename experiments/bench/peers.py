@@ -1,0 +1,104 @@
+"""The peers' workloads, on the nearest games that they have. Each raises ImportError if missing."""
+
+import random
+import warnings
+from importlib import import_module
+
+from .ours import NORMAL_GAME, aec_steps
+from .timing import Workload
+
+
+def openspiel_steps(name: str) -> Workload:
+    game, rng = import_module("pyspiel").load_game(name), random.Random(0)
+    observer = import_module("open_spiel.python.observation").make_observation(game)
+
+    def run() -> int:
+        state, steps = game.new_initial_state(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                outcomes, chances = zip(*state.chance_outcomes())
+                state.apply_action(rng.choices(outcomes, chances)[0])
+            else:
+                observer.set_from(state, state.current_player())  # its quickest way to a tensor
+                state.apply_action(rng.choice(state.legal_actions()))
+                steps += 1
+        return steps
+
+    return Workload(run, game.observation_tensor_size())
+
+
+def openspiel_hearts_playouts() -> Workload:
+    pyspiel, games = import_module("pyspiel"), 200
+    state = pyspiel.load_game("hearts(pass_cards=False)").new_initial_state()
+    evaluator = pyspiel.RandomRolloutEvaluator(games, 0)
+
+    def run() -> int:
+        evaluator.evaluate(state)
+        return 52 * games
+
+    return Workload(run)
+
+
+def tictactoe_steps() -> Workload:
+    with warnings.catch_warnings(action="ignore"):
+        return aec_steps(import_module("pettingzoo.classic.tictactoe_v3").env())
+
+
+def maskable_ppo_steps() -> Workload:
+    """The network, epochs and minibatch of our PPO, on 16 single-seat envs against `random`."""
+    from folkzoo.agents.adapters.seat_env import SeatEnv
+
+    envs = import_module("stable_baselines3.common.vec_env").DummyVecEnv(
+        [lambda: SeatEnv(NORMAL_GAME, opponent="random")] * 16
+    )
+    network = {"net_arch": [128, 128], "activation_fn": import_module("torch.nn").ReLU}
+    model = import_module("sb3_contrib").MaskablePPO(
+        "MlpPolicy",
+        envs,
+        n_steps=256,
+        batch_size=2048,
+        n_epochs=2,
+        policy_kwargs=network,
+        device="cpu",
+    )
+
+    def run() -> int:
+        model.learn(16 * 256, reset_num_timesteps=False)
+        return 16 * 256
+
+    return Workload(run, envs.observation_space.shape[0])
+
+
+def rlcard_bridge_steps() -> Workload:
+    env, rng = import_module("rlcard").make("bridge", config={"seed": 0}), random.Random(0)
+
+    def run() -> int:
+        state, steps = env.reset()[0], 0
+        while not env.is_over():
+            state = env.step(rng.choice(list(state["legal_actions"])))[0]
+            steps += 1
+        return steps
+
+    return Workload(run, env.reset()[0]["obs"].size)
+
+
+def pgx_backgammon_steps(size: int = 1024) -> Workload:
+    """Compiled by JAX with its random moves and restarts, on as many cores as JAX takes."""
+    jax, env = import_module("jax"), import_module("pgx").make("backgammon")
+    restarting = jax.vmap(import_module("pgx.experimental").auto_reset(env.step, env.init))
+
+    def advance(state, key):  # type: ignore[no-untyped-def]
+        key, choice, luck = jax.random.split(key, 3)
+        actions = jax.random.categorical(choice, jax.numpy.log(state.legal_action_mask))
+        return restarting(state, actions, jax.random.split(luck, size)), key
+
+    with jax.default_device(jax.devices("cpu")[0]):
+        key = jax.random.PRNGKey(0)
+        carried = [jax.jit(jax.vmap(env.init))(jax.random.split(key, size)), key]
+    compiled = jax.jit(advance)
+
+    def run() -> int:
+        carried[:] = jax.block_until_ready(compiled(*carried))
+        return size
+
+    return Workload(run, carried[0].observation.shape[1])

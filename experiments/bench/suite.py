@@ -1,0 +1,148 @@
+"""What `folkzoo bench` measures, and the tables that it prints."""
+
+import platform
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from folkzoo.envs import make_env
+
+from ..printing import duration_text
+from ..progress import Report
+from ..run_folder import environment
+from . import details, ours, peers
+from .timing import Spread, Workload, rates, spread
+
+_BATCH_SIZES = (1, 16, 256, 4096, 65_536)
+_GAMES = ("grasobern", "bauernfangen", "senet")
+
+_WORKLOADS: dict[str, Callable[[], Workload]] = {
+    **{
+        f"{game}, batch of {size:,}": partial(ours.batched_steps, game, size)
+        for game in _GAMES
+        for size in _BATCH_SIZES
+    },
+    "normal game, batch of 4,096": partial(ours.batched_steps, ours.NORMAL_GAME),
+    "grasobern, batch of 65,536, two threads": partial(ours.batched_steps, "grasobern", 65_536, 2),
+    "normal game, playouts": partial(ours.playouts, ours.NORMAL_GAME),
+    **{f"{game}, one AEC env": lambda game=game: ours.aec_steps(make_env(game)) for game in _GAMES},
+    "normal game, PPO, two cores": partial(ours.ppo_steps, 2),
+    "MaskablePPO, two cores": peers.maskable_ppo_steps,
+    "OpenSpiel skat": partial(peers.openspiel_steps, "skat"),
+    "OpenSpiel backgammon": partial(peers.openspiel_steps, "backgammon"),
+    "OpenSpiel hearts, in C++": peers.openspiel_hearts_playouts,
+    "PettingZoo tictactoe_v3": peers.tictactoe_steps,
+    "RLCard bridge": peers.rlcard_bridge_steps,
+    "Pgx backgammon": peers.pgx_backgammon_steps,
+}
+_COMPARISONS = [
+    ("grasobern, batch of 4,096", "OpenSpiel skat"),
+    ("normal game, batch of 4,096", "OpenSpiel skat"),
+    ("bauernfangen, batch of 4,096", "OpenSpiel skat"),
+    ("senet, batch of 4,096", "OpenSpiel backgammon"),
+    ("normal game, playouts", "OpenSpiel hearts, in C++"),
+    *((f"{game}, one AEC env", "PettingZoo tictactoe_v3") for game in _GAMES),
+    ("normal game, PPO, two cores", "MaskablePPO, two cores"),
+    ("grasobern, batch of 65,536, two threads", "grasobern, batch of 65,536"),
+    ("grasobern, batch of 4,096", "RLCard bridge"),
+    ("senet, batch of 4,096", "Pgx backgammon"),
+]
+
+
+def run_suite(rounds: int, seconds: float, with_peers: bool, report: Report) -> dict[str, Any]:
+    import torch
+
+    torch.set_num_threads(2)
+    report(0, "start-up")
+    start_up = details.start_up(rounds)
+    workloads, skipped = {}, []
+    for name, make in _WORKLOADS.items():
+        report(0, f"preparing {name}")
+        try:
+            if with_peers or name[0].islower():
+                workloads[name] = make()
+        except ImportError as error:
+            skipped.append(f"{name} is skipped: {error.name or error} is not installed")
+    samples = rates(workloads, rounds, seconds, report)
+    return {
+        "machine": {"processor": _processor(), **environment()},
+        "rounds": rounds,
+        "skipped": skipped,
+        "steps_per_second": {name: spread(rounds) for name, rounds in samples.items()},
+        "observation_sizes": {name: each.observation_size for name, each in workloads.items()},
+        "comparisons": [
+            {
+                "ours": own,
+                "peer": peer,
+                **spread([a / b for a, b in zip(samples[own], samples[peer])]),
+            }
+            for own, peer in _COMPARISONS
+            if peer in samples
+        ],
+        "training_time": details.training_shares(2 * rounds, threads=2),
+        "bytes_per_game": {game: details.bytes_per_game(game) for game in _GAMES},
+        "contract_seconds": details.contract_solving(5000 * rounds),
+        "start_up_seconds": start_up,
+    }
+
+
+def tables(results: dict[str, Any]) -> Iterator[tuple[str, list[str], list[list[str]]]]:
+    """Each table's title, columns and rows."""
+    speeds, sizes = results["steps_per_second"], results["observation_sizes"]
+    compared = {(row["ours"], row["peer"]): row for row in results["comparisons"]}
+    rows = []
+    for own, peer in _COMPARISONS:
+        row = [own, _ranged(speeds[own], _rate_text), peer, "not measured", "", ""]
+        if ratio := compared.get((own, peer)):
+            row[3:5] = (
+                _ranged(speeds[peer], _rate_text),
+                _ranged(ratio, lambda times: f"{times:.3g}×"),
+            )
+            row[5] = f"{sizes[own]} / {sizes[peer]}" if sizes[own] else ""
+        rows.append(row)
+    title = f"Steps per second: the median of {results['rounds']} rounds, and their range"
+    yield title, ["folkzoo", "rate", "beside", "rate", "ratio", "observation sizes"], rows
+    yield (
+        "Steps per second by batch size, and memory",
+        ["game", *(f"{size:,}" for size in _BATCH_SIZES), "bytes per game"],
+        [
+            [
+                game,
+                *(
+                    _rate_text(speeds[f"{game}, batch of {size:,}"]["median"])
+                    for size in _BATCH_SIZES
+                ),
+                f"{results['bytes_per_game'][game]:,.0f}",
+            ]
+            for game in _GAMES
+        ],
+    )
+    shares = [[name, f"{share:.0%}"] for name, share in results["training_time"].items()]
+    yield "Where PPO's time goes", ["part", "share"], shares
+    for title, key in (("Solving an eight-card contract", "contract"), ("Starting up", "start_up")):
+        times = results[f"{key}_seconds"].items()
+        yield (
+            title,
+            ["what", "median and range"],
+            [[k, _ranged(v, duration_text)] for k, v in times],
+        )
+
+
+def _rate_text(rate: float) -> str:
+    return f"{rate / 1e6:.3g} M" if rate >= 999_500 else f"{rate / 1e3:.3g} k"
+
+
+def _ranged(figures: Spread, text: Callable[[float], str]) -> str:
+    if figures["low"] == figures["high"]:
+        return text(figures["median"])
+    return f"{text(figures['median'])} ({text(figures['low'])} to {text(figures['high'])})"
+
+
+def _processor() -> str:
+    with suppress(OSError):
+        for line in Path("/proc/cpuinfo").read_text().splitlines():
+            if line.startswith("model name"):
+                return line.partition(":")[2].strip()
+    return platform.processor() or platform.machine()

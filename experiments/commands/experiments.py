@@ -1,0 +1,85 @@
+"""Commands that work on configs and run folders."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from .options import AsJson, Force, print_json, require_free
+
+ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a shipped name.")]
+Overrides = Annotated[
+    list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as train.steps=1e6.")
+]
+_INTERRUPTED = 130
+
+
+def run(
+    config: ConfigName,
+    overrides: Overrides = None,
+    out: Annotated[Path | None, typer.Option(help="A new folder. Default: one in runs/.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the experiment that a config describes."""
+    from .. import runner
+    from ..config import load_config
+    from ..run_folder import RunFolder
+
+    loaded = load_config(config, overrides or [])
+    if out is None:
+        runner.check(loaded)
+    folder = out or RunFolder.fresh(Path(config).stem).path
+    _show(lambda report: runner.run(loaded, folder, report), folder, as_json)
+
+
+def check(config: ConfigName, overrides: Overrides = None) -> None:
+    """Validate a config, and print it in full as JSON."""
+    from .. import runner
+    from ..config import load_config
+
+    loaded = load_config(config, overrides or [])
+    runner.check(loaded)
+    print_json(loaded.resolved())
+
+
+def resume(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: AsJson = False) -> None:
+    """Carry on a run that was stopped."""
+    from .. import runner
+
+    _show(lambda report: runner.resume(folder, report), folder, as_json)
+
+
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...")],
+    out: Annotated[Path | None, typer.Option(help="Default: report.html in the first DIR.")] = None,
+    force: Force = False,
+) -> None:
+    """Write one self-contained HTML page about some runs."""
+    from folkzoo.agents.storage import write_atomically
+
+    from ..pages.report import report_page
+
+    page = report_page(folders)
+    if out is not None:
+        require_free(out, force)
+    write_atomically(out or folders[0] / "report.html", page)
+    print(out or folders[0] / "report.html")
+
+
+def _show(work: Callable[[Any], dict[str, Any]], folder: Path, as_json: bool) -> None:
+    from ..printing import print_results
+    from ..progress import progress_bar
+
+    try:
+        with progress_bar("Running") as progress:
+            results = work(progress)
+    except KeyboardInterrupt:
+        print(f"Stopped. To carry on: folkzoo resume {folder}", file=sys.stderr)
+        raise typer.Exit(_INTERRUPTED) from None
+    if as_json:
+        print_json(results)
+    else:
+        print_results(results)
+        print(f"Saved in {folder}")

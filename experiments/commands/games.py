@@ -1,0 +1,111 @@
+"""Commands for playing, watching and exporting games."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import Force, GameSpec, require_free
+
+Records = Annotated[Path, typer.Argument(metavar="RECORDS", help="A games.jsonl, or its folder.")]
+
+
+def play(
+    game: GameSpec,
+    against: Annotated[str, typer.Option(help="The agent in the other seats.")] = "heuristic",
+    seat: Annotated[int, typer.Option(min=0, help="Your seat.")] = 0,
+    hint: Annotated[str | None, typer.Option(help="The agent that gives hints.")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Default: a new game each time.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The record. Default: in runs/.")] = None,
+    force: Force = False,
+) -> None:
+    """Play a game in the terminal."""
+    from folkzoo.envs import make_game
+
+    from ..terminal_play import TerminalGame
+
+    session = TerminalGame(make_game(game), against, seat, hint, seed)
+    if out is not None:
+        require_free(out, force)
+    session.play(out)
+
+
+def replay(
+    records: Records,
+    game: Annotated[int, typer.Option(min=1, help="Which game to show, from 1.")] = 1,
+    seat: Annotated[int | None, typer.Option(min=0, help="Show only what this seat saw.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Write a .gif or an .html page.")] = None,
+    agent: Annotated[str | None, typer.Option(help="Whose probabilities a page shows.")] = None,
+    french: Annotated[bool, typer.Option("--french", help="Draw French suits.")] = False,
+    force: Force = False,
+) -> None:
+    """Verify game records, and show one game as text, a GIF or a page."""
+    from folkzoo.agents.storage import write_atomically
+    from folkzoo.envs import InputError
+
+    from ..pages.replay import Replay
+    from ..records import read_records
+
+    if out is not None and out.suffix.lower() not in (".gif", ".html"):
+        raise InputError(f"--out must end in .gif or .html, not {out.name}")
+    chosen, count = None, 0
+    for count, record in enumerate(read_records(records), 1):
+        chosen = record if count == game else chosen
+    if chosen is None:
+        raise InputError(f"{records} holds {count} games, so there is no game {game}")
+    shown = Replay(chosen, seat, "french" if french else "german")
+    if out is None:
+        print(shown.text())
+    else:
+        require_free(out, force)
+        write_atomically(out, shown.gif() if out.suffix.lower() == ".gif" else shown.page(agent))
+        print(f"Wrote {out}")
+    print(f"Verified {count:,} game{'s' * (count != 1)} against the rules.")
+
+
+def export(
+    records: Records,
+    out: Annotated[Path, typer.Option(help="The .npz file to write.")],
+    force: Force = False,
+) -> None:
+    """Write the decisions in game records as arrays."""
+    import numpy as np
+
+    from folkzoo.agents.storage import atomic_path
+
+    from ..export import decision_arrays
+    from ..records import read_records
+
+    require_free(out, force)
+    arrays = decision_arrays(read_records(records))
+    with atomic_path(out) as draft, draft.open("wb") as file:
+        np.savez_compressed(file, allow_pickle=False, **arrays)
+    print(f"Wrote {len(arrays['action']):,} decisions to {out}")
+
+
+def list_everything() -> None:
+    """List the games, the agents and the shipped configs."""
+    from folkzoo.agents.specs import BUILT_IN
+    from folkzoo.envs import game_names, make_game
+
+    from ..config import shipped_configs
+    from ..printing import print_table
+
+    games = [(name, make_game(name).options_class.model_fields) for name in game_names()]
+    print_table("Games", ["name", "options"], ([name, ", ".join(keys)] for name, keys in games))
+    print_table(
+        "Agents",
+        ["name", "settings", "what it is"],
+        (
+            [name, ", ".join(agent.settings_class.model_fields), str(agent.__doc__).split("\n")[0]]
+            for name, agent in BUILT_IN.items()
+        ),
+    )
+    print_table(
+        "Configs",
+        ["name", "what it does"],
+        (
+            [name, path.read_text(encoding="utf-8").split("\n")[0].lstrip("# ")]
+            for name, path in shipped_configs().items()
+        ),
+    )

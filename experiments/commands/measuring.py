@@ -1,0 +1,122 @@
+"""Commands that measure agents and games."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import AsJson, GameSpec, Seed, print_json
+
+
+def arena(
+    game: GameSpec,
+    agents: Annotated[list[str], typer.Argument(metavar="AGENT AGENT...", help="Agent specs.")],
+    deals: Annotated[int, typer.Option(help="Each is played in every seating.")] = 1000,
+    seed: Seed = 0,
+    seating: Annotated[str, typer.Option(help="alone, pairs, mixed or auto.")] = "auto",
+    precision: Annotated[
+        float | None, typer.Option(help="Play on until all margins are this small.")
+    ] = None,
+    workers: Annotated[int | None, typer.Option(help="Default: the cores, if it pays.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Save the results in this new folder.")] = None,
+    records: Annotated[bool, typer.Option("--records", help="Save every game too.")] = False,
+    breakdown: Annotated[bool, typer.Option("--breakdown", help="Print the details.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compare agents on duplicate deals, with 95% intervals."""
+    from folkzoo.envs.validation import validated
+
+    from .. import runner
+    from ..config import Config
+    from ..printing import print_breakdown, print_results
+    from ..progress import progress_bar
+
+    settings = {"agents": agents, "deals": deals, "seating": seating, "precision": precision}
+    sections = {"arena": {**settings, "records": records}, "compute": {"workers": workers}}
+    config = validated(Config, {"game": game, "seed": seed, **sections})
+    with progress_bar("Playing") as report:
+        results, folder = runner.run_arena_command(config, out, report)
+    if as_json:
+        print_json(results)
+        return
+    print_results(results)
+    if breakdown:
+        print_breakdown(results["agents"])
+    if folder is not None:
+        print(f"Saved in {folder}")
+
+
+def exploit(
+    game: GameSpec,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="An agent spec.")],
+    table: Annotated[Path | None, typer.Option(help="A solved Senet table.")] = None,
+    deals: Annotated[int, typer.Option(min=2, help="Deals, where they are sampled.")] = 2000,
+    steps: Annotated[int, typer.Option(min=1, help="To train a best response.")] = 1_000_000,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Measure how far an agent is from perfect play."""
+    from ..exploit.measure import measure_exploitability
+    from ..printing import print_distance
+    from ..progress import progress_bar
+
+    with progress_bar("Measuring") as report:
+        distance = measure_exploitability(
+            game, agent, table=table, deals=deals, steps=steps, seed=seed, report=report
+        )
+    (print_json if as_json else print_distance)(distance)
+
+
+def solve(
+    game: GameSpec,
+    pieces: Annotated[int | None, typer.Option(help="Pieces for each side.")] = None,
+    ruleset: Annotated[str | None, typer.Option(help="full, late or kendall.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: a folder in tables/.")] = None,
+    residual: Annotated[float, typer.Option(help="Stop when no chance moves by more.")] = 1e-6,
+    threads: Annotated[int | None, typer.Option(min=1, help="Default: every core.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Solve Senet exactly. The same command carries on a stopped solve."""
+    from folkzoo.agents.search.senet import solver, table
+    from folkzoo.envs import InputError, make_game
+    from folkzoo.envs.senet import Senet
+
+    from ..progress import progress_bar
+
+    given = {"pieces": pieces, "ruleset": ruleset}
+    senet = make_game(game, **{key: value for key, value in given.items() if value is not None})
+    if not isinstance(senet, Senet):
+        raise InputError(f"only senet can be solved, not {senet.name}; try `folkzoo exploit`")
+    with progress_bar("Solving") as report:
+        solved = solver.solve(senet, out or table.default_folder(senet), residual, threads, report)
+    if as_json:
+        print_json(solved)
+        return
+    print("{game}: with best play the starter wins with chance {starter_wins:.7f}".format(**solved))
+    print("{positions:,} positions, residual {residual:.1e}, saved in {table}".format(**solved))
+
+
+def bench(
+    rounds: Annotated[int, typer.Option(min=1, help="Timings of each workload.")] = 7,
+    seconds: Annotated[float, typer.Option(min=0, help="The length of one timing.")] = 0.4,
+    peers: Annotated[bool, typer.Option(help="Measure the peers that are installed.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Measure our speed beside the peers'. Run it on an idle machine."""
+    from ..bench.suite import run_suite, tables
+    from ..printing import print_table
+    from ..progress import progress_bar
+
+    # Some peers greet us on standard output.
+    with progress_bar("Timing") as report, redirect_stdout(sys.stderr):
+        results = run_suite(rounds, seconds, peers, report)
+    if as_json:
+        print_json(results)
+        return
+    print("{processor}, {cores} cores, {platform}\n".format(**results["machine"]))
+    for table in tables(results):
+        print_table(*table)
+    for note in results["skipped"]:
+        print(note)

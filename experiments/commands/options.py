@@ -1,0 +1,26 @@
+"""Arguments that several commands take."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+GameSpec = Annotated[
+    str, typer.Argument(metavar="GAME", help="A name, with any options: senet:pieces=3.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the results as JSON.")]
+Seed = Annotated[int, typer.Option(min=0, help="Fixes every deal, throw and random choice.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=2))
+
+
+def require_free(path: Path, force: bool) -> None:
+    from folkzoo.envs import InputError
+
+    if path.is_dir() or (path.exists() and not force):
+        raise InputError(f"{path} already exists: choose another name, or pass --force for a file")
+    path.parent.mkdir(parents=True, exist_ok=True)

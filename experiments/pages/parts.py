@@ -1,0 +1,66 @@
+"""The tables, heat maps and charts that a report is made of."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from ..printing import interval_text
+
+Row = Mapping[str, Any]
+
+
+@dataclass
+class Cell:
+    text: str = ""
+    colour: str = ""
+    bar: tuple[float, float] | None = None
+    """Where an interval starts and how wide it is, in percent of the cell."""
+
+
+@dataclass
+class Part:
+    title: str
+    note: str
+    columns: Sequence[str] = ()
+    rows: Sequence[Sequence[Cell]] = field(default_factory=list)
+    image: str = ""
+    code: str = ""
+
+
+def table(title: str, note: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> Part:
+    return Part(title, note, columns, [[Cell(text) for text in row] for row in rows])
+
+
+def with_bars(part: Part, estimates: Sequence[Row]) -> Part:
+    """Draw each row's interval in a last column, on one scale with 0 in the middle."""
+    reach = max((abs(bound) for row in estimates for bound in row["ci95"]), default=0) or 1
+    rows = []
+    for cells, estimate in zip(part.rows, estimates):
+        low, high = (50 + 48 * bound / reach for bound in estimate["ci95"])
+        rows.append([*cells, Cell(bar=(round(low, 2), round(high - low, 2)))])
+    return Part(part.title, part.note, [*part.columns, ""], rows)
+
+
+def heat_map(title: str, note: str, names: Sequence[str], cross_play: Sequence[Row]) -> Part:
+    results = {(cell["agent"], cell["opponent"]): cell for cell in cross_play}
+    reach = max(abs(cell["mean"]) for cell in cross_play) or 1
+
+    def cell(result: Row | None) -> Cell:
+        if result is None:
+            return Cell()
+        hue = "43, 108, 176" if result["mean"] > 0 else "221, 107, 32"
+        strength = 0.6 * (abs(result["mean"]) / reach) ** 0.5
+        return Cell(interval_text(result), f"rgba({hue}, {strength:.2f})")
+
+    rows = [[Cell(row), *(cell(results.get((row, column))) for column in names)] for row in names]
+    return Part(title, note, ["", *names], rows)
+
+
+def chart(title: str, note: str, figure: Figure) -> Part:
+    out = io.BytesIO()
+    figure.savefig(out, format="png", dpi=110)
+    return Part(title, note, image=base64.b64encode(out.getvalue()).decode())
