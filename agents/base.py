@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs import View
+from folkzoo.envs import InputError, View
 from folkzoo.envs.compiling import members
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import Settings, validated
@@ -25,9 +25,16 @@ class Agent(ABC):
 
     settings_class: ClassVar[type[Settings]] = Settings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
-        self.game = game
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
+        self.game = self._checked_game = game
         self.settings: Any = validated(self.settings_class, settings)
+
+    def require_own_game(self, view: View) -> None:
+        """Call this before handing a view to a kernel along with data made for one game."""
+        if view.game is not self._checked_game:
+            if difference := view.game.difference_from(self.game.identity):
+                raise InputError(f"this agent was made for {difference}")
+            self._checked_game = view.game
 
     @abstractmethod
     def act(self, view: View) -> NDArray[np.int64]:

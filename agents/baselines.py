@@ -27,7 +27,7 @@ class RandomAgent(Agent):
 class HeuristicAgent(Agent):
     """Rules of thumb for each game, with no search and no randomness."""
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         if not heuristic_action.supports(game.dtype):
             raise InputError(f"there is no heuristic for {game.name}")

@@ -12,7 +12,7 @@ from folkzoo.envs import InputError
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import SettingError, normal_name, validated
 
-from .storage import Tensors, header, load_tensors, save_tensors
+from .storage import Tensors, header, load_tensors, save_tensors, user_path
 
 FORMAT_VERSION = 1
 FILE_NAME = "model.safetensors"
@@ -88,7 +88,7 @@ class Model:
 def find_model(name: str, game: AnyGame) -> Model:
     """The model that a user names: `champion`, a model file or a run folder."""
     if normal_name(name) != CHAMPION:
-        return load_model(Path(name).expanduser(), game)
+        return load_model(user_path(name), game)
     path = Path(__file__).with_name("pretrained") / f"{game.name}_v{game.version}.safetensors"
     if not path.exists():
         raise InputError(f"no champion ships for {game.name}")

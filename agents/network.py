@@ -252,6 +252,7 @@ class NetworkAgent(Agent):
         self.temperature = float(model.temperature if chosen is None else chosen)
 
     def act(self, view: View) -> NDArray[np.int64]:
+        self.require_own_game(view)
         actions, streams = np.empty(len(view), np.int64), view.streams()
 
         def work(begin: int, end: int) -> None:
@@ -266,6 +267,7 @@ class NetworkAgent(Agent):
         return actions
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
+        self.require_own_game(view)
         out = np.zeros(view.action_mask.shape)
         _probabilities(self.network, self.temperature, view.states, view.legal, out)
         uniform = view.action_mask / view.action_mask.sum(axis=1, keepdims=True)
@@ -274,6 +276,7 @@ class NetworkAgent(Agent):
     def values(self, view: View) -> NDArray[np.float64] | None:
         if self.model.kind == "policy":
             return None
+        self.require_own_game(view)
         scores = np.zeros((len(view), _OUTPUTS), np.float32)
         _scores(self.network, view.states, view.legal, scores)
         return np.where(view.action_mask, scores[:, : self.game.num_actions], np.nan).astype(float)
@@ -313,5 +316,5 @@ def _scores(network: Network, views: Rows, legal: NDArray[np.int64], out: Floats
 class ChampionAgent(NetworkAgent):
     """The trained network that ships for the game's default rules."""
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, find_model(CHAMPION, game), **settings)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from folkzoo.envs import View
 from folkzoo.envs.matches import Matches
 
+from .asking import MoveError, ask_actions
 from .base import Agent
 
 
@@ -23,17 +24,6 @@ class Turn(NamedTuple):
     seconds: float
 
 
-class MoveError(Exception):
-    """An agent raised, or chose an illegal move, in the game `row`."""
-
-    def __init__(self, agent: int, row: int, position: str, cause: str) -> None:
-        super().__init__(agent, row, position, cause)
-        self.agent, self.row, self.position, self.cause = agent, row, position, cause
-
-    def __str__(self) -> str:
-        return f"{self.cause}\n{self.position}"
-
-
 def turns(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Iterator[Turn]:
     """Play on until all games are over. `lineups[game, seat]` is an index into `agents`."""
     while len(pending := matches.pending()):
@@ -45,23 +35,9 @@ def turns(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64])
             view = matches.view(rows, sees_all=agent.sees_all)
             started = time.perf_counter()
             try:
-                actions = matches.checked(rows, agent.act(view))
-            except Exception as error:
-                raise _blame(matches, agent, index, rows, error) from error
+                actions = ask_actions(agent, view)
+            except MoveError as error:
+                row = int(rows[error.row])
+                raise MoveError(row, error.position, error.cause, index) from error.__cause__
             yield Turn(index, rows, view, actions, time.perf_counter() - started)
             matches.step(rows, actions)
-
-
-def _blame(
-    matches: Matches, agent: Agent, index: int, rows: NDArray[np.intp], error: Exception
-) -> MoveError:
-    """Find the first position in which the agent fails when it is asked about that one alone."""
-    culprit = rows[:1]
-    for row in rows.reshape(-1, 1):
-        try:
-            matches.checked(row, agent.act(matches.view(row, sees_all=agent.sees_all)))
-        except Exception as single:
-            culprit, error = row, single
-            break
-    cause = f"{type(error).__name__}: {error}"
-    return MoveError(index, int(culprit[0]), matches.view(culprit).text(0), cause)

@@ -21,6 +21,7 @@ from .search.ismcts import IsmctsAgent
 from .search.pimc import OracleAgent, PimcAgent
 from .search.senet.expectimax import ExpectimaxAgent
 from .search.senet.perfect import PerfectAgent
+from .storage import user_path
 
 BUILT_IN: dict[str, type[Agent]] = {
     "random": RandomAgent,
@@ -47,10 +48,14 @@ def make_agent(spec: str, game: AnyGame) -> Agent:
         if normal_name(name) in BUILT_IN:
             return BUILT_IN[normal_name(name)](game, **settings)
         if _is_path(name):
-            return NetworkAgent(game, load_model(Path(name).expanduser(), game), **settings)
+            return NetworkAgent(game, load_model(user_path(name), game), **settings)
         return _user_class(name)(game, **settings)
     except SettingError as error:
         raise InputError(f"agent {spec}: {error}") from None
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"agent {spec} could not be built: {error!r}") from error
 
 
 def as_agent(agent: str | Agent, game: AnyGame) -> Agent:

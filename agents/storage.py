@@ -19,6 +19,11 @@ Tensors = dict[str, NDArray[Any]]
 _LOCK = ".lock"
 
 
+def user_path(text: str | Path) -> Path:
+    """With `~` expanded. Unlike `Path.expanduser`, this leaves an unknown user's name as it is."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
     """Write to the yielded path. It replaces `path` only once it is whole and on disk."""

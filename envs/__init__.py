@@ -10,7 +10,7 @@ from .kuhn_poker import KuhnPoker
 from .registry import game_names, make_game, register_game
 from .senet import Senet
 from .table import Table
-from .validation import IllegalActionError, InputError
+from .validation import IllegalActionError, InputError, Settings
 from .view import View
 
 __all__ = [
@@ -19,6 +19,7 @@ __all__ = [
     "GameEnv",
     "IllegalActionError",
     "InputError",
+    "Settings",
     "Step",
     "Table",
     "View",

@@ -174,11 +174,9 @@ def make_batch(
 def _show_decision(state: GameState, observation: NDArray[np.int8], mask: NDArray[Any]) -> int:
     for feature in range(len(observation)):
         observation[feature] = 0
-    for action in range(len(mask)):
-        mask[action] = False
     observe(state, state.player, observation)
     legal = legal_actions(state)
-    spread(legal, mask, 0)
+    spread(legal, mask, 0, len(mask))
     return legal
 
 

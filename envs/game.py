@@ -65,7 +65,7 @@ class Game(ABC, Generic[OptionsT, StateT]):
     length_options: ClassVar[tuple[str, ...]] = ()
     """Options that only say how long an episode is. A model works whatever they are."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         self.options = validated(self.options_class, options)
         self.dtype = dtype_of(self.state_class)
 
@@ -111,6 +111,11 @@ class Game(ABC, Generic[OptionsT, StateT]):
     def position(self, state: StateT) -> dict[str, Any]:
         """The state in the form that `start_from` takes, for games that can start anywhere."""
         raise NotImplementedError(f"{self.name} starts from a deal, not from a position")
+
+    @property
+    def result_unit(self) -> str:
+        """Results are measured from the table's average, which is worth saying if it is not 0."""
+        return self.unit if self.is_zero_sum else f"{self.unit} above the table's average"
 
     @cached_property
     def observation_size(self) -> int:

@@ -57,18 +57,13 @@ class Matches:
         keys = spawn_keys(self._choice_keys[rows], self.decisions[rows])
         return view_of(self.game, self.states, rows, keys, sees_all=sees_all)
 
-    def checked(self, rows: NDArray[np.intp], actions: object) -> NDArray[np.int64]:
-        """The actions as an array, if they are all legal."""
+    def step(self, rows: NDArray[np.intp], actions: object) -> None:
+        """Make one move in each of these distinct rows, or raise and make none."""
         checked = as_actions(actions, len(rows))
         index = first_illegal(self.legal[rows], checked)
         if index >= 0:
             row = rows[index]
             raise self.game.illegal(int(checked[index]), self.players[row], self.legal[row])
-        return checked
-
-    def step(self, rows: NDArray[np.intp], actions: object) -> None:
-        """Make one move in each of these distinct rows, or raise and make none."""
-        checked = self.checked(rows, actions)
         self._advance(rows, checked)
         self.decisions[rows] += 1
 

@@ -8,7 +8,7 @@ from . import contract
 from .compiling import dtype_of
 from .game import AnyGame
 from .specs import parse_spec
-from .validation import InputError, normal_name, unknown
+from .validation import InputError, SettingError, normal_name, unknown
 
 _REQUIRED = (
     "legal_actions",
@@ -67,6 +67,9 @@ def make_game(name: str | AnyGame, /, **options: Any) -> AnyGame:
             register_game(entry_point.load(), key)
     if key not in _entries:
         raise InputError(unknown("game", name, game_names()))
-    given = {normal_name(option) for option in options}
-    defaults = {key: value for key, value in _entries[key].defaults.items() if key not in given}
-    return _entries[key].game(**defaults, **options)
+    entry, given = _entries[key], {normal_name(option) for option in options}
+    game = entry.game(**{k: v for k, v in entry.defaults.items() if k not in given}, **options)
+    for option, value in entry.defaults.items():
+        if getattr(game.options, option) != value:
+            raise SettingError(f"in {key} this is always {value}", (option,))
+    return game

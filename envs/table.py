@@ -83,7 +83,7 @@ class Table:
         """A copy of the state as a seat sees it, or as a spectator does with `None`."""
         if seat is None:
             return self.states.copy()[0]
-        return concealed(self.states, self._checked(seat))[0]
+        return concealed(self.states, seat)[0]
 
     def text(self, seat: int | None) -> str:
         return self.game.describe(self.seen_by(seat), seat)

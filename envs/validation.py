@@ -1,6 +1,7 @@
 """Checked settings, with errors that name the cause in a user's terms."""
 
 import difflib
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
@@ -93,6 +94,9 @@ def validated(model: type[S], given: Any) -> S:
         if problem["type"] == "missing":
             raise SettingError("this key is required", path) from None
         wanted = problem["msg"].replace("Input should", "should")
+        if problem["type"] == "literal_error":
+            choices = re.findall("'(.*?)'", problem["ctx"]["expected"])
+            raise SettingError(unknown("value", problem["input"], choices), path) from None
         if problem["type"] == "model_type":
             wanted = "should be a section of keys and values"
         raise SettingError(f"{wanted}, not {problem['input']!r:.80}", path) from None

@@ -11,6 +11,7 @@ from .compiling import Rows, kernel, overwrite
 from .contract import conceal, legal_actions, observe, sample_worlds
 from .game import AnyGame
 from .streams import make_streams
+from .validation import InputError
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,8 @@ def view_of(
 
 def concealed(states: Rows, seat: int) -> Rows:
     """A copy of the states as one seat sees them, whoever is to move."""
+    if not 0 <= seat < states["seats"].min():
+        raise InputError(f"a seat is a number from 0 to {states['seats'].min() - 1}, not {seat}")
     views = take_rows(states, slice(None))
     _conceal_all(views, seat)
     return views

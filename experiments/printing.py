@@ -13,6 +13,8 @@ def interval_text(estimate: Mapping[str, Any] | None) -> str:
     """The mean and its margin, to the two digits of the margin that matter."""
     if estimate is None or estimate["mean"] is None:
         return "-"
+    if estimate["ci95"] is None:
+        return f"{estimate['mean']:+.3g}"
     low, high = estimate["ci95"]
     margin = (high - low) / 2
     digits = min(max(1 - math.floor(math.log10(margin)), 0), 6) if margin > 0 else 3
@@ -143,7 +145,7 @@ def print_distance(distance: Mapping[str, Any]) -> None:
         print(f"Its policy is estimated from {distance['samples_per_state']} moves in each state.")
     if "why_not_exact" in distance:
         print(f"It is not exact because {distance['why_not_exact']}.")
-    if distance.get("loss_per_decision"):
+    if "loss_per_decision" in distance:
         print(f"Win chance lost per decision: {interval_text(distance['loss_per_decision'])}")
     if distance.get("worst_moves"):
         print_table(

@@ -1,8 +1,9 @@
 """Progress on standard error: a bar in a terminal, and an occasional line in a log."""
 
+import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -19,6 +20,13 @@ def silent(share: float, note: str) -> None:
 
 @contextmanager
 def progress_bar(title: str) -> Iterator[Report]:
+    """Meanwhile, whatever an agent or a library prints goes to standard error too."""
+    with redirect_stdout(sys.stderr), _reporter(title) as report:
+        yield report
+
+
+@contextmanager
+def _reporter(title: str) -> Iterator[Report]:
     console = Console(stderr=True, markup=False, highlight=False)
     if not console.is_terminal:
         yield _line_reporter(console, title)

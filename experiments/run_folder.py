@@ -13,6 +13,7 @@ from typing import Any
 from folkzoo.agents.storage import header, is_empty_folder, locked, read_header, write_atomically
 from folkzoo.envs import InputError
 from folkzoo.envs.threads import usable_cores
+from folkzoo.envs.validation import validated
 
 from .config import Config, load_config
 from .config.yaml_text import dump_yaml
@@ -51,7 +52,9 @@ class RunFolder:
         with locked(self.path):
             self._require_empty()
             write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
-            self.write_json("run", {"seed": config.seed, **environment()})
+            self.write_json(
+                "run", {"seed": config.seed, **environment(), "config": config.resolved()}
+            )
             yield
 
     def _require_empty(self) -> None:
@@ -68,6 +71,18 @@ class RunFolder:
             raise InputError(f"{self.path} is not a run folder: it has no config.yaml")
         return load_config(self.path / "config.yaml")
 
+    def require_unchanged(self, config: Config) -> None:
+        """Results must be those of the config beside them. Only where the work runs may change."""
+        if not (self.path / "run.json").exists():
+            return
+        before = validated(Config, self.read_json("run").get("config")).resolved()
+        for key in _differences(before, config.resolved()):
+            if not key.startswith(("compute.", "train.device", "train.checkpoint_seconds")):
+                raise InputError(
+                    f"{key} in {self.path / 'config.yaml'} has changed since the run began: put it "
+                    "back, or start a new run, with train.init to keep the weights"
+                )
+
     @property
     def is_finished(self) -> bool:
         return (self.path / "results.json").is_file() and self.read_json("results")["complete"]
@@ -80,6 +95,14 @@ class RunFolder:
     def read_json(self, kind: str) -> dict[str, Any]:
         path = self.path / f"{kind}.json"
         return read_header(read_text(path, _MAX_JSON_BYTES), path, kind, FORMAT_VERSION)
+
+
+def _differences(before: Any, after: Any, key: str = "") -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name in before | after:
+            yield from _differences(before.get(name), after.get(name), f"{key}.{name}".lstrip("."))
+    elif before != after:
+        yield key
 
 
 def environment() -> dict[str, Any]:

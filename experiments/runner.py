@@ -26,6 +26,11 @@ def check(config: Config) -> None:
             teachers = [train.teacher] if train.teacher else []
             for spec in (*each.evaluation.opponents, *train.opponents.baselines, *teachers):
                 make_agent(spec, game)
+            train.require_room_for(game)
+            if train.device == "cuda":
+                from folkzoo.agents.learning.learner import find_device  # it imports torch
+
+                find_device(train.device)
             if train.init is not None:
                 train.require_shape_of(find_model(train.init, game))
 
@@ -43,6 +48,7 @@ def resume(path: str | Path, report: Report = silent) -> dict[str, Any]:
     folder = RunFolder(Path(path))
     config = folder.config()
     with locked(folder.path):
+        folder.require_unchanged(config)
         if folder.is_finished:
             return folder.read_json("results")
         return _carry_out(config, folder, report)

@@ -18,6 +18,11 @@ def write_tables(results: Mapping[str, Any], folder: Path) -> None:
         "cross_play": results.get("cross_play", []),
         "differences": results.get("differences", []),
         "breakdown": [{"agent": row["name"], **line} for row in rows for line in row["breakdown"]],
+        "sweep": [
+            {"settings": group["name"], **row}
+            for group in results.get("groups", [])
+            for row in group["results"]
+        ],
         "evaluation": results.get("evaluation", []),
     }
     for name, table in tables.items():

@@ -8,6 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from folkzoo.agents import Agent, make_agent
+from folkzoo.agents.asking import ask_actions, ask_probabilities
 from folkzoo.agents.storage import write_atomically
 from folkzoo.envs import InputError, Table, View
 from folkzoo.envs.compiling import members
@@ -93,7 +94,7 @@ class TerminalGame:
         if len(legal) == 1:
             return legal[0]
         if self.table.player != self.seat:
-            return int(self.opponent.act(self._view(self.opponent))[0])
+            return int(ask_actions(self.opponent, self._view(self.opponent))[0])
         self._say(f"\n{self.table.text(self.seat)}")
         while True:
             self._say("Your moves: " + ", ".join(map(self.game.action_name, legal)))
@@ -127,12 +128,12 @@ class TerminalGame:
 
     def _hint(self, legal: list[int]) -> None:
         values = self.adviser.values(self._view(self.adviser))
-        chances = self.adviser.probabilities(self._view(self.adviser))
+        chances = ask_probabilities(self.adviser, self._view(self.adviser))
         if self.may_change_adviser and (values is None or self.adviser.sees_all):
             self.hint_spec = "expectimax" if isinstance(self.game, Senet) else "pimc"
             self.adviser, self.may_change_adviser = make_agent(self.hint_spec, self.game), False
             return self._hint(legal)
-        choice = self.game.action_name(self.adviser.act(self._view(self.adviser))[0])
+        choice = self.game.action_name(ask_actions(self.adviser, self._view(self.adviser))[0])
         self._say(f"{self.hint_spec}{SEES_ALL * self.adviser.sees_all} would play {choice}.")
         for action in legal:
             name = self.game.action_name(action)

@@ -1,7 +1,5 @@
 """A training run: the updates, checkpoints and learning curve, and then the model and results."""
 
-import signal
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -20,6 +18,7 @@ from folkzoo.envs.threads import usable_cores
 from .charts import learning_curves, save_chart
 from .config import Config
 from .evaluation import evaluate, snapshot_cross_play
+from .interrupts import noting_interrupts
 from .metrics_log import MetricsLog
 from .progress import Report
 from .workers import Workers, make_workers
@@ -54,7 +53,7 @@ class TrainingRun:
 
     def _train(self, workers: Workers, log: MetricsLog) -> None:
         trainer, saved_at = self.trainer, time.monotonic()
-        with _noting_interrupts() as interrupted:
+        with noting_interrupts() as interrupted:
             checkpoint.save_checkpoint(self.checkpoint, trainer, self.notes)
             while trainer.progress < 1:
                 started = time.perf_counter()
@@ -69,8 +68,6 @@ class TrainingRun:
                     saved_at = time.monotonic()
                 if is_stopping:
                     break
-        if interrupted.is_set():
-            raise KeyboardInterrupt
 
     def _curve_point(self) -> dict[str, float]:
         evaluation, trainer = self.config.evaluation, self.trainer
@@ -103,13 +100,13 @@ class TrainingRun:
         (self.folder / "snapshots").mkdir(exist_ok=True)
         for snapshot in trainer.league.snapshots:
             snapshot.model.save(self.folder / "snapshots" / f"{snapshot.steps}.safetensors", game)
-        chart = learning_curves({"": self.notes["curve"]}, game.unit)
+        chart = learning_curves({"": self.notes["curve"]}, game.result_unit)
         save_chart(chart, self.folder / "learning_curve.png")
         return {
             "kind": "training",
             "complete": True,
             "game": str(game),
-            "unit": game.unit,
+            "unit": game.result_unit,
             "seed": config.seed,
             **spent,
             "evaluation": self._measure(config.evaluation.deals, "results"),
@@ -126,24 +123,3 @@ def _torch_threads(threads: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
-
-
-@contextmanager
-def _noting_interrupts() -> Iterator[threading.Event]:
-    """The first Ctrl-C lets the update finish, so that it can be saved. A second stops at once."""
-    interrupted = threading.Event()
-    if threading.current_thread() is not threading.main_thread():
-        yield interrupted
-        return
-
-    def note(*_: object) -> None:
-        if interrupted.is_set():
-            raise KeyboardInterrupt
-        interrupted.set()
-
-    before = signal.getsignal(signal.SIGINT)
-    signal.signal(signal.SIGINT, before if before == signal.SIG_IGN else note)
-    try:
-        yield interrupted
-    finally:
-        signal.signal(signal.SIGINT, before)

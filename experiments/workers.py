@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -112,6 +113,7 @@ def _is_lost(future: Future[Any]) -> bool:
 def _prepare_worker() -> None:
     # Ctrl-C is for the parent, which ends its workers. If it is killed, they end themselves.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.stdout = sys.stderr  # standard output is for the parent's results
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

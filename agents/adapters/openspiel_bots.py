@@ -24,7 +24,7 @@ class BotSettings(Settings):
 class _OpenSpielBot(SimpleAgent):
     settings_class = BotSettings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         if importlib.util.find_spec("pyspiel") is None:
             raise InputError("OpenSpiel's bots need folkzoo's `openspiel` extra")
@@ -48,7 +48,7 @@ class _OpenSpielBot(SimpleAgent):
 class OpenSpielMcts(_OpenSpielBot):
     """OpenSpiel's Python MCTS, for games that hide nothing."""
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         if game.hides_information:
             raise InputError(f"{game.name} has hidden cards, so use openspiel_ismcts")
         super().__init__(game, **settings)

@@ -50,12 +50,13 @@ class CfrAgent(Agent):
 
     settings_class = CfrSettings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         iterations = self.settings.iterations or (1000 if game.players == 2 else 100)
         self.policy = _solved(str(game), iterations)
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
+        self.require_own_game(view)
         return np.array([self.policy[key] for key in view.information_keys()])
 
     def act(self, view: View) -> NDArray[np.int64]:

@@ -33,7 +33,7 @@ class Learner(ABC):
     def __init__(self, game: AnyGame, settings: TrainSettings, rng: np.random.Generator) -> None:
         self.game, self.settings = game, settings
         self.updates = 0
-        self.device = _device(settings.device)
+        self.device = find_device(settings.device)
         scale = input_scale(game)
         self.network = Perceptron(scale, settings.hidden, game.num_actions, game.players, rng)
         self.trained = nn.ModuleDict({"network": self.network, **self.other_networks(rng)})
@@ -91,7 +91,7 @@ def masked_log_softmax(scores: Tensor, masks: Tensor) -> Tensor:
     return torch.where(masks, scores, -1e9).log_softmax(dim=1)
 
 
-def _device(name: str) -> torch.device:
+def find_device(name: str) -> torch.device:
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("train.device is cuda, but torch finds no CUDA device; use auto or cpu")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

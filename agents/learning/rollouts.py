@@ -10,6 +10,7 @@ from folkzoo.envs.matches import Matches
 from folkzoo.envs.streams import spawn_keys
 from folkzoo.envs.view import view_of
 
+from ..asking import ask_actions, ask_probabilities
 from ..base import Agent, certain
 from ..model import Model
 from ..network import NetworkAgent
@@ -56,7 +57,7 @@ def play_rollouts(task: Rollouts) -> Experience:
     places_in_game = rows - np.searchsorted(experience.games, experience.games)
     keys = spawn_keys(task.choice_keys[experience.games], -1 - places_in_game)
     view = view_of(game, experience.states, rows, keys, sees_all=teacher.sees_all)
-    advice = teacher.probabilities(view)
+    advice = ask_probabilities(teacher, view)
     if advice is None:
-        advice = certain(teacher.act(view), game.num_actions)
+        advice = certain(ask_actions(teacher, view), game.num_actions)
     return replace(experience, advice=advice.astype(np.float32))

@@ -4,9 +4,13 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.limits import require_memory
 from folkzoo.envs.validation import AnyCase, InputError, Real, SettingError, Settings, Whole
 
 from ..model import MAX_LAYERS, MAX_WIDTH, Model
+
+_DECISIONS_PER_GAME = 150  # in the longest of the games, with its default options
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Weight = Annotated[Real, Field(ge=0)]
@@ -101,6 +105,10 @@ class TrainSettings(Settings):
     def entropy_at(self, progress: float) -> float:
         final = self.entropy if self.final_entropy is None else self.final_entropy
         return self.entropy + progress * (final - self.entropy)
+
+    def require_room_for(self, game: AnyGame) -> None:
+        per_game = _DECISIONS_PER_GAME * (3 * game.dtype.itemsize + 2 * game.observation_size)
+        require_memory(self.games * per_game, f"an update of {self.games:,} games")
 
     def require_shape_of(self, model: Model) -> None:
         widths = [len(bias) for _, bias in model.layers[:-1]]

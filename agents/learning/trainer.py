@@ -8,8 +8,8 @@ from folkzoo.envs import InputError
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import root_key, spawn_keys
 
+from ..asking import MoveError
 from ..model import find_model
-from ..playing import MoveError
 from ..specs import make_agent
 from .collector import Experience, join_experience
 from .dmc import DeepMonteCarlo
@@ -40,6 +40,7 @@ class Trainer:
 
     def __init__(self, game: AnyGame, settings: TrainSettings, seed: int, threads: int = 1) -> None:
         self.game, self.settings, self.seed, self.threads = game, settings, seed, threads
+        settings.require_room_for(game)
         self.steps = self.updates = 0
         self.league = League(settings.opponents)
         self.learner = self.new_learner()
@@ -60,11 +61,11 @@ class Trainer:
         """The games are split into `parts` tasks for `map_tasks`, which changes no result."""
         if self.updates == 0:
             self._begin()
-        rollouts = self._rollouts(threads=self.threads if parts == 1 else 1)
         try:
+            rollouts = self._rollouts(threads=self.threads if parts == 1 else 1)
             experience = join_experience(list(map_tasks(play_rollouts, rollouts.split(parts))))
         except MoveError as error:
-            raise InputError(f"an opponent failed in update {self.updates + 1}: {error}") from None
+            raise InputError(f"an agent failed in update {self.updates + 1}: {error}") from None
         if len(experience) == 0:
             raise InputError(
                 f"nothing to learn from: the learner had no choice in {self.settings.games} games "

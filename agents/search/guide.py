@@ -60,10 +60,15 @@ class Guide(NamedTuple):
     network: Network
 
 
-def load_network(name: str | None, game: AnyGame) -> Network:
+def load_network(name: str | None, game: AnyGame, *, needs_values: bool) -> Network:
     if name is None:
         return Network(0, np.zeros(0, np.int64), np.zeros(0, np.float32), game.score_per_unit)
-    return compile_model(find_model(name, game), game)
+    model = find_model(name, game)
+    if needs_values and not model.layers[-1][0][game.num_actions :].any():
+        raise InputError(
+            f"{name} holds a policy and no values, so it cannot judge a search's leaves"
+        )
+    return compile_model(model, game)
 
 
 def make_guide(settings: GuideSettings, game: AnyGame) -> Guide:
@@ -75,7 +80,7 @@ def make_guide(settings: GuideSettings, game: AnyGame) -> Guide:
         rollout=get_args(Policy).index(settings.rollout or best),
         prior=get_args(Policy).index(settings.prior or best),
         horizon=TO_THE_END if settings.horizon is None else settings.horizon,
-        network=load_network(settings.network, game),
+        network=load_network(settings.network, game, needs_values=settings.horizon is not None),
     )
 
 

@@ -71,7 +71,7 @@ class IsmctsAgent(Agent):
 
     settings_class = IsmctsSettings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         self.guide = make_guide(self.settings, game)
         self.iterations = self.settings.iterations or (2000 if game.hides_information else 400)
@@ -84,6 +84,7 @@ class IsmctsAgent(Agent):
         return self._search(view)[1]
 
     def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        self.require_own_game(view)
         visits, means = np.full((2, *view.action_mask.shape), np.nan)
         worlds = np.empty(self.iterations + _WORLDS_AT_ONCE, self.game.dtype)
         tree = np.empty(self.iterations + 1, dtype_of(_Node))

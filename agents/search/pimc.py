@@ -59,7 +59,7 @@ class PimcAgent(Agent):
 
     settings_class = PimcSettings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         self.guide = make_guide(self.settings, game)
 
@@ -71,6 +71,7 @@ class PimcAgent(Agent):
         return self._search(view)[0]
 
     def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        self.require_own_game(view)
         cards = self.settings.exact_cards
         return _search(view, self.guide, self.settings.worlds, _Exactness(cards, cards), False)
 
@@ -86,7 +87,7 @@ class OracleAgent(Agent):
     sees_all = True
     settings_class = OracleSettings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         if not game.hides_information:
             raise InputError(f"{game.name} hides nothing from its players, so it has no oracle")
@@ -100,6 +101,7 @@ class OracleAgent(Agent):
         return self._search(view)[0]
 
     def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        self.require_own_game(view)
         exactness = _Exactness(UNBOUNDED - 1, self.settings.exact_cards)
         return _search(view, self.guide, 1, exactness, True)
 

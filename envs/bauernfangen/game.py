@@ -66,7 +66,7 @@ class Bauernfangen(Game[Options, State]):
     length_options = ("deals_per_leg",)
     start_keys = tuple(_Deals.model_fields)
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         self.is_zero_sum = self.options.legs == "both"
 

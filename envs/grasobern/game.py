@@ -88,7 +88,7 @@ class Grasobern(Game[Options, State]):
     length_options = ("deals",)
     start_keys = tuple(_Deal.model_fields)
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         self.max_length = self.options.deals * (CARDS + 8)  # the cut, auction and exchange
         self.max_return = 6.0 * self.options.deals * int(self.initial_state()["tariffs"].max())

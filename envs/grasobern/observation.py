@@ -36,7 +36,7 @@ _OPEN_HAND = LAYOUT.add("open_hand", CARDS, "the declarer's cards in an open Her
 @contract.observe.register
 def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
     observe_tricks(view, seat, out, CARDS, SEATS)
-    spread(_top_cards(view, seat), out, _TOP)
+    spread(_top_cards(view, seat), out, _TOP, CARDS)
     out[_PHASE + view.phase] = 1
     out[_KNOCKED] = view.knocked
     out[_DEALS_LEFT] = 100 * (view.deals - view.deals_done) // view.deals
@@ -76,4 +76,4 @@ def _observe_contract(view: State, seat: int, out: NDArray[np.int8]) -> None:
     if view.given_card != NO_CARD and (seat == view.caller or seat == view.holder):
         out[_GIVEN + view.given_card] = 1
     if open_seat(view) != NOBODY:
-        spread(view.hands[open_seat(view)], out, _OPEN_HAND)
+        spread(view.hands[open_seat(view)], out, _OPEN_HAND, CARDS)

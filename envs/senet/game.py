@@ -44,7 +44,7 @@ class Senet(Game[Options, State]):
     length_options = ("max_steps",)
     start_keys = ("position",)
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         self.max_length = self.options.max_steps
 

@@ -21,8 +21,8 @@ _MISSES = LAYOUT.add("other_misses_turn", 1, "whether the side that waits will m
 def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
     for half in range(2):
         pieces = view.pieces[seat ^ half]
-        spread(pieces >> 1, out, _PIECES + half * SQUARES)
-        spread(protected(view, pieces) >> 1, out, _PROTECTED + half * SQUARES)
+        spread(pieces >> 1, out, _PIECES + half * SQUARES, SQUARES)
+        spread(protected(view, pieces) >> 1, out, _PROTECTED + half * SQUARES, SQUARES)
         out[_BORNE_OFF + half] = view.piece_count - count(pieces)
     if view.throw:
         out[_THROW + view.throw - 1] = 1

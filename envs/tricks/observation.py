@@ -42,9 +42,9 @@ def observe_tricks(
     leader, heading, to_move = dealer + seats, dealer + 2 * seats, dealer + 3 * seats
 
     hand = view.hands[seat]
-    spread(hand, out, 0)
-    spread(view.trick, out, cards)
-    spread(hand & cards_that_beat(view), out, 2 * cards)
+    spread(hand, out, 0, cards)
+    spread(view.trick, out, cards, cards)
+    spread(hand & cards_that_beat(view), out, 2 * cards, cards)
     for turn in range(view.cards_played):
         out[order + view.history[turn]] = turn + 1
     first_suit = (1 << suit_length) - 1
@@ -52,7 +52,7 @@ def observe_tricks(
         out[suit_lengths + suit] = count(hand >> suit * suit_length & first_suit)
     for other in range(view.seats):
         place = seats_after(view, seat, other)
-        spread(view.played[other], out, played + place * cards)
+        spread(view.played[other], out, played + place * cards, cards)
         out[tricks_won + place] = view.tricks_won[other]
         may_hold = view.pack & ~view.lacks[other]
         for suit in range(4):

@@ -17,7 +17,7 @@ def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
     scores, games, counters = np.split(details, [game.players, 2 * game.players], axis=1)
     scores = scores / totals.contest.score_per_unit
     rows = {
-        f"reward as player_{seat}": ratio_of(scores[:, seat], games[:, seat])
+        f"result as player_{seat}": ratio_of(scores[:, seat], games[:, seat])
         for seat in range(game.players)
     }
     for statistic in game.statistics:
@@ -26,7 +26,7 @@ def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
         )
         bases = games.sum(axis=1) if statistic.per is None else counters[:, statistic.per]
         rows[statistic.label] = ratio_of(amounts, bases)
-    return [{"name": name, **(row or {"mean": None, "ci95": None})} for name, row in rows.items()]
+    return [{"name": name, **row} for name, row in rows.items()]
 
 
 def arena_results(totals: Totals) -> dict[str, Any]:
@@ -36,7 +36,7 @@ def arena_results(totals: Totals) -> dict[str, Any]:
         "kind": "arena",
         "complete": totals.failure is None,
         "game": str(game),
-        "unit": game.unit,
+        "unit": game.result_unit,
         "seed": contest.seed,
         "seating": schedule.seating,
         "deals": totals.deals,

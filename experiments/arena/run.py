@@ -1,23 +1,22 @@
 """A whole arena: its contest, its records and its result files."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from folkzoo.agents.storage import atomic_path
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import validated
 
-from .. import records
+from ..interrupts import noting_interrupts
 from ..progress import Report, silent
 from ..workers import ComputeSettings, make_workers
-from .play import OnShard, deals_wanted, play_deals
+from .keeper import Keeper
+from .play import deals_wanted, play_deals
 from .results import arena_results
 from .schedule import labels_for, make_schedule
 from .settings import ArenaSettings
-from .shard import Contest
+from .shard import Contest, Shard
 from .totals import Totals
 
 
@@ -66,26 +65,26 @@ def run_arena(
 ) -> dict[str, Any]:
     """The results. If an agent fails, they cover the deals before that, and `failure` says why."""
     contest.agents()  # so that a bad spec fails at once
-    totals, wanted = Totals(contest), settings.deals
-    with make_workers(compute) as workers, _record_keeper(contest, folder) as keep:
-        while totals.deals < wanted and not totals.failure:
+    totals = Totals(contest)
+    keeper = None if folder is None else Keeper(folder, totals, settings.deals)
+    wanted = settings.deals if keeper is None else keeper.wanted
+    with make_workers(compute) as workers, noting_interrupts() as interrupted:
+
+        def keep(shard: Shard) -> None:
+            is_stopping = interrupted.is_set()
+            if keeper is not None:
+                keeper.wanted = wanted
+                keeper.add(shard, must_save=is_stopping)
+            if is_stopping:
+                raise KeyboardInterrupt
+
+        while not totals.failure:
             play_deals(totals, wanted, workers, report, keep, always_use_workers=compute.is_chosen)
             if settings.precision is not None and not totals.failure:
                 wanted = min(deals_wanted(totals, settings.precision), settings.max_deals)
+            if totals.deals >= wanted:
+                break
     results = arena_results(totals)
     if settings.precision is not None:
         results["reached_precision"] = deals_wanted(totals, settings.precision) <= totals.deals
     return results
-
-
-@contextmanager
-def _record_keeper(contest: Contest, folder: Path | None) -> Iterator[OnShard | None]:
-    if not contest.records or folder is None:
-        yield None
-        return
-    with (
-        atomic_path(folder / records.FILE_NAME) as draft,
-        draft.open("w", encoding="utf-8") as file,
-    ):
-        print(records.header_line(contest.game, seed=contest.seed), file=file)
-        yield lambda shard: file.writelines(f"{line}\n" for line in shard.records)

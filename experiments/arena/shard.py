@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.agents import Agent
-from folkzoo.agents.playing import MoveError, turns
+from folkzoo.agents.asking import MoveError
+from folkzoo.agents.playing import turns
 from folkzoo.agents.specs import as_agent
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.matches import Matches
@@ -81,11 +82,8 @@ def play_shard(task: tuple[Contest, range]) -> Shard:
             return replace(_play(contest, agents, deals), failure=failure)
         except MoveError as error:
             deal = deals[error.row // contest.schedule.games_per_deal]
-            failure = (
-                f"agent {contest.labels[error.agent]} failed in deal {deal} "
-                f"of seed {contest.seed}: {error.cause}\n"
-                f"The position, as it saw it:\n{error.position}"
-            )
+            name = contest.labels[error.agent]
+            failure = f"agent {name} failed in deal {deal} of seed {contest.seed}: {error}"
             deals = range(deals.start, deal)
 
 

@@ -1,6 +1,6 @@
 """Running totals over deals, in constant memory, and the intervals that follow from them."""
 
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +8,7 @@ from scipy.special import stdtrit
 
 from .shard import Contest, Shard
 
+_FEWEST_ON_EACH_SIDE = 10
 GROUPS = 1024
 """Deals are also summed in this many groups, for the bootstrap and for ratios."""
 
@@ -27,14 +28,19 @@ def mean_of(samples: NDArray[np.float64]) -> Estimate:
     return estimate(samples.mean(), samples.var(ddof=1) / len(samples), len(samples))
 
 
-def ratio_of(amounts: NDArray[np.float64], bases: NDArray[np.float64]) -> Estimate | None:
-    """One sum over another, from independent groups, by the delta method."""
-    groups, base = len(bases), bases.sum()
+def ratio_of(amounts: NDArray[np.float64], bases: NDArray[np.float64]) -> dict[str, Any]:
+    """One sum over another, from independent groups, by the delta method.
+
+    That interval is far too narrow for rare events, so with too few of them there is none.
+    """
+    groups, base = int(np.count_nonzero(bases)), bases.sum()
     if base == 0:
-        return None
-    ratio = amounts.sum() / base
-    spread = np.square(amounts - ratio * bases).sum() * groups / (groups - 1)
-    return estimate(ratio, spread / base**2, groups)
+        return {"mean": None, "ci95": None}
+    ratio = float(amounts.sum() / base)
+    misses = np.round(amounts - ratio * bases, 9)
+    if min((misses > 0).sum(), (misses < 0).sum()) < _FEWEST_ON_EACH_SIDE:
+        return {"mean": ratio, "ci95": None}
+    return dict(estimate(ratio, np.square(misses).sum() * groups / (groups - 1) / base**2, groups))
 
 
 class Totals:

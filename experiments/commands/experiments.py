@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -29,7 +30,8 @@ def run(
 
     loaded = load_config(config, overrides or [])
     if out is None:
-        runner.check(loaded)
+        with redirect_stdout(sys.stderr):
+            runner.check(loaded)
     folder = out or RunFolder.fresh(Path(config).stem).path
     _show(lambda report: runner.run(loaded, folder, report), folder, as_json)
 
@@ -40,7 +42,8 @@ def check(config: ConfigName, overrides: Overrides = None) -> None:
     from ..config import load_config
 
     loaded = load_config(config, overrides or [])
-    runner.check(loaded)
+    with redirect_stdout(sys.stderr):
+        runner.check(loaded)
     print_json(loaded.resolved())
 
 

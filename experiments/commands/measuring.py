@@ -1,7 +1,5 @@
 """Commands that measure agents and games."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -109,8 +107,7 @@ def bench(
     from ..printing import print_table
     from ..progress import progress_bar
 
-    # Some peers greet us on standard output.
-    with progress_bar("Timing") as report, redirect_stdout(sys.stderr):
+    with progress_bar("Timing") as report:
         results = run_suite(rounds, seconds, peers, report)
     if as_json:
         print_json(results)

@@ -5,6 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from folkzoo.agents.storage import user_path
 from folkzoo.envs import InputError
 from folkzoo.envs.validation import SettingError, normal_name, unknown, validated
 
@@ -32,7 +33,7 @@ def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
         keys, value = _parse_override(override)
         data, overridden[keys] = with_value(data, keys, value), override
     try:
-        return validated(Config, data)
+        config = validated(Config, data)
     except SettingError as error:
         place = tuple(map(normal_name, error.path))
         for keys, override in overridden.items():
@@ -42,10 +43,15 @@ def load_config(source: str | Path, overrides: Sequence[str] = ()) -> Config:
         raise InputError(
             f"{source}, line {line}: {error}" if line else f"{source}: {error}"
         ) from None
+    if config.sweep is not None:
+        swept = [*map(key_path, config.sweep.grid), *([("seed",)] if config.sweep.seeds else [])]
+        for keys in set(swept) & set(overridden):
+            raise InputError(f"{overridden[keys]}: the sweep varies this key; set it under sweep")
+    return config
 
 
 def _find(source: str | Path) -> Path:
-    path, shipped = Path(source).expanduser(), shipped_configs()
+    path, shipped = user_path(source), shipped_configs()
     if path.is_file() or path.is_fifo():
         return path
     if normal_name(str(source)) in shipped:

@@ -60,8 +60,9 @@ class SweepSettings(Settings):
         if self.seeds and len(set(self.seeds)) < len(self.seeds):
             raise SettingError("a seed is listed twice", ("seeds",))
         for key in self.grid:
-            if key_path(key)[0] not in ("game", "train", "evaluation", "arena"):
-                cause = "a grid varies keys under game, train, evaluation or arena"
+            path = key_path(key)
+            if path[0] not in ("train", "evaluation", "arena") and path[:2] != ("game", "options"):
+                cause = "a grid varies keys under game.options, train, evaluation or arena"
                 raise SettingError(cause, ("grid", key))
         runs = len(self.seeds or [0]) * math.prod(map(len, self.grid.values()))
         if runs > MAX_SWEEP_RUNS:

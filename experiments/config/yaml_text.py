@@ -17,6 +17,7 @@ MAX_DEPTH = 16
 MAX_VALUES = 20_000
 """With every alias expanded."""
 
+_THOUSANDS_WITH_A_POINT = re.compile(r"[1-9]\d{0,2}\.000")
 _ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
 
@@ -74,6 +75,10 @@ def _check_limits(text: str, source: str) -> None:
         else:
             values += 1
         where = f"{source}, line {event.start_mark.line + 1}"
+        is_plain = isinstance(event, events.ScalarEvent) and not event.style
+        if is_plain and _THOUSANDS_WITH_A_POINT.fullmatch(event.value):
+            whole, thousands = event.value.removesuffix(".000"), event.value.replace(".", "_")
+            raise InputError(f"{where}: {event.value} could be {whole} or {thousands}; write one")
         if len(opened) > MAX_DEPTH:
             raise InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH} levels")
         if values > MAX_VALUES:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from folkzoo.agents import Agent, make_agent
+from folkzoo.agents.asking import ask_actions, ask_probabilities
 from folkzoo.agents.specs import runs_no_user_code
 from folkzoo.envs import InputError, View
 from folkzoo.envs.compiling import members
@@ -93,9 +94,9 @@ class Replay:
             rows, keys = np.full(copies, number), np.arange(copies)
             return view_of(self.game, self.record.states, rows, keys, sees_all=judge.sees_all)
 
-        known, values = judge.probabilities(view(1)), judge.values(view(1))
+        known, values = ask_probabilities(judge, view(1)), judge.values(view(1))
         if known is None:
-            known = np.eye(self.game.num_actions)[judge.act(view(_SAMPLES))]
+            known = np.eye(self.game.num_actions)[ask_actions(judge, view(_SAMPLES))]
         return [
             {
                 "name": self.game.action_name(action),

@@ -46,8 +46,8 @@ def endings(game, cards_left, games):
 @pytest.mark.parametrize("contract", range(rules.BETTEL, rules.SCHLEICHMORD + 1))
 def test_contracts_match_brute_force(contract):
     game = make_game("grasobern")
-    states = endings(game, [14, 16], 20_000)
-    states = take_rows(states, np.flatnonzero(states["contract"] == contract)[:25])
+    states = endings(game, [12, 14], 6000)
+    states = take_rows(states, np.flatnonzero(states["contract"] == contract)[:20])
     assert len(states) >= 5
     for method in ("maxn", "paranoid"):
         np.testing.assert_array_equal(

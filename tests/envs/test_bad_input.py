@@ -12,7 +12,7 @@ from tests.support import ONE_SUIT_EACH
     [
         ("grasoben", {}, "did you mean 'grasobern'"),
         ("grasobern", {"knoking": False}, "did you mean 'knocking'"),
-        ("grasobern", {"penalty_card": "HA"}, "penalty_card: should be 'GO' or 'GU'"),
+        ("grasobern", {"penalty_card": "HA"}, "penalty_card: unknown value 'HA'.* GO, GU"),
         ("grasobern", {"tariffs": {"mord": -1}}, "tariffs.mord"),
         ("grasobern", {"tariffs": {"murder": 1}}, "unknown key 'murder'"),
         ("grasobern", {"deals": 0}, "deals"),

@@ -1,6 +1,5 @@
 """Expectimax for Senet, pruned at chance nodes by the bounds of a result (Ballard's Star1)."""
 
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
@@ -25,6 +24,7 @@ from folkzoo.envs.validation import Settings, Whole
 from ...base import GreedyAgent, best_actions
 from ...heuristics.senet import estimate_result
 from ...network import AFTERSTATE_VALUES, Network, add_position_values, add_values
+from ...storage import user_path
 from ..guide import load_network
 from .index import Values, covers, empty_index, exact_result
 from .table import load_table
@@ -51,13 +51,13 @@ class ExpectimaxAgent(GreedyAgent):
 
     settings_class = ExpectimaxSettings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         if not isinstance(game, Senet):
             raise InputError(f"expectimax plays senet only; for {game.name} try pimc or ismcts")
         table, network = self.settings.table, self.settings.network
-        values = load_table(Path(table).expanduser(), game) if table else empty_index(0, False)
-        self.judge = _Judge(values, load_network(network, game))
+        values = load_table(user_path(table), game) if table else empty_index(0, False)
+        self.judge = _Judge(values, load_network(network, game, needs_values=True))
         self.depth = self.settings.depth or (2 if network else 4)
 
     def act(self, view: View) -> NDArray[np.int64]:
@@ -67,6 +67,7 @@ class ExpectimaxAgent(GreedyAgent):
         return self._search(view, is_best_enough=False)
 
     def _search(self, view: View, *, is_best_enough: bool) -> NDArray[np.float64]:
+        self.require_own_game(view)
         out = np.full(view.action_mask.shape, np.nan)
         _search_all(self.judge, self.depth, is_best_enough, view.states, out)
         return out

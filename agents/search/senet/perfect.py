@@ -1,6 +1,5 @@
 """Perfect play from a solved table."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from folkzoo.envs.senet import Senet
 from folkzoo.envs.validation import Settings
 
 from ...base import GreedyAgent
+from ...storage import user_path
 from .index import Values, exact_result
 from .table import default_folder, load_table
 
@@ -28,11 +28,11 @@ class PerfectAgent(GreedyAgent):
 
     settings_class = PerfectSettings
 
-    def __init__(self, game: AnyGame, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         if not isinstance(game, Senet):
             raise InputError(f"perfect plays senet only, not {game.name}")
-        path = Path(self.settings.table or default_folder(game)).expanduser()
+        path = user_path(self.settings.table or default_folder(game))
         self.table = load_table(path, game)
         if self.table.pieces < game.options.pieces:
             raise InputError(
@@ -41,6 +41,7 @@ class PerfectAgent(GreedyAgent):
             )
 
     def values(self, view: View) -> NDArray[np.float64]:
+        self.require_own_game(view)
         return exact_action_values(self.table, view)
 
 

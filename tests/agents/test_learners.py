@@ -1,0 +1,150 @@
+"""Each learner learns, quickly and with a seed."""
+
+import numpy as np
+import pytest
+import torch
+
+from folkzoo.agents import make_agent
+from folkzoo.agents.learning.league import League, Snapshot
+from folkzoo.agents.learning.perceptron import Perceptron
+from folkzoo.agents.learning.rehearsal import rare_deals
+from folkzoo.agents.learning.settings import OpponentSettings, TrainSettings
+from folkzoo.agents.learning.trainer import Trainer
+from folkzoo.agents.network import NetworkAgent
+from folkzoo.agents.playing import turns
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.matches import Matches
+from folkzoo.experiments import load_config, measure_exploitability
+from folkzoo.experiments.evaluation import evaluate
+
+CARDS = "bauernfangen:deals_per_leg=1"
+
+
+def trained(spec, settings):
+    trainer = Trainer(make_game(spec), settings, seed=0)
+    while trainer.progress < 1:
+        trainer.update()
+    return trainer
+
+
+def small(**settings):
+    return TrainSettings(
+        steps=120_000, games=128, hidden=[64], minibatch=512, learning_rate=5e-3, **settings
+    )
+
+
+def against_random(game, agent, deals=500):
+    return evaluate(game, agent, ["random"], deals, 0, "tests")[0]
+
+
+@pytest.mark.parametrize(
+    ("spec", "settings"),
+    [
+        (CARDS, {}),
+        (CARDS, {"critic_sees_all": True, "magnet": 0.05, "magnet_every": 3}),
+        (CARDS, {"opponents": {"latest": 0, "pool": 1, "baselines": {"heuristic": 1}}}),
+        (CARDS, {"algorithm": "dmc", "exploration": 0.2}),
+        (CARDS, {"algorithm": "imitate", "teacher": "pimc:worlds=2"}),
+        ("senet:pieces=3", {"algorithm": "td"}),
+    ],
+)
+def test_a_learner_gets_clearly_better_and_can_guide_search(tmp_path, spec, settings):
+    trainer = trained(spec, small(**settings))
+    game, first = trainer.game, trainer.league.snapshots[0].model
+    before = against_random(game, NetworkAgent(game, first))
+    after = against_random(game, NetworkAgent(game, trainer.learner.model()))
+    assert after["ci95"][0] > max(before["ci95"][1], 0)
+
+    trainer.learner.model().save(tmp_path / "model.safetensors", game)
+    searches = ["pimc:worlds=8", "pimc:worlds=8,horizon=4", "ismcts:iterations=40,horizon=0"]
+    if game.name == "senet":
+        searches = ["expectimax:depth=2", "mcts:iterations=20,horizon=0"]
+    for search in searches:
+        agent = make_agent(f"{search},network={tmp_path}", game)
+        assert against_random(game, agent, 100)["ci95"][0] > 0
+
+
+def test_ppo_comes_close_to_kuhn_pokers_equilibrium(tmp_path):
+    trainer = trained("kuhn_poker", load_config("kuhn_poker").train)
+    trainer.learner.model().save(tmp_path / "model.safetensors", trainer.game)
+    assert measure_exploitability("kuhn_poker", str(tmp_path))["nash_conv"] < 0.05
+
+
+def test_training_repeats_and_leaves_the_global_generators_alone():
+    settings = TrainSettings(steps=4000, games=64)
+    np.random.seed(1)
+    torch.manual_seed(1)
+    first = trained(CARDS, settings).learner.model()
+    drawn = np.random.rand(), torch.rand(1).item()
+    np.testing.assert_equal(trained(CARDS, settings).learner.model().tensors, first.tensors)
+    assert drawn == (
+        np.random.RandomState(1).rand(),
+        torch.rand(1, generator=torch.manual_seed(1)).item(),
+    )
+
+
+def test_init_starts_from_a_model_of_the_same_shape(tmp_path):
+    source = trained(CARDS, TrainSettings(steps=1000, hidden=[16]))
+    source.learner.model().save(tmp_path / "model.safetensors", source.game)
+    heir = trained(CARDS, TrainSettings(steps=1, hidden=[16], init=str(tmp_path)))
+    np.testing.assert_equal(heir.league.snapshots[0].model.tensors, source.learner.model().tensors)
+    with pytest.raises(InputError, match=r"hidden layers \[16\]"):
+        trained(CARDS, TrainSettings(steps=1, init=str(tmp_path)))
+
+
+def test_the_sparse_layer_has_the_gradients_of_the_dense_one():
+    rng = np.random.default_rng(0)
+    network = Perceptron(rng.random(70, np.float32), [33], 5, 2, rng)
+    inputs = torch.from_numpy(rng.choice([0, 0, 0, 1, -3], (150, 70)).astype(np.int8))
+    first, last = network.layers
+    dense = last(first(inputs * network.input_scale).relu())
+    for sparse_gradient, dense_gradient in zip(
+        torch.autograd.grad(
+            torch.cat(network(inputs), dim=1).square().sum(), list(first.parameters())
+        ),
+        torch.autograd.grad(dense.square().sum(), list(first.parameters())),
+    ):
+        torch.testing.assert_close(sparse_gradient, dense_gradient)
+
+
+def test_a_league_meets_the_snapshots_that_it_loses_to_most():
+    league = League(
+        OpponentSettings(latest=1, pool=2, baselines={"random": 1}, weighting="hardest")
+    )
+    league.snapshots = [Snapshot(0, None), Snapshot(1, None)]
+    assert league.shares() == pytest.approx([0.25] * 4)
+    lineups = league.lineups(4000, 4, np.random.default_rng(0))
+    assert set((lineups == 0).sum(axis=1)) == {1, 4}
+    wins = np.where(lineups.max(axis=1, keepdims=True) == 2, 1.0, -1.0)
+    league.record(lineups, np.where(lineups == 0, 3 * wins, -wins))
+    assert league.shares() == pytest.approx([0.25, 0.25, 0, 0.5], abs=0.01)
+
+
+def test_rehearsal_deals_into_contracts_without_picking_lucky_ones():
+    teacher = make_agent("heuristic", make_game("grasobern"))
+
+    def contracts(keys):
+        matches = Matches(teacher.game, keys, keys)
+        for _ in turns(matches, [teacher], np.zeros((len(keys), 4), np.int64)):
+            pass
+        is_mord = matches.states["contract"] == 36
+        return is_mord.mean(), (matches.scores[is_mord].max(axis=1) == 12).mean()
+
+    share, won = contracts(rare_deals(teacher, 4000, np.random.default_rng(0)))
+    usual_share, usually_won = contracts(np.arange(20_000))
+    assert share > 1.5 * usual_share and won == pytest.approx(usually_won, abs=0.05)
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without CUDA")
+def test_cuda_is_refused_where_there_is_none():
+    with pytest.raises(InputError, match="no CUDA device"):
+        Trainer(make_game("kuhn_poker"), TrainSettings(device="cuda"), seed=0)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_ppo_learns_on_cuda():
+    trainer = trained(CARDS, small(device="cuda", critic_sees_all=True))
+    assert (
+        against_random(trainer.game, NetworkAgent(trainer.game, trainer.learner.model()))["ci95"][0]
+        > 0
+    )

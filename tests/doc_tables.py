@@ -1,0 +1,85 @@
+"""The parts of the docs that are generated from the code."""
+
+import itertools
+import json
+import typing
+
+from pydantic import BaseModel
+
+from folkzoo.agents.specs import BUILT_IN
+from folkzoo.envs import make_game
+from folkzoo.experiments.config import Config, shipped_configs
+from tests.support import ROOT
+
+
+def table(columns, rows):
+    lines = [columns, ["---"] * len(columns), *rows]
+    return "\n".join("| " + " | ".join(map(str, line)) + " |" for line in lines)
+
+
+def setting_rows(model, prefix=""):
+    for name, field in model.model_fields.items():
+        kinds = (field.annotation, *typing.get_args(field.annotation))
+        sections = [
+            kind for kind in kinds if isinstance(kind, type) and issubclass(kind, BaseModel)
+        ]
+        if sections and not field.description:
+            yield from setting_rows(sections[0], f"{prefix}{name}.")
+            continue
+        assert field.description, f"{model.__name__}.{name} needs a docstring"
+        default = field.get_default(call_default_factory=True)
+        if isinstance(default, BaseModel):
+            default = default.model_dump(exclude_none=True)
+        shown = "required" if field.is_required() else "unset"
+        if not field.is_required() and default is not None:
+            shown = f"`{default if isinstance(default, str) else json.dumps(default)}`"
+        yield f"`{prefix}{name}`", shown, field.description
+
+
+def options(game):
+    return table(["Option", "Default", "Meaning"], setting_rows(make_game(game).options_class))
+
+
+def agent(name, _beyond=None, other=None):
+    known = list(setting_rows(BUILT_IN[other].settings_class)) if other else []
+    rows = [row for row in setting_rows(BUILT_IN[name].settings_class) if row not in known]
+    return table(["Setting", "Default", "Meaning"], rows)
+
+
+def keys():
+    return table(["Key", "Default", "Meaning"], setting_rows(Config))
+
+
+def observation(game):
+    rows = [
+        (f"`{field.name}`", field.start, field.size, f"{field.low} to {field.high}", field.meaning)
+        for field in make_game(game).layout.fields
+    ]
+    return table(["Field", "Start", "Size", "Values", "Meaning"], rows)
+
+
+def actions(name):
+    game = make_game(name)
+    names = {action: game.action_name(action) for action in range(game.num_actions)}
+
+    def family(action):
+        return names[action][0] if names[action].isupper() else names[action].split()[0]
+
+    rows = []
+    for _, group in itertools.groupby(names, family):
+        first, *rest = group
+        ends = [first, *rest[-1:]]
+        rows.append((" to ".join(map(str, ends)), " to ".join(f"`{names[end]}`" for end in ends)))
+    return table(["Action", "Name"], rows)
+
+
+def configs():
+    rows = [
+        (f"`{name}`", path.read_text().split("\n")[0][2:])
+        for name, path in shipped_configs().items()
+    ]
+    return table(["Name", "What it does"], rows)
+
+
+def source(path):
+    return f'```python title="example.py"\n{(ROOT / path).read_text()}```'

@@ -1,0 +1,100 @@
+"""The cache of compiled kernels, tried on a small program so that compiling is quick."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+FILES = {
+    "constants.py": "STEP = 1\n",
+    "game_rules.py": """
+import constants
+from folkzoo.envs.compiling import Int64, Record, generic, rule
+
+class A(Record):
+    number: Int64
+
+class B(Record):
+    number: Int64
+
+@generic
+def value(state):
+    return 0
+
+@rule
+def helper(number):
+    return number + constants.STEP
+
+@value.register
+def value_of_a(state: A):
+    return helper(10)
+
+@value.register
+def value_of_b(state: B):
+    return 20
+""",
+    "program.py": """
+import sys
+import numpy as np
+import game_rules
+from folkzoo.envs.compiling import dtype_of, kernel
+
+@kernel
+def first_value(states):
+    return game_rules.value(states[0])
+
+print(*(first_value(np.zeros(1, dtype_of(getattr(game_rules, name)))) for name in sys.argv[1]))
+""",
+}
+
+
+@pytest.fixture
+def project(tmp_path):
+    for name, text in FILES.items():
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def start(project, games, cache="cache"):
+    environment = {**os.environ, "FOLKZOO_CACHE_DIR": str(project / cache)}
+    command = [sys.executable, "-B", "program.py", games]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen(command, cwd=project, env=environment, **pipes)
+
+
+def finish(process):
+    """What it printed, and whether it had to compile."""
+    out, err = process.communicate()
+    assert process.returncode == 0, err
+    return out.strip(), "compiling" in err
+
+
+def test_an_edit_in_another_file_takes_effect_for_what_depends_on_it(project):
+    assert finish(start(project, "AB")) == ("11 20", True)
+    (project / "constants.py").write_text("STEP = 2\n")
+    assert finish(start(project, "B")) == ("20", False)
+    assert finish(start(project, "A")) == ("12", True)
+    (project / "game_rules.py").write_text(FILES["game_rules.py"].replace("number +", "number *"))
+    assert finish(start(project, "A")) == ("20", True)
+
+
+def test_cold_starts_at_once_do_not_mix_up_their_games(project):
+    processes = [start(project, games) for games in "ABAB"]
+    assert [finish(process)[0] for process in processes] == ["11", "20", "11", "20"]
+    assert finish(start(project, "AB")) == ("11 20", False)
+
+
+def test_a_damaged_cache_is_rebuilt(project):
+    finish(start(project, "AB"))
+    first, second = sorted((project / "cache").glob("*/*.nbc"))
+    first.write_bytes(b"")
+    content = bytearray(second.read_bytes())
+    content[len(content) // 3] ^= 0xFF
+    second.write_bytes(content)
+    assert finish(start(project, "AB")) == ("11 20", True)
+    assert finish(start(project, "AB")) == ("11 20", False)
+
+
+def test_it_works_where_no_cache_can_be_written(project):
+    assert finish(start(project, "A", cache="program.py/cache")) == ("11", True)

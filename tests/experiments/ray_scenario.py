@@ -1,0 +1,60 @@
+"""Run by test_ray.py, inside a network namespace that has nothing but loopback."""
+
+import os
+import sys
+from pathlib import Path
+
+import psutil
+
+from folkzoo.experiments import load_config, run
+from folkzoo.experiments.ray_workers import private_ray_environment
+from tests.experiments.agents_for_tests import numbers, spec
+
+TRAINING = ["train.steps=6000", "train.games=512", "evaluation.deals=50", "compute.threads=1"]
+
+
+def node_of(_):
+    import ray
+
+    return ray.get_runtime_context().get_node_id()
+
+
+def main(folder):
+    interfaces = [name for name, about in psutil.net_if_stats().items() if about.isup]
+    assert interfaces == ["lo"], "Ray must not be started where it can reach a network"
+    marker = folder / "died"
+    agent = f"{spec('DiesOnce')}:marker={marker},parent={os.getpid()}"
+    arena = folder / "arena.yaml"
+    arena.write_text(f"game: grasobern\narena:\n  agents: [heuristic, '{agent}']\n  deals: 400\n")
+    local = numbers(run(load_config(arena, ["compute.workers=1"]), folder / "local"))
+    trained = run(load_config("kuhn_poker", TRAINING), folder / "trained")["evaluation"]
+
+    with private_ray_environment():
+        from ray.cluster_utils import Cluster
+
+        from folkzoo.experiments.ray_workers import RayWorkers
+
+        node = {"num_cpus": 1, "resources": {"TPU": 0}, "node_ip_address": "127.0.0.1"}
+        cluster = Cluster(True, head_node_args={**node, "include_dashboard": False})
+        try:
+            cluster.add_node(**node)
+            cluster.wait_for_nodes()
+            with RayWorkers(None, cluster.address) as workers:
+                assert len(set(workers.map(node_of, range(20)))) == 2
+                on_ray = ["compute.backend=ray", f"compute.address='{cluster.address}'"]
+                assert numbers(run(load_config(arena, on_ray), folder / "ray")) == local
+                assert marker.exists()
+                rollouts = run(load_config("kuhn_poker", TRAINING + on_ray), folder / "rollouts")
+                assert rollouts["evaluation"] == trained
+                sweep = load_config("kuhn_poker", [*TRAINING, *on_ray, "sweep.seeds=[0]"])
+                (group,) = run(sweep, folder / "sweep")["groups"]
+                assert group["results"][0]["mean"] == trained[0]["mean"]
+        finally:
+            cluster.shutdown()
+
+    assert numbers(run(load_config(arena, ["compute.backend=ray"]), folder / "private")) == local
+    print("the same numbers everywhere")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,21 @@
+"""That the benchmark runs and reports. How fast anything is, is not tested."""
+
+import json
+import sys
+
+import pytest
+
+from folkzoo.experiments.bench.suite import tables
+from tests.support import cli
+
+
+@pytest.mark.slow
+def test_bench_compares_what_is_installed_and_notes_the_rest(monkeypatch):
+    for missing in ("rlcard", "jax"):
+        monkeypatch.setitem(sys.modules, missing, None)
+    results = json.loads(cli("bench", "--rounds", 1, "--seconds", 0, "--json").out)
+    assert "RLCard bridge is skipped: rlcard is not installed" in results["skipped"]
+    skat, speeds = results["comparisons"][0], results["steps_per_second"]
+    assert skat["median"] == speeds[skat["ours"]]["median"] / speeds["OpenSpiel skat"]["median"]
+    assert sum(results["training_time"].values()) == pytest.approx(1)
+    assert all(len(row) == len(columns) for _, columns, rows in tables(results) for row in rows)

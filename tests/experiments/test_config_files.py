@@ -1,0 +1,91 @@
+"""Configs as people save them."""
+
+import pytest
+
+from folkzoo.envs import InputError
+from folkzoo.experiments import load_config
+
+CLEAN = """\
+# Größe
+game:
+  name: senet
+  options:
+    ruleset: kendall
+train:
+  steps: 1000000
+  learning_rate: 0.0001
+"""
+
+
+def load(tmp_path, content):
+    path = tmp_path / "mein Versuch é.yaml"
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return load_config(path)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *(
+            CLEAN.encode(name)
+            for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+        ),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("  ", "\u00a0\u00a0"),
+        CLEAN.replace("0.0001", "1e-4"),
+        CLEAN.replace("0.0001", "'1E-4'"),
+        CLEAN.replace("1000000", "1_000_000"),
+        CLEAN.replace("1000000", "1e6"),
+        CLEAN.upper().replace("LEARNING_RATE", "Learning-Rate"),
+        "game: senet:ruleset=kendall\ntrain: {steps: 1e6, learning_rate: 1e-4}",
+    ],
+)
+def test_a_saved_variant_means_the_same(tmp_path, content):
+    config = load(tmp_path, content)
+    assert config == load(tmp_path, CLEAN)
+    assert (config.train.steps, config.train.learning_rate) == (1_000_000, 1e-4)
+
+
+LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(
+    f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12)
+)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN + "  steps: 5\n", 'line 9: duplicate key "steps"'),
+        (CLEAN + "  Steps: 5\n", "line 9: train.Steps: this key is given twice"),
+        (CLEAN.replace("learning_rate", "lerning_rate"), "line 8: .*did you mean 'learning_rate'"),
+        (CLEAN.replace("ruleset", "rulset"), "line 5: .*did you mean 'ruleset'"),
+        (CLEAN.replace("senet", "sennet"), "line 3: .*did you mean 'senet'"),
+        (CLEAN.replace("kendall", "kendal"), "line 5: .*did you mean 'kendall'"),
+        (CLEAN.replace("  steps", "\tsteps"), "line 7: .*tab"),
+        (CLEAN.replace("0.0001", "0,0001"), "line 8: .*comma"),
+        (CLEAN.replace("1000000", "1,000,000"), "line 7: .*comma"),
+        (CLEAN.replace("1000000", "100.000"), "line 7: .*100.000 could be"),
+        (CLEAN.replace("1000000", "true"), "line 7: .*expected a number"),
+        (CLEAN + "version: 2\n", "line 9: .*versions up to 1"),
+        (CLEAN + "x: !!python/object/apply:os.getpid []\n", "line 9: not valid YAML"),
+        ("", "line 1: the file is empty"),
+        ("# nothing\n", "the file is empty"),
+        ("- game\n", "key: value"),
+        ("game: senet\n", "either a `train` section or an `arena`"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "not valid YAML"),
+        pytest.param("#" * 300_000, "larger than the limit", id="size"),
+        pytest.param("a: " + "[" * 5000, "nested deeper", id="nesting"),
+        pytest.param(LAUGHS, "counting aliases", id="aliases"),
+        ("a: &a [*a]", "counting aliases"),
+        pytest.param(
+            CLEAN
+            + f"sweep: {{seeds: {list(range(200))}, grid: {{train.epochs: {list(range(1, 99))}}}}}",
+            "line 9: .*over the limit of 10,000",
+            id="sweep",
+        ),
+        (CLEAN + "sweep: {grid: {train.entrpy: [1]}}", "line 9: .*did you mean 'entropy'"),
+    ],
+)
+def test_a_bad_file_gets_its_line_and_cause(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, content)
