@@ -222,7 +222,8 @@ def _step(
         apply_action(state, actions[row])
         follow_script(state, slot, script)
         for seat in range(state.seats):
-            rewards[row, seat] = (state.score[seat] - rewards[row, seat]) / score_per_unit
+            change = state.score[seat] - rewards[row, seat]
+            rewards[row, seat] = change / score_per_unit if change else 0.0
         terminated[row], truncated[row] = state.player == FINISHED, state.player == CUT_OFF
         if is_over(state):
             overwrite(final_states[row], state)

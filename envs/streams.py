@@ -52,7 +52,9 @@ def draw_uniform(stream: Stream) -> float:
 @rule
 def draw_below(stream: Stream, limit: int) -> int:
     """One of 0 .. limit - 1. It always takes one number, so later draws never shift."""
-    return int(draw_uniform(stream) * limit)
+    bits = draw_bits(stream)
+    # bits × limit / 2^53, in two halves so that nothing overflows below a limit of 2^31.
+    return (bits >> 21) * limit + ((bits & 0x1FFFFF) * limit >> 21) >> 32
 
 
 @rule

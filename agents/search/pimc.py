@@ -7,7 +7,17 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from folkzoo.envs import InputError, View
-from folkzoo.envs.compiling import Rows, copy_of, kernel, lowest, overwrite, rule, scratch
+from folkzoo.envs.compiling import (
+    Rows,
+    copy_of,
+    count,
+    has,
+    kernel,
+    lowest,
+    overwrite,
+    rule,
+    scratch,
+)
 from folkzoo.envs.contract import (
     MAX_ACTIONS,
     MAX_SEATS,
@@ -34,7 +44,7 @@ from .guide import (
 )
 from .open_cards import MEMO_SIZE, make_memo, solve
 
-_UNLIKELY = 0.003  # a network's moves below this chance are not tried
+_UNLIKELY = 0.005  # a network's moves below this chance are not tried
 _ROLLOUT_SHARE = 0.01  # beside an exact value, a rollout only breaks ties
 
 
@@ -50,30 +60,8 @@ class PimcSettings(GuideSettings):
     """How many deals of the hidden cards each move is tried in."""
     exact_cards: Annotated[Whole, Field(ge=0, le=8)] = 0
     """With this many cards in hand or fewer, worlds are solved exactly rather than played out."""
-    prior_weight: Annotated[Real, Field(ge=0)] = 0.01
-    """A move gains this many standard deviations of the results for each unit of log prior."""
-
-
-class PimcAgent(Agent):
-    """Tries every move in many guesses at the hidden cards."""
-
-    settings_class = PimcSettings
-
-    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
-        super().__init__(game, **settings)
-        self.guide = make_guide(self.settings, game)
-
-    def act(self, view: View) -> NDArray[np.int64]:
-        means, bonuses = self._search(view)
-        return best_actions(means + self.settings.prior_weight * bonuses, view)
-
-    def values(self, view: View) -> NDArray[np.float64]:
-        return self._search(view)[0]
-
-    def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        self.require_own_game(view)
-        cards = self.settings.exact_cards
-        return _search(view, self.guide, self.settings.worlds, _Exactness(cards, cards), False)
+    prior_weight: Annotated[Real, Field(ge=0)] | None = None
+    """A move's bonus for each unit of log prior, in standard deviations. If unset, 3 / worlds."""
 
 
 class OracleSettings(Settings):
@@ -81,7 +69,45 @@ class OracleSettings(Settings):
     """Where each is for himself, the cards in hand from which it plays by max^n."""
 
 
-class OracleAgent(Agent):
+class _WorldSearch(Agent):
+    guide: Guide
+    worlds: int
+    exactness: _Exactness
+    prior_weight: float
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        means, bonuses = self._search(view, _UNLIKELY)
+        return best_actions(means + self.prior_weight * bonuses, view)
+
+    def values(self, view: View) -> NDArray[np.float64]:
+        return self._search(view, 0.0)[0]
+
+    def _search(self, view: View, least_prior: float) -> NDArray[np.float64]:
+        """Each move's mean reward, and its log prior times the spread of the results."""
+        self.require_own_game(view)
+        found = np.full((2, *view.action_mask.shape), np.nan)
+        memo = make_memo(MEMO_SIZE if any(self.exactness) else 1)
+        worlds = np.empty(self.worlds, self.game.dtype)
+        how = self.guide, self.exactness, self.sees_all, least_prior
+        _search_all(*how, view.states, view.streams(), worlds, memo, found[0], found[1])
+        return found / self.game.score_per_unit
+
+
+class PimcAgent(_WorldSearch):
+    """Tries every move in many guesses at the hidden cards."""
+
+    settings_class = PimcSettings
+
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        chosen = self.settings
+        self.guide, self.worlds = make_guide(chosen, game), chosen.worlds
+        self.exactness = _Exactness(chosen.exact_cards, chosen.exact_cards)
+        # The fewer the worlds, the noisier the means, and the more the prior should count.
+        self.prior_weight = 3 / self.worlds if chosen.prior_weight is None else chosen.prior_weight
+
+
+class OracleAgent(_WorldSearch):
     """Sees all cards, and solves or plays out the true deal. A yardstick, not a fair player."""
 
     sees_all = True
@@ -91,29 +117,8 @@ class OracleAgent(Agent):
         super().__init__(game, **settings)
         if not game.hides_information:
             raise InputError(f"{game.name} hides nothing from its players, so it has no oracle")
-        self.guide = make_guide(GuideSettings(), game)
-
-    def act(self, view: View) -> NDArray[np.int64]:
-        means, bonuses = self._search(view)
-        return best_actions(means + 1e-6 * bonuses, view)
-
-    def values(self, view: View) -> NDArray[np.float64]:
-        return self._search(view)[0]
-
-    def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        self.require_own_game(view)
-        exactness = _Exactness(UNBOUNDED - 1, self.settings.exact_cards)
-        return _search(view, self.guide, 1, exactness, True)
-
-
-def _search(
-    view: View, guide: Guide, worlds: int, exactness: _Exactness, is_true_world: bool
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Each move's mean reward, and its log prior times the spread of the results."""
-    means, bonuses = np.full((2, *view.action_mask.shape), np.nan)
-    room = np.empty(worlds, view.game.dtype), make_memo(MEMO_SIZE if any(exactness) else 1)
-    _search_all(guide, exactness, is_true_world, view.states, view.streams(), *room, means, bonuses)
-    return means / view.game.score_per_unit, bonuses / view.game.score_per_unit
+        self.guide, self.worlds, self.prior_weight = make_guide(GuideSettings(), game), 1, 1e-6
+        self.exactness = _Exactness(UNBOUNDED - 1, self.settings.exact_cards)
 
 
 @kernel
@@ -121,6 +126,7 @@ def _search_all(
     guide: Guide,
     exactness: _Exactness,
     is_true_world: bool,
+    least_prior: float,
     views: Rows,
     streams: Rows,
     worlds: Rows,
@@ -131,18 +137,22 @@ def _search_all(
     prior = scratch(MAX_ACTIONS, np.float64)
     for row in range(len(views)):
         view, stream = views[row], streams[row]
+        write_prior(guide, view, legal_actions(view), prior)
+        moves = 0
+        for action in range(means.shape[1]):
+            moves |= (has(legal_actions(view), action) and prior[action] >= least_prior) << action
+        tried = count(moves)
+        if tried == 1 and least_prior > 0:
+            means[row, lowest(moves)] = bonuses[row, lowest(moves)] = 0
+            continue
         if is_true_world:
             overwrite(worlds[0], view)
         else:
             sample_worlds(view, view.player, stream, worlds)
-        legal = legal_actions(view)
-        write_prior(guide, view, legal, prior)
-        variance, tried = 0.0, 0
-        while legal:
-            action = lowest(legal)
-            legal &= legal - 1
-            if prior[action] < _UNLIKELY:
-                continue
+        variance = 0.0
+        while moves:
+            action = lowest(moves)
+            moves &= moves - 1
             total = squares = 0.0
             for index in range(len(worlds)):
                 # Every move meets the same luck in a world, which sharpens the comparison.
@@ -151,7 +161,7 @@ def _search_all(
                 gain = _gain(guide, exactness, worlds[index], action, luck, memo)
                 total, squares = total + gain, squares + gain * gain
             means[row, action] = total / len(worlds)
-            variance, tried = variance + squares / len(worlds) - means[row, action] ** 2, tried + 1
+            variance += squares / len(worlds) - means[row, action] ** 2
         spread = max(np.sqrt(max(variance, 0.0) / tried), 0.01)
         for action in range(means.shape[1]):
             bonuses[row, action] = spread * np.log(max(prior[action], _UNLIKELY))

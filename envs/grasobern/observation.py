@@ -8,7 +8,7 @@ from ..compiling import has, highest, rule, spread
 from ..contract import seats_after
 from ..tricks.observation import observe_tricks, trick_layout
 from ..tricks.play import NO_CARD, NOBODY
-from .rules import BETTEL, CARDS, MORD, NORMAL_GAME, PASS, SEATS, State, open_seat
+from .rules import BETTEL, CARDS, KNOCK, NORMAL_GAME, SEATS, State, open_seat
 
 LAYOUT = trick_layout(CARDS, SEATS)
 _TOP = LAYOUT.add("top", CARDS, "in each suit, the highest card in another hand, and mine above it")
@@ -39,7 +39,9 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
     spread(_top_cards(view, seat), out, _TOP, CARDS)
     out[_PHASE + view.phase] = 1
     out[_KNOCKED] = view.knocked
-    out[_DEALS_LEFT] = 100 * (view.deals - view.deals_done) // view.deals
+    out[_DEALS_LEFT] = (
+        100 if view.deals_done == 0 else 100 * (view.deals - view.deals_done) // view.deals
+    )
     for other in range(SEATS):
         place = seats_after(view, seat, other)
         out[_PENALTIES + place] = view.penalties[other]
@@ -60,20 +62,16 @@ def _top_cards(view: State, seat: int) -> int:
 
 @rule
 def _observe_contract(view: State, seat: int, out: NDArray[np.int8]) -> None:
+    # A field that does not apply gets a 0 in its first entry. That is quicker than a branch.
     for other in range(SEATS):
         call = view.bids[other]
-        if call:
-            slot = 0 if call == PASS else 3 - (MORD - call)
-            out[_BIDS + 4 * seats_after(view, seat, other) + slot] = 1
-    if view.contract == NORMAL_GAME:
-        return
-    out[_CONTRACT + view.contract - BETTEL] = 1
-    out[_DECLARER + seats_after(view, seat, view.declarer)] = 1
+        out[_BIDS + 4 * seats_after(view, seat, other) + max(call - KNOCK, 0)] = call != 0
+    has_contract, has_called = view.contract != NORMAL_GAME, view.called_card != NO_CARD
+    saw_gift = (view.given_card != NO_CARD) & ((seat == view.caller) | (seat == view.holder))
+    out[_CONTRACT + max(view.contract - BETTEL, 0)] = has_contract
+    out[_DECLARER + has_contract * seats_after(view, seat, view.declarer)] = has_contract
     out[_SCHLEICH] = view.schleich_tricks
-    if view.called_card != NO_CARD:
-        out[_HOLDER + seats_after(view, seat, view.holder)] = 1
-        out[_CALLED + view.called_card] = 1
-    if view.given_card != NO_CARD and (seat == view.caller or seat == view.holder):
-        out[_GIVEN + view.given_card] = 1
-    if open_seat(view) != NOBODY:
-        spread(view.hands[open_seat(view)], out, _OPEN_HAND, CARDS)
+    out[_HOLDER + has_called * seats_after(view, seat, view.holder)] = has_called
+    out[_CALLED + has_called * view.called_card] = has_called
+    out[_GIVEN + saw_gift * view.given_card] = saw_gift
+    spread((open_seat(view) != NOBODY) * view.hands[view.declarer], out, _OPEN_HAND, CARDS)

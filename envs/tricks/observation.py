@@ -45,13 +45,13 @@ def observe_tricks(
     spread(hand, out, 0, cards)
     spread(view.trick, out, cards, cards)
     spread(hand & cards_that_beat(view), out, 2 * cards, cards)
-    for turn in range(view.cards_played):
-        out[order + view.history[turn]] = turn + 1
+    for card in range(cards):
+        out[order + card] = view.order[card]
     first_suit = (1 << suit_length) - 1
     for suit in range(4):
         out[suit_lengths + suit] = count(hand >> suit * suit_length & first_suit)
-    for other in range(view.seats):
-        place = seats_after(view, seat, other)
+    for place in range(view.seats):
+        other = seat + place - (view.seats if seat + place >= view.seats else 0)
         spread(view.played[other], out, played + place * cards, cards)
         out[tricks_won + place] = view.tricks_won[other]
         may_hold = view.pack & ~view.lacks[other]
@@ -61,7 +61,6 @@ def observe_tricks(
         out[trick_number + view.tricks_done] = 1
     out[dealer + seats_after(view, seat, view.dealer)] = 1
     out[leader + seats_after(view, seat, view.leader)] = 1
-    if view.trick:
-        out[heading + seats_after(view, seat, view.best_seat)] = 1
+    out[heading + seats_after(view, seat, view.best_seat)] = view.trick != 0
     if view.player >= 0:
         out[to_move + seats_after(view, seat, view.player)] = 1

@@ -29,7 +29,7 @@ class TrickState(GameState):
     played: Annotated[list[int], np.int64, MAX_HANDS]
     lacks: Annotated[list[int], np.int64, MAX_HANDS]  # cards that a seat has shown it cannot hold
     tricks_won: Annotated[list[int], np.int8, MAX_HANDS]
-    history: Annotated[list[int], np.int8, 32]
+    order: Annotated[list[int], np.int8, 32]  # each played card's place in the deal, from 1
     cards_played: Int8
     tricks_done: Int8
     gone: Int64  # all played cards, the current trick's too
@@ -84,8 +84,8 @@ def dealing_weight(state: TrickState, seat: int) -> int:
 def gather_cards(state: TrickState, dealer: int) -> None:
     for seat in range(MAX_HANDS):
         state.hands[seat] = state.played[seat] = state.lacks[seat] = state.tricks_won[seat] = 0
-    for turn in range(len(state.history)):
-        state.history[turn] = 0
+    for card in range(len(state.order)):
+        state.order[card] = 0
     state.cards_played = state.tricks_done = state.gone = 0
     state.dealer = dealer
     state.undealt = state.pack
@@ -131,8 +131,8 @@ def play_card(state: TrickState, card: int) -> None:
     state.played[seat] |= bit(card)
     state.gone |= bit(card)
     state.trick |= bit(card)
-    state.history[state.cards_played] = card
     state.cards_played += 1
+    state.order[card] = state.cards_played
     state.player = next_seat(state, seat)
 
 

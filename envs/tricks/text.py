@@ -1,6 +1,6 @@
 """The table of a trick game, as lines of text."""
 
-from ..compiling import has
+from ..compiling import has, members
 from .cards import Pack
 from .play import TrickState
 
@@ -10,7 +10,7 @@ def tricks_so_far(view: TrickState) -> list[list[tuple[int, int]]]:
     seats = int(view.seats)
     plays = [
         (next(seat for seat in range(seats) if has(view.played[seat], card)), int(card))
-        for card in view.history[: view.cards_played]
+        for card in sorted(members(view.gone), key=view.order.__getitem__)
     ]
     return [plays[start : start + seats] for start in range(0, len(plays), seats)]
 

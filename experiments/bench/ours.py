@@ -24,8 +24,10 @@ def batched_steps(game: str, size: int = 4096, threads: int = 1) -> Workload:
     return Workload(run, batch.game.observation_size)
 
 
-def playouts(game: str) -> Workload:
-    start, streams = make_game(game).initial_state(), make_streams([0])
+def playouts(game: str, *, is_dealt: bool) -> Workload:
+    batch, streams = make_batch(game, size=1, seed=0), make_streams([0])
+    batch.reset()
+    start = batch.states if is_dealt else batch.game.initial_state()
     return Workload(lambda: _play_out(start, streams, 1000))
 
 

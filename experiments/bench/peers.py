@@ -1,5 +1,6 @@
 """The peers' workloads, on the nearest games that they have. Each raises ImportError if missing."""
 
+import itertools
 import random
 import warnings
 from importlib import import_module
@@ -28,13 +29,32 @@ def openspiel_steps(name: str) -> Workload:
 
 
 def openspiel_hearts_playouts() -> Workload:
-    pyspiel, games = import_module("pyspiel"), 200
-    state = pyspiel.load_game("hearts(pass_cards=False)").new_initial_state()
-    evaluator = pyspiel.RandomRolloutEvaluator(games, 0)
+    """Whole games, from the deal on, in one call each."""
+    pyspiel, seeds = import_module("pyspiel"), itertools.count()
+    game = pyspiel.load_game("hearts(pass_cards=False)")
+    bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(4)]
 
     def run() -> int:
-        evaluator.evaluate(state)
-        return 52 * games
+        pyspiel.evaluate_bots(game.new_initial_state(), bots, next(seeds))
+        return 52
+
+    return Workload(run)
+
+
+def openspiel_hearts_rollouts() -> Workload:
+    """From a dealt hand. Its quickest playout loop is reached through a two-node MCTS."""
+    pyspiel, rng, rollouts = import_module("pyspiel"), random.Random(0), 500
+    game = pyspiel.load_game("hearts(pass_cards=False)")
+    state = game.new_initial_state()
+    while len(state.legal_actions()) < 2 or state.is_chance_node():
+        state.apply_action(rng.choice(state.legal_actions()))
+    cards_left = 52 + 1 + 52 - len(state.history())  # the deal, the choice not to pass, the play
+    evaluator = pyspiel.RandomRolloutEvaluator(rollouts, 0)
+    bot = pyspiel.MCTSBot(game, evaluator, 1.0, 2, 100, False, 0, False)
+
+    def run() -> int:
+        bot.step(state)
+        return rollouts * (2 * cards_left - 1)
 
     return Workload(run)
 

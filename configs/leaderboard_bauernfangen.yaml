@@ -1,0 +1,6 @@
+# The Bauernfangen leaderboard in the docs: four agents at one table.
+game: bauernfangen
+seed: 0
+arena:
+  agents: [heuristic, pimc, champion, "pimc:network=champion,worlds=100"]
+  deals: 1000

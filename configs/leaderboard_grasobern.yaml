@@ -1,0 +1,6 @@
+# The Grasobern leaderboard in the docs: four agents at one table.
+game: grasobern
+seed: 0
+arena:
+  agents: [heuristic, pimc, champion, "pimc:network=champion,worlds=64"]
+  deals: 3000
