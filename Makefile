@@ -3,7 +3,7 @@ BIN := .venv/bin
 
 .PHONY: demo test test-slow test-bounds lint
 
-demo: .venv/.test
+demo: .venv/.demo
 	$(BIN)/folkzoo run quickstart
 
 test: .venv/.test
@@ -27,8 +27,9 @@ lint: .venv/.lint
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-# One stamp for each extra in pyproject.toml.
-.PRECIOUS: .venv/.%
-.venv/.%: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[$*]"
+# A stamp for each use, so that the demo installs no more than it needs.
+.venv/.test: EXTRAS := [test]
+.venv/.lint: EXTRAS := [lint]
+.venv/.demo .venv/.test .venv/.lint: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS)"
 	touch $@

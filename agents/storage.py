@@ -76,7 +76,9 @@ def read_header(text: str | bytes, path: Path, kind: str, newest: int) -> dict[s
     if not isinstance(found, dict) or found.get("format") != f"folkzoo-{kind}":
         raise InputError(f"{path} is not a folkzoo {kind} file, or it is damaged")
     version = found.get("version")
-    if not isinstance(version, int) or not 1 <= version <= newest:
+    if not isinstance(version, int) or version < 1:
+        raise InputError(f"{path} is damaged: its version should be a whole number, not {version!r}")
+    if version > newest:
         raise InputError(
             f"{path} has {kind} format version {version}, and this folkzoo reads up to {newest}: "
             "upgrade folkzoo"

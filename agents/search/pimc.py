@@ -80,7 +80,7 @@ class _WorldSearch(Agent):
         return best_actions(means + self.prior_weight * bonuses, view)
 
     def values(self, view: View) -> NDArray[np.float64]:
-        return self._search(view, 0.0)[0]
+        return np.asarray(self._search(view, 0.0)[0])
 
     def _search(self, view: View, least_prior: float) -> NDArray[np.float64]:
         """Each move's mean reward, and its log prior times the spread of the results."""
@@ -90,7 +90,7 @@ class _WorldSearch(Agent):
         worlds = np.empty(self.worlds, self.game.dtype)
         how = self.guide, self.exactness, self.sees_all, least_prior
         _search_all(*how, view.states, view.streams(), worlds, memo, found[0], found[1])
-        return found / self.game.score_per_unit
+        return np.asarray(found / self.game.score_per_unit)
 
 
 class PimcAgent(_WorldSearch):
