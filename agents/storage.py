@@ -77,7 +77,9 @@ def read_header(text: str | bytes, path: Path, kind: str, newest: int) -> dict[s
         raise InputError(f"{path} is not a folkzoo {kind} file, or it is damaged")
     version = found.get("version")
     if not isinstance(version, int) or version < 1:
-        raise InputError(f"{path} is damaged: its version should be a whole number, not {version!r}")
+        raise InputError(
+            f"{path} is damaged: its version should be a whole number, not {version!r}"
+        )
     if version > newest:
         raise InputError(
             f"{path} has {kind} format version {version}, and this folkzoo reads up to {newest}: "

@@ -39,14 +39,15 @@ def budget():
     for axes, (name, (deals, searches)) in zip(row, BUDGETS.items()):
         game = make_game(name)
         for setting, budgets in searches.items():
-            points = []
+            points, times = [], []
             for size in budgets:
-                agents = [f"{setting}={size}", *["heuristic"] * (game.players - 1)]
+                spec = f"{setting}={size}"
+                agents = [spec, *["heuristic"] * (game.players - 1)]
                 play_arena(game, agents, deals=2)  # so that loading the kernels is not timed
-                points.append(point := play_arena(game, agents, deals=deals)["agents"][0])
-                seconds = duration_text(point["seconds_per_move"])
-                print(name, point["name"], interval_text(point), seconds, flush=True)
-            times = [point["seconds_per_move"] for point in points]
+                results = play_arena(game, agents, deals=deals)
+                points.append(results["agents"][0])
+                times.append(results["seconds_per_move"][spec])
+                print(name, spec, interval_text(points[-1]), duration_text(times[-1]), flush=True)
             draw_band(axes, times, points, setting.partition(":")[0])
         axes.set(xscale="log", title=f"{name}, in {game.unit}")
         axes.legend(loc="lower right")

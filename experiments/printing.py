@@ -89,7 +89,7 @@ def _print_arena(results: Mapping[str, Any]) -> None:
     columns: dict[str, Callable[[Mapping[str, Any]], str]] = {
         "agent": lambda agent: agent["name"],
         f"{results['unit']} per game": interval_text,
-        "time per move": lambda agent: duration_text(agent["seconds_per_move"]),
+        "time per move": lambda agent: duration_text(results["seconds_per_move"][agent["name"]]),
     }
     is_round_robin = len(agents) > 2 and results["cross_play"]
     if is_round_robin:

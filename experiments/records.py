@@ -65,6 +65,10 @@ def record_line(
 def read_records(path: str | Path) -> Iterator[Record]:
     """The games in a file or a run folder, each verified as it is read."""
     path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    if path.name == FILE_NAME and path.parent.is_dir() and not path.exists():
+        raise InputError(
+            f"there are no records in {path.parent}; an arena keeps them with --records"
+        )
     lines = _lines(path)
     stored = read_header(next(lines, (1, ""))[1], path, "records", FORMAT_VERSION)
     number = 1

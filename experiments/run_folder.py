@@ -52,10 +52,11 @@ class RunFolder:
         with locked(self.path):
             self._require_empty()
             write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
-            self.write_json(
-                "run", {"seed": config.seed, **environment(), "config": config.resolved()}
-            )
+            self._write_about(config)
             yield
+
+    def _write_about(self, config: Config) -> None:
+        self.write_json("run", {"seed": config.seed, **environment(), "config": config.resolved()})
 
     def _require_empty(self) -> None:
         if self.path.is_file():
@@ -73,8 +74,8 @@ class RunFolder:
 
     def require_unchanged(self, config: Config) -> None:
         """Results must be those of the config beside them. Only where the work runs may change."""
-        if not (self.path / "run.json").exists():
-            return
+        if not (self.path / "run.json").exists():  # it was killed as it began
+            self._write_about(config)
         before = validated(Config, self.read_json("run").get("config")).resolved()
         for key in _differences(before, config.resolved()):
             if not key.startswith(("compute.", "train.device", "train.checkpoint_seconds")):

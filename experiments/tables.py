@@ -14,7 +14,9 @@ _FORMULA_STARTS = ("=", "+", "-", "@")
 def write_tables(results: Mapping[str, Any], folder: Path) -> None:
     rows = results.get("agents", [])
     tables = {
-        "leaderboard": rows,
+        "leaderboard": [
+            {**row, "seconds_per_move": results["seconds_per_move"][row["name"]]} for row in rows
+        ],
         "cross_play": results.get("cross_play", []),
         "differences": results.get("differences", []),
         "breakdown": [{"agent": row["name"], **line} for row in rows for line in row["breakdown"]],

@@ -78,7 +78,7 @@ class TerminalGame:
         self.console = Console(highlight=False, soft_wrap=True)
 
     def play(self, out: Path | None) -> None:
-        self._say(f"You are player_{self.seat}, against {self.names[self.seat - 1]}. {_HELP}")
+        self._say(f"You are player_{self.seat}, against {self.names[self.seat - 1]}.\n{_HELP}")
         try:
             while not self.table.is_over:
                 self._make(self._next_move())
@@ -132,6 +132,7 @@ class TerminalGame:
         if self.may_change_adviser and (values is None or self.adviser.sees_all):
             self.hint_spec = "expectimax" if isinstance(self.game, Senet) else "pimc"
             self.adviser, self.may_change_adviser = make_agent(self.hint_spec, self.game), False
+            self._say(f"Asking {self.hint_spec}, which may have to be compiled first...")
             return self._hint(legal)
         choice = self.game.action_name(ask_actions(self.adviser, self._view(self.adviser))[0])
         self._say(f"{self.hint_spec}{SEES_ALL * self.adviser.sees_all} would play {choice}.")

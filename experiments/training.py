@@ -90,12 +90,8 @@ class TrainingRun:
 
     def _results(self) -> dict[str, Any]:
         game, trainer, config = self.game, self.trainer, self.config
-        spent = {
-            "steps": trainer.steps,
-            "seconds": self.notes["seconds"],
-            "threads": trainer.threads,
-        }
-        training = {"config": config.resolved(), **spent}
+        spent = {"steps": trainer.steps, "threads": trainer.threads}
+        training = {"config": config.resolved(), **spent}  # no times: equal runs give equal files
         trainer.learner.model().save(self.folder / model_file.FILE_NAME, game, training)
         (self.folder / "snapshots").mkdir(exist_ok=True)
         for snapshot in trainer.league.snapshots:
@@ -109,6 +105,7 @@ class TrainingRun:
             "unit": game.result_unit,
             "seed": config.seed,
             **spent,
+            "seconds": self.notes["seconds"],
             "evaluation": self._measure(config.evaluation.deals, "results"),
             "curve": self.notes["curve"],
             "snapshots": snapshot_cross_play(trainer, config.evaluation.snapshot_deals),

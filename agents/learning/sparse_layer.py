@@ -9,7 +9,7 @@ from torch import Tensor
 
 from folkzoo.envs.compiling import kernel, scratch
 
-from ..network import Floats, add_rows, apply_layer
+from ..inference import Floats, add_rows, apply_layer
 
 _ROWS = 64
 

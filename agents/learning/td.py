@@ -9,7 +9,7 @@ from folkzoo.envs.contract import FINISHED, apply_action
 from folkzoo.envs.view import observations as observations_of
 from folkzoo.envs.view import take_rows
 
-from ..network import afterstate_viewer
+from ..inference import afterstate_viewer
 from .collector import Experience
 from .learner import Learner, Loss
 

@@ -14,8 +14,7 @@ from folkzoo.envs.streams import Stream, draw_member
 from folkzoo.envs.validation import AnyCase, Settings, Whole
 
 from ..heuristics import heuristic_action
-from ..model import find_model
-from ..network import (
+from ..inference import (
     POLICY,
     Network,
     add_position_values,
@@ -23,6 +22,7 @@ from ..network import (
     network_action,
     network_policy,
 )
+from ..model import find_model
 
 Policy = Literal["random", "heuristic", "network"]
 RANDOM, HEURISTIC, NETWORK = range(len(get_args(Policy)))

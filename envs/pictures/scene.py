@@ -74,7 +74,7 @@ class Scene:
         size = f'width="{self.width}" height="{self.height}"'
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self.width} '
-            f'{self.height}" font-family="Helvetica, Arial, sans-serif">'
+            f'{self.height}" font-family="Helvetica, Arial, sans-serif" xml:space="preserve">'
             + "".join(map(_as_svg, self.shapes))
             + "</svg>"
         )

@@ -46,6 +46,7 @@ def arena_results(totals: Totals) -> dict[str, Any]:
         "agents": [],
         "differences": [],
         "cross_play": [],
+        "seconds_per_move": dict(zip(names, (totals.seconds / totals.moves.clip(1)).tolist())),
     }
     if totals.deals < 2:
         return results
@@ -55,7 +56,6 @@ def arena_results(totals: Totals) -> dict[str, Any]:
                 "name": name,
                 **totals.entrant(index),
                 "sees_all": name.endswith(SEES_ALL),
-                "seconds_per_move": totals.seconds[index] / max(totals.moves[index], 1),
                 "breakdown": breakdown(totals, index),
             }
         )

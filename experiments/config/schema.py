@@ -10,7 +10,7 @@ from folkzoo.agents.learning.settings import TrainSettings
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.specs import spec_value
-from folkzoo.envs.validation import SettingError, Settings, Whole, validated
+from folkzoo.envs.validation import SettingError, Settings, Whole, normal_name, validated
 
 from ..arena.settings import ArenaSettings, Deals
 from ..workers import ComputeSettings
@@ -82,6 +82,17 @@ class Config(Settings):
     sweep: SweepSettings | None = None
     compute: ComputeSettings = ComputeSettings()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _trains_by_default(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        # A section with nothing under it reads as None.
+        sections = ("train", "evaluation", "arena", "sweep", "compute")
+        given = {k: v for k, v in given.items() if v is not None or normal_name(k) not in sections}
+        has_job = any(normal_name(key) in ("train", "arena") for key in given)
+        return given if has_job else {**given, "train": {}}
+
     @field_validator("version")
     @classmethod
     def _is_readable(cls, version: int) -> int:
@@ -109,8 +120,8 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _has_one_job(self) -> Self:
-        if (self.train is None) == (self.arena is None):
-            raise SettingError("a config needs either a `train` section or an `arena` section")
+        if self.train is not None and self.arena is not None:
+            raise SettingError("a config has a `train` section or an `arena`, not both", ("arena",))
         if self.train and self.train.algorithm == "td" and self.game.make().hides_information:
             cause = f"td needs a game without hidden cards, not {self.game.name}; try ppo or dmc"
             raise SettingError(cause, ("train", "algorithm"))

@@ -60,8 +60,9 @@ def _arena_parts(results: dict[str, Any]) -> list[Part]:
     if not agents:
         return parts
     names, unit = [agent["name"] for agent in agents], results["unit"]
+    seconds = results["seconds_per_move"]
     columns = ["agent", f"{unit} per game", "time per move"]
-    rows = [[a["name"], interval_text(a), duration_text(a["seconds_per_move"])] for a in agents]
+    rows = [[a["name"], interval_text(a), duration_text(seconds[a["name"]])] for a in agents]
     if results["cross_play"]:
         columns += ["Nash weight", "Nash margin", "rating"]
         for row, agent in zip(rows, agents):

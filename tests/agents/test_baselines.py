@@ -7,10 +7,8 @@ from folkzoo.envs import InputError, make_env, make_game
 from folkzoo.experiments.evaluation import evaluate
 from tests.support import ONE_SUIT_EACH, VARIANTS, hands, new_matches, play
 
-WITH_A_HEURISTIC = [spec for spec in VARIANTS if not spec.startswith("kuhn")]
 
-
-@pytest.mark.parametrize("spec", [spec for spec in WITH_A_HEURISTIC if "max_steps" not in spec])
+@pytest.mark.parametrize("spec", [spec for spec in VARIANTS if "max_steps" not in spec])
 def test_the_heuristic_beats_random(spec):
     game = make_game(spec)
     (result,) = evaluate(game, make_agent("heuristic", game), ["random"], 400, 0, "tests")
@@ -20,7 +18,7 @@ def test_the_heuristic_beats_random(spec):
         assert result["ci95"][0] > 0
 
 
-@pytest.mark.parametrize("spec", WITH_A_HEURISTIC)
+@pytest.mark.parametrize("spec", VARIANTS)
 def test_the_heuristic_ignores_hidden_cards_when_it_is_shown_them(spec):
     game = make_game(spec)
     agents, matches = (

@@ -59,10 +59,7 @@ def spec(name):
 
 def numbers(results):
     """The results without their timings."""
-    agents = [
-        {k: v for k, v in row.items() if k != "seconds_per_move"} for row in results["agents"]
-    ]
-    return {**results, "agents": agents}
+    return {key: value for key, value in results.items() if key != "seconds_per_move"}
 
 
 class Talks(LowestInBatches):

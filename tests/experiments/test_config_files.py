@@ -71,7 +71,7 @@ LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(
         ("", "line 1: the file is empty"),
         ("# nothing\n", "the file is empty"),
         ("- game\n", "key: value"),
-        ("game: senet\n", "either a `train` section or an `arena`"),
+        (CLEAN + "arena: {agents: [random, random]}", "line 9: .*not both"),
         (b"\x89PNG\r\n\x1a\n\0\0", "not valid YAML"),
         pytest.param("#" * 300_000, "larger than the limit", id="size"),
         pytest.param("a: " + "[" * 5000, "nested deeper", id="nesting"),
@@ -89,3 +89,7 @@ LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(
 def test_a_bad_file_gets_its_line_and_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, content)
+
+
+def test_a_game_alone_trains_with_the_defaults(tmp_path):
+    assert load(tmp_path, "game: senet\ncompute:\n") == load(tmp_path, "game: senet\ntrain: {}")

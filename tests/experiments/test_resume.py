@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from safetensors.numpy import load_file
+from safetensors.numpy import load_file, save
 
 from folkzoo.agents.learning.trainer import Trainer
 from tests.support import FOLKZOO, cli
@@ -42,9 +42,7 @@ def story(folder):
     """Everything that a run leaves, less its timings."""
     lines = (folder / "metrics.jsonl").read_text().splitlines()
     logs = [*map(json.loads, lines), json.loads((folder / "results.json").read_text())]
-    weights = {
-        name: array.tobytes() for name, array in load_file(folder / "model.safetensors").items()
-    }
+    weights = save(load_file(folder / "model.safetensors"))
     return weights, [{key: value for key, value in log.items() if key != "seconds"} for log in logs]
 
 

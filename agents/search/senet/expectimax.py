@@ -23,7 +23,7 @@ from folkzoo.envs.validation import Settings, Whole
 
 from ...base import GreedyAgent, best_actions
 from ...heuristics.senet import estimate_result
-from ...network import AFTERSTATE_VALUES, Network, add_position_values, add_values
+from ...inference import AFTERSTATE_VALUES, Network, add_position_values, add_values
 from ...storage import user_path
 from ..guide import load_network
 from .index import Values, covers, empty_index, exact_result
