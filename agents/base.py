@@ -31,6 +31,8 @@ class Agent(ABC):
 
     def require_own_game(self, view: View) -> None:
         """Call this before handing a view to a kernel along with data made for one game."""
+        if self.sees_all and not view.shows_all:
+            raise InputError("this agent sees all cards, so it needs view(sees_all=True)")
         if view.game is not self._checked_game:
             if difference := view.game.difference_from(self.game.identity):
                 raise InputError(f"this agent was made for {difference}")

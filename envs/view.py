@@ -25,12 +25,15 @@ class View:
     """The legal actions, as bit sets."""
     keys: NDArray[np.int64]
     """A random key for each decision, so that an agent's choice does not depend on the batch."""
+    shows_all: bool = False
+    """Whether nothing has been erased, for an agent that sees all cards."""
 
     def __len__(self) -> int:
         return len(self.states)
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> "View":
-        return View(self.game, take_rows(self.states, rows), self.legal[rows], self.keys[rows])
+        states = take_rows(self.states, rows)
+        return View(self.game, states, self.legal[rows], self.keys[rows], self.shows_all)
 
     @property
     def player(self) -> NDArray[np.int64]:
@@ -88,7 +91,7 @@ def view_of(
         raise ValueError("no seat is to move")
     views, legal = np.empty(len(rows), game.dtype), np.empty(len(rows), np.int64)
     _gather_views(states, np.ascontiguousarray(rows, np.int64), sees_all, views, legal)
-    return View(game, views, legal, keys)
+    return View(game, views, legal, keys, sees_all)
 
 
 def concealed(states: Rows, seat: int) -> Rows:

@@ -31,7 +31,7 @@ class ComputeSettings(Settings):
     workers: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     """Worker processes. If unset, one for each core wherever that pays."""
     threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
-    """Threads of a training run. If unset, one for each core."""
+    """Threads of a training run. If unset, one for each core, or 1 within a sweep."""
 
     @property
     def is_chosen(self) -> bool:

@@ -10,7 +10,7 @@ from folkzoo.envs.validation import AnyCase, InputError, Real, SettingError, Set
 
 from ..model import MAX_LAYERS, MAX_WIDTH, Model
 
-_DECISIONS_PER_GAME = 150  # in the longest of the games, with its default options
+_LONGEST_LIKELY_GAME = 4000  # Senet's max_steps can be far beyond any real game
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Weight = Annotated[Real, Field(ge=0)]
@@ -88,7 +88,7 @@ class TrainSettings(Settings):
     play_temperature: Weight = 0.0
     """How the saved model plays: 0 takes its best action, 1 samples its policy."""
     device: Annotated[Literal["auto", "cpu", "cuda"], AnyCase] = "auto"
-    """Where gradients are computed. Games are always played on the CPU."""
+    """Where gradients are computed: cpu, cuda, or auto for cuda if there is one."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -107,7 +107,8 @@ class TrainSettings(Settings):
         return self.entropy + progress * (final - self.entropy)
 
     def require_room_for(self, game: AnyGame) -> None:
-        per_game = _DECISIONS_PER_GAME * (3 * game.dtype.itemsize + 2 * game.observation_size)
+        decisions = min(game.max_length, _LONGEST_LIKELY_GAME)
+        per_game = decisions * (3 * game.dtype.itemsize + 2 * game.observation_size)
         require_memory(self.games * per_game, f"an update of {self.games:,} games")
 
     def require_shape_of(self, model: Model) -> None:

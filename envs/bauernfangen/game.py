@@ -25,11 +25,11 @@ class Options(Settings):
     players: Annotated[Whole, Field(ge=4, le=5)] = 4
     """4 or 5."""
     deals_per_leg: Annotated[Whole, Field(ge=1, le=MAX_DEALS_PER_LEG)] = 4
-    """Up to 12. With five players, 5 gives every seat the same number of leads."""
+    """Up to 12. Set it to the number of players, and all are dealer equally often."""
     legs: Annotated[Literal["both", "avoid", "catch"], AnyCase] = "both"
-    """avoid or catch: that leg alone."""
+    """both, avoid (only the first leg) or catch (only the return leg)."""
     ranks: str = RANKS
-    """A smaller pack, such as UK or UOK. It must hold U and deal evenly. Card ids stay."""
+    """The ranks in play: U and any others, if all hands come out equal. UK can be solved."""
 
     @field_validator("ranks")
     @classmethod
@@ -68,6 +68,7 @@ class Bauernfangen(Game[Options, State]):
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
+        self.max_length = CARDS * self.deals
         self.is_zero_sum = self.options.legs == "both"
 
     @property

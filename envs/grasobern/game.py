@@ -59,17 +59,17 @@ class Tariffs(Settings):
 
 class Options(Settings):
     knocking: bool = True
-    """false: no cut, so payments are never doubled."""
+    """Whether a deal opens with the cut, where a knock doubles the payments."""
     contracts: bool = True
-    """false: no auction and no Schleichmord."""
+    """Whether contracts, Schleichmord included, can be declared."""
     penalty_card: Annotated[Literal["GO", "GU"], _UpperCase] = "GO"
-    """GU is Bavarian Bauernfangen: the Green Unter has the Grasober's duty and cost."""
+    """The card that must be shed and costs 2: GO, or GU for Bavarian Bauernfangen."""
     revoke: Annotated[Literal["forbid", "penalise"], AnyCase] = "forbid"
-    """penalise: holding the Grasober back is legal, and the offender pays its 2 blocks."""
+    """forbid, or penalise: a seat may keep the Grasober when it is due, and then pays for it."""
     tariffs: Annotated[Tariffs, BeforeValidator(lambda given: given or {})] = Tariffs()
-    """Blocks per opponent, from 1 to 1,000, by contract. Give only those that differ."""
+    """From 1 to 1,000. Give only those that differ. `retourbettel` follows `bettel` unless set."""
     deals: Annotated[Whole, Field(ge=1, le=100)] = 1
-    """Deals in an episode, up to 100. The deal passes clockwise, and rewards follow each."""
+    """How many, up to 100, make an episode. Each is paid at its end, and the next seat deals."""
 
 
 class _Deal(Settings):

@@ -90,6 +90,7 @@ class KuhnPoker(Game[Settings, State]):
     state_class = State
     num_actions = 2
     hides_information = True
+    max_length = 3
     max_return = 2.0
     unit = "chips"
     players = 2

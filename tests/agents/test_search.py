@@ -44,6 +44,9 @@ def test_the_oracle_does_see_the_hidden_cards():
         twin = redealt(env, env.table.player, rng)
         differences += make_bot(agent, env, 1).act() != make_bot(agent, twin, 1).act()
     assert differences > 0
+    env.reset()
+    with pytest.raises(InputError, match="sees_all=True"):
+        agent.act(env.table.view(0))
     with pytest.raises(InputError, match="hides nothing"):
         make_agent("oracle", make_game("senet"))
 
