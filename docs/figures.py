@@ -1,5 +1,6 @@
-"""Draws the pictures in docs/images: `python docs/figures.py table` or `... budget`."""
+"""Draws the pictures in docs/images: `python docs/figures.py table`, `budget` or `league DIR`."""
 
+import json
 import sys
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from PIL import Image
 from folkzoo.agents import make_bot
 from folkzoo.envs import make_env, make_game
 from folkzoo.experiments import play_arena
-from folkzoo.experiments.charts import draw_band, panels, save_chart
+from folkzoo.experiments.charts import draw_band, learning_curves, panels, save_chart
 from folkzoo.experiments.printing import duration_text, interval_text
 
 IMAGES = Path(__file__).with_name("images")
@@ -54,5 +55,12 @@ def budget():
     save_chart(figure, IMAGES / "budget.png")
 
 
+def league(folder):
+    """The learning curves of a finished `study_league` run."""
+    results = json.loads(Path(folder, "results.json").read_text())
+    curves = {group["name"]: group["curve"] for group in results["groups"]}
+    save_chart(learning_curves(curves, results["unit"]), IMAGES / "league.png")
+
+
 if __name__ == "__main__":
-    {"table": table, "budget": budget}[sys.argv[1]]()
+    {"table": table, "budget": budget, "league": league}[sys.argv[1]](*sys.argv[2:])

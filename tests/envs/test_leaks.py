@@ -22,6 +22,9 @@ def redealt(env, seat, rng):
     twin.table = copy.copy(env.table)
     twin.table.states = env.table.states.copy()
     state = twin.table.state
+    if env.game.name == "kuhn_poker":
+        state.cards[1 - seat] = 3 - state.cards.sum()
+        return twin
     hidden = [other for other in range(state.seats) if other not in (seat, *open_seats(state))]
     cards = [card for other in hidden for card in members(state.hands[other])]
     rng.shuffle(cards)
