@@ -1,5 +1,6 @@
 """Exact values of the rest of a deal, with every card face up."""
 
+import threading
 from typing import Annotated, Literal
 
 import numpy as np
@@ -42,6 +43,7 @@ Gains = NDArray[np.int64]
 """One for each seat: the score still to come, in the game's whole units."""
 
 MEMO_SIZE = 1 << 16
+_threads = threading.local()
 
 
 class _Entry(Record):
@@ -54,6 +56,14 @@ class _Entry(Record):
 def make_memo(size: int = MEMO_SIZE) -> Rows:
     """A transposition table for one game's rules. `size` is a power of two."""
     return np.zeros(size, dtype_of(_Entry))
+
+
+def _cleared_memo() -> Rows:
+    """Each thread keeps one: touching fresh memory would take longer than most solves."""
+    memo: Rows = _threads.memo if hasattr(_threads, "memo") else make_memo()
+    _threads.memo = memo
+    memo.view(np.int64).fill(0)
+    return memo
 
 
 def solve_open_cards(
@@ -75,7 +85,7 @@ def solve_open_cards(
         if state.player < 0 or held + state.cards_played != state.seats * state.hand_size:
             raise InputError("the open-card solver needs whole states, with a seat to move")
     gains = np.zeros((len(states), game.players), np.int64)
-    if not _solve_all(states, method == "paranoid", make_memo(), gains):
+    if not _solve_all(states, method == "paranoid", _cleared_memo(), gains):
         raise InputError("the open-card solver starts when play does, after the auction")
     return gains / game.score_per_unit
 
@@ -123,10 +133,11 @@ def _alpha_beta(state: GameState, seat: int, alpha: int, beta: int, memo: Rows) 
 
 @rule
 def _likely_best(state: GameState, legal: int, moves: int) -> int:
-    """The heuristic's move, or the one among `moves` that stands for it."""
+    """The heuristic's move, or the nearest among `moves`."""
     if count(moves) == 1:
         return lowest(moves)
-    return highest(moves & bit(heuristic_action(state, legal) + 1) - 1)
+    up_to_its_move = moves & bit(heuristic_action(state, legal) + 1) - 1
+    return highest(up_to_its_move) if up_to_its_move else lowest(moves)
 
 
 @large_rule

@@ -5,12 +5,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import tracemalloc
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-import psutil
 
 from folkzoo.agents import make_agent
 from folkzoo.agents.playing import turns
@@ -106,11 +106,13 @@ def training_shares(updates: int, threads: int) -> dict[str, float]:
     return {name: seconds / total for name, seconds in spent.items()}
 
 
-def bytes_per_game(game: str, size: int = 250_000) -> float:
-    """The growth of this process for a large batch, one step's arrays included."""
-    process = psutil.Process()
-    before = process.memory_info().rss
-    batch = make_batch(game, size=size, seed=0)
-    step = batch.reset()
-    batch.step(batch.random_actions(), out=step)
-    return float(process.memory_info().rss - before) / size
+def bytes_per_game(game: str, size: int = 100_000) -> float:
+    """The most that a large batch allocates, one step's arrays included."""
+    tracemalloc.start()
+    try:
+        batch = make_batch(game, size=size, seed=0)
+        step = batch.reset()
+        batch.step(batch.random_actions(), out=step)
+        return tracemalloc.get_traced_memory()[1] / size
+    finally:
+        tracemalloc.stop()
