@@ -74,7 +74,7 @@ class Scene:
         size = f'width="{self.width}" height="{self.height}"'
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self.width} '
-            f'{self.height}" font-family="Helvetica, Arial, sans-serif" xml:space="preserve">'
+            f'{self.height}" font-family="Helvetica, Arial, sans-serif">'
             + "".join(map(_as_svg, self.shapes))
             + "</svg>"
         )
@@ -125,4 +125,5 @@ def _as_svg(shape: _Box | _Polygon | _Text) -> str:
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in shape.points)
         return f'<polygon points="{points}" {fill}/>'
     place = f'x="{shape.at[0]:.1f}" y="{shape.at[1]:.1f}" dy=".35em" text-anchor="{shape.anchor}"'
-    return f'<text {place} font-size="{shape.size:g}" {fill}>{escape(shape.words)}</text>'
+    words = escape(shape.words).replace(" ", "\u00a0")  # SVG would collapse runs of spaces
+    return f'<text {place} font-size="{shape.size:g}" {fill}>{words}</text>'
