@@ -3,6 +3,7 @@ import json
 import pytest
 
 from folkzoo.agents.storage import locked
+from folkzoo.envs.matches import Matches
 from folkzoo.experiments.config import load_config, shipped_configs
 from tests.support import cli
 
@@ -88,3 +89,18 @@ def test_a_tenth_of_each_training_config_beats_random(tmp_path, name):
     against_random = json.loads((tmp_path / "results.json").read_text())["evaluation"][0]
     assert against_random["opponent"] == "random"
     assert against_random["ci95"][0] > 0
+
+
+def test_training_its_curve_its_results_and_an_arena_share_no_deals(tmp_path, monkeypatch):
+    uses, restart = [], Matches.restart
+
+    def noting(matches, rows, deal_keys, choice_keys):
+        uses.append(set(deal_keys.tolist()))
+        restart(matches, rows, deal_keys, choice_keys)
+
+    monkeypatch.setattr(Matches, "restart", noting)
+    once = ["train.steps=1", "evaluation.opponents=[random]"]
+    for seed in (0, 1):
+        cli("run", "quickstart", *TINY, *once, f"seed={seed}", "--out", tmp_path / str(seed))
+        cli("arena", "grasobern", "random", "random", "--deals", 20, "--seed", seed)
+    assert sum(map(len, uses)) == len(set().union(*uses)) == 2 * (32 + 10 + 20 + 20)
