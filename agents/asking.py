@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import InputError, View
-from folkzoo.envs.driver import as_actions, first_illegal
+from folkzoo.envs.driver import checked_actions
 from folkzoo.envs.view import action_masks
 
 from .base import Agent
@@ -35,11 +35,7 @@ def ask_probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
 
 
 def _actions(agent: Agent, view: View) -> NDArray[np.int64]:
-    actions = as_actions(agent.act(view), len(view))
-    row = first_illegal(view.legal, actions)
-    if row >= 0:
-        raise view.game.illegal(int(actions[row]), view.player[row], view.legal[row])
-    return actions
+    return checked_actions(view.game, agent.act(view), view.legal, view.states["player"])
 
 
 def _probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:

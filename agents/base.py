@@ -113,3 +113,8 @@ def best_actions(scores: NDArray[np.float64], view: View) -> NDArray[np.int64]:
     return np.asarray(
         np.where(view.action_mask & ~np.isnan(scores), scores, -np.inf).argmax(axis=1)
     )
+
+
+def uniform(view: View) -> NDArray[np.float64]:
+    """The probabilities of an agent that makes any legal move with equal chances."""
+    return np.asarray(view.action_mask / view.action_mask.sum(axis=1, keepdims=True))

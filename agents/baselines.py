@@ -10,7 +10,7 @@ from folkzoo.envs.compiling import Rows, kernel
 from folkzoo.envs.driver import draw_actions
 from folkzoo.envs.game import AnyGame
 
-from .base import Agent, certain
+from .base import Agent, certain, uniform
 from .heuristics import heuristic_action
 
 
@@ -21,7 +21,7 @@ class RandomAgent(Agent):
         return draw_actions(view.legal, view.streams())
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
-        return np.asarray(view.action_mask / view.action_mask.sum(axis=1, keepdims=True))
+        return uniform(view)
 
 
 class HeuristicAgent(Agent):

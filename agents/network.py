@@ -17,7 +17,7 @@ from folkzoo.envs.streams import uniforms
 from folkzoo.envs.threads import over_slices
 from folkzoo.envs.validation import Real, Settings
 
-from .base import Agent
+from .base import Agent, uniform
 from .inference import (
     OUTPUTS,
     Floats,
@@ -68,8 +68,7 @@ class NetworkAgent(Agent):
         self.require_own_game(view)
         out = np.zeros(view.action_mask.shape)
         _probabilities(self.network, self.temperature, view.states, view.legal, out)
-        uniform = view.action_mask / view.action_mask.sum(axis=1, keepdims=True)
-        return np.asarray(out + self.settings.epsilon * (uniform - out))
+        return np.asarray(out + self.settings.epsilon * (uniform(view) - out))
 
     def values(self, view: View) -> NDArray[np.float64] | None:
         if self.model.kind == "policy":

@@ -10,10 +10,9 @@ from pydantic import Field
 from .compiling import Rows, kernel, overwrite, rule, spread
 from .contract import CUT_OFF, FINISHED, GameState, apply_action, is_over, legal_actions, observe
 from .driver import (
-    as_actions,
     begin_episode,
+    checked_actions,
     draw_actions,
-    first_illegal,
     follow_script,
     make_slots,
 )
@@ -76,11 +75,8 @@ class Batch:
     def step(self, actions: ArrayLike, out: Step | None = None) -> Step:
         """Make one move in every game. Pass an earlier `Step` as `out` to reuse its arrays."""
         script = self._started()
-        checked = as_actions(actions, self.size)
-        row = first_illegal(self._legal, checked)
-        if row >= 0:
-            seat, legal = self._states[row].player, self._legal[row]
-            raise self.game.illegal(int(checked[row]), seat, legal, f"game {row}: ")
+        movers = self._states["player"]
+        checked = checked_actions(self.game, actions, self._legal, movers, names_row=True)
         step = self._new_step() if out is None else self._checked(out)
         games = self._states, self._final_states, self._slots, self._legal
         scale = self.game.score_per_unit

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .compiling import Flag, Int64, Rows, dtype_of, has, kernel, overwrite, rule
 from .contract import CHANCE, MAX_ACTIONS, GameState, apply_chance, draw_outcome, legal_actions
-from .game import DRAWN
+from .game import DRAWN, AnyGame
 from .streams import Stream, child_key, draw_member, root_key, spawn_keys
 from .validation import IllegalActionError
 
@@ -50,7 +50,7 @@ def mover_actions(state: GameState) -> int:
 
 
 @kernel
-def first_illegal(legal: NDArray[np.int64], actions: NDArray[np.int64]) -> int:
+def _first_illegal(legal: NDArray[np.int64], actions: NDArray[np.int64]) -> int:
     """The first row whose action is not in its bit set, or -1."""
     for row in range(len(legal)):
         if not (0 <= actions[row] < MAX_ACTIONS and has(legal[row], actions[row])):
@@ -69,6 +69,23 @@ def as_actions(actions: object, size: int) -> NDArray[np.int64]:
     if array.shape != (size,):
         raise IllegalActionError(f"actions must have the shape ({size},), not {array.shape}")
     return array.astype(np.int64)
+
+
+def checked_actions(
+    game: AnyGame,
+    actions: object,
+    legal: NDArray[np.int64],
+    movers: NDArray[np.integer],
+    *,
+    names_row: bool = False,
+) -> NDArray[np.int64]:
+    """`as_actions`, if each is legal in its row. Otherwise the error for the first that is not."""
+    checked = as_actions(actions, len(legal))
+    row = _first_illegal(legal, checked)
+    if row >= 0:
+        where = f"game {row}: " if names_row else ""
+        raise game.illegal(int(checked[row]), movers[row], legal[row], where)
+    return checked
 
 
 def draw_actions(legal: NDArray[np.int64], streams: Rows) -> NDArray[np.int64]:

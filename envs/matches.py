@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from .compiling import Rows, copy_of, count, kernel, lowest, overwrite
 from .contract import CUT_OFF, apply_action, settle_chance, tally
-from .driver import as_actions, first_illegal, mover_actions
+from .driver import checked_actions, mover_actions
 from .game import AnyGame
 from .streams import make_streams, spawn_keys
 from .view import View, view_of
@@ -59,11 +59,7 @@ class Matches:
 
     def step(self, rows: NDArray[np.intp], actions: object) -> None:
         """Make one move in each of these distinct rows, or raise and make none."""
-        checked = as_actions(actions, len(rows))
-        index = first_illegal(self.legal[rows], checked)
-        if index >= 0:
-            row = rows[index]
-            raise self.game.illegal(int(checked[index]), self.players[row], self.legal[row])
+        checked = checked_actions(self.game, actions, self.legal[rows], self.players[rows])
         self._advance(rows, checked)
         self.decisions[rows] += 1
 
