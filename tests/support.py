@@ -104,3 +104,12 @@ def run_python(code, **options):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stderr
     return done
+
+
+def run_examples(blocks, folder):
+    """Save the named blocks as files, run the others as one script, and return its output."""
+    for name, code in blocks:
+        if name:
+            (folder / name).write_text(code)
+    script = "\n".join(code for name, code in blocks if not name)
+    return run_python(script + "\nprint('ran')", cwd=folder).stdout

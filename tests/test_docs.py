@@ -9,7 +9,8 @@ from typer.main import get_command
 from folkzoo.experiments import load_config
 from folkzoo.experiments.cli import app
 from tests import doc_tables
-from tests.support import ROOT, run_python
+from tests.released.surface import code_blocks
+from tests.support import ROOT, run_examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -17,10 +18,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 def pages_with(fragment):
     pages = [page for page in PAGES if fragment in page.read_text()]
     return pytest.mark.parametrize("page", pages, ids=[page.stem for page in pages])
-
-
-def blocks(page, language):
-    return re.findall(rf'```{language}(?: title="(.*?)")?\n(.*?)```', page.read_text(), re.DOTALL)
 
 
 @pages_with("<!-- generated")
@@ -39,16 +36,12 @@ def test_generated_tables_are_current(page, rewrite):
 
 @pages_with("```python")
 def test_python_examples_run(page, tmp_path):
-    for name, code in blocks(page, "python"):
-        if name:
-            (tmp_path / name).write_text(code)
-    script = "\n".join(code for name, code in blocks(page, "python") if not name)
-    assert run_python(script + "\nprint('ran')", cwd=tmp_path).stdout.endswith("ran\n")
+    assert run_examples(code_blocks(page, "python"), tmp_path).endswith("ran\n")
 
 
 @pages_with("```yaml")
 def test_config_examples_are_valid(page, tmp_path):
-    for _, text in blocks(page, "yaml"):
+    for _, text in code_blocks(page, "yaml"):
         (tmp_path / "config.yaml").write_text(text)
         assert load_config(tmp_path / "config.yaml").game.make().name in text
 
@@ -57,7 +50,7 @@ def test_config_examples_are_valid(page, tmp_path):
 def test_commands_parse(page):
     lines = [
         shlex.split(line, comments=True)
-        for _, text in blocks(page, "sh")
+        for _, text in code_blocks(page, "sh")
         for line in text.split("\n")
     ]
     for _, name, *arguments in (line for line in lines if line[:1] == ["folkzoo"]):
