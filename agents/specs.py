@@ -8,20 +8,20 @@ from types import ModuleType
 
 from folkzoo.envs import InputError
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.specs import parse_spec
+from folkzoo.envs.specs.grammar import parse_spec
+from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.validation import SettingError, normal_name, unknown
 
 from .adapters.openspiel_bots import OpenSpielIsmcts, OpenSpielMcts
 from .base import Agent
-from .baselines import HeuristicAgent, RandomAgent
-from .exact.cfr import CfrAgent
-from .model import load_model
-from .network import ChampionAgent, NetworkAgent
+from .heuristics.baselines import HeuristicAgent, RandomAgent
+from .networks.agent import ChampionAgent, NetworkAgent
+from .networks.model_file import load_model
+from .search.expectimax import ExpectimaxAgent
 from .search.ismcts import IsmctsAgent
 from .search.pimc import OracleAgent, PimcAgent
-from .search.senet.expectimax import ExpectimaxAgent
-from .search.senet.perfect import PerfectAgent
-from .storage import user_path
+from .solvers.cfr import CfrAgent
+from .solvers.senet.perfect import PerfectAgent
 
 BUILT_IN: dict[str, type[Agent]] = {
     "random": RandomAgent,

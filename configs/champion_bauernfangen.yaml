@@ -9,6 +9,6 @@ train:
   hidden: [256, 128]
   epochs: 1
   minibatch: 1024
-  trace: 0.8
+  gae_lambda: 0.8
   entropy: 0.05
   final_entropy: 0.01

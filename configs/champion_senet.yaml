@@ -10,5 +10,5 @@ train:
   hidden: [256, 64]
   epochs: 1
   minibatch: 512
-  trace: 0.3
-  exploration: 0.02
+  gae_lambda: 0.3
+  epsilon: 0.02

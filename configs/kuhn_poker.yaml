@@ -8,7 +8,7 @@ train:
   games: 2048
   hidden: [64]
   minibatch: 1024
-  trace: 1.0
+  gae_lambda: 1.0
   entropy: 0.1
   final_entropy: 0.02
   magnet: 0.5

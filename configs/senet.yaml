@@ -6,5 +6,5 @@ train:
   steps: 5_000_000
   learning_rate: 2e-3
   games: 128
-  trace: 0.7
+  gae_lambda: 0.7
   entropy: 0.01

@@ -9,8 +9,8 @@ from PIL import Image
 from folkzoo.agents import make_bot
 from folkzoo.envs import make_env, make_game
 from folkzoo.experiments import play_arena
-from folkzoo.experiments.charts import draw_band, learning_curves, panels, save_chart
-from folkzoo.experiments.printing import duration_text, interval_text
+from folkzoo.experiments.reports.charts import draw_band, learning_curves, panels, save_chart
+from folkzoo.experiments.reports.printing import duration_text, interval_text
 
 IMAGES = Path(__file__).with_name("images")
 CARD_BUDGETS = {"pimc:worlds": (12, 50, 200), "ismcts:iterations": (125, 500, 2000)}

@@ -2,16 +2,16 @@
 
 from . import bauernfangen_v0, bavarian_bauernfangen_v0, grasobern_v0, kuhn_poker_v0, senet_v0
 from .adapters.aec import GameEnv, make_env
-from .batch import Batch, Step, make_batch
 from .bauernfangen import Bauernfangen
+from .drivers.batch import Batch, Step, make_batch
+from .drivers.table import Table
+from .drivers.view import View
 from .game import Game
 from .grasobern import Grasobern
 from .kuhn_poker import KuhnPoker
 from .registry import game_names, make_game, register_game
 from .senet import Senet
-from .table import Table
 from .validation import IllegalActionError, InputError, Settings
-from .view import View
 
 __all__ = [
     "Batch",

@@ -85,6 +85,12 @@ def tally(before: GameState, action: int, after: GameState, counts: NDArray[np.i
     """Optional: add one move's events to `counts[seat, statistic]`, for the arena's breakdown."""
 
 
+@generic
+def afterstate_viewer(state: GameState, mover: int) -> int:
+    """Optional: the seat from which a network judges the position after a move."""
+    return mover
+
+
 @rule
 def is_over(state: GameState) -> bool:
     return state.player < CHANCE

@@ -1,8 +1,9 @@
 """The Python face of a game: its options, sizes, names and text."""
 
+import re
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Generic, TypeVar
@@ -14,13 +15,18 @@ from .compiling import Rows, dtype_of, members
 from .contract import CHANCE, GameState
 from .fields import Layout
 from .pictures import Scene, Suits
-from .specs import spec_value, write_spec
+from .specs.grammar import spec_value, write_spec
 from .validation import IllegalActionError, InputError, Settings, unknown, validated
 
 OptionsT = TypeVar("OptionsT", bound=Settings)
 StateT = TypeVar("StateT", bound=GameState)
 
 DRAWN = -1
+
+
+def plain_name(name: str) -> str:
+    """An action's name without case or spaces. A space between two digits stays."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(name.lower().split()))
 
 
 @dataclass(frozen=True)
@@ -64,6 +70,8 @@ class Game(ABC, Generic[OptionsT, StateT]):
     start_keys: ClassVar[tuple[str, ...]] = ()
     length_options: ClassVar[tuple[str, ...]] = ()
     """Options that only say how long an episode is. A model works whatever they are."""
+    text_styles: ClassVar[Mapping[str, str]] = {}
+    """For the terminal: a Rich style, such as `bold red`, for each regular expression."""
 
     def __init__(self, /, **options: Any) -> None:
         self.options = validated(self.options_class, options)
@@ -89,6 +97,23 @@ class Game(ABC, Generic[OptionsT, StateT]):
     def describe(self, view: StateT, seat: int | None) -> str:
         """A seat's view as text; with `None`, the whole state as a spectator sees it."""
 
+    def action_aliases(self, action: int) -> Iterable[str]:
+        """Other ways in which people write the action's name."""
+        return ()
+
+    def action_named(self, name: str) -> int | None:
+        """The action with this name or alias, in any case and spacing; `None` if there is none."""
+        return self._actions_by_name.get(name, self._actions_by_name.get(plain_name(name)))
+
+    @cached_property
+    def _actions_by_name(self) -> dict[str, int]:
+        names = {self.action_name(action): action for action in range(self.num_actions)}
+        aliases = {
+            alias: action for action in names.values() for alias in self.action_aliases(action)
+        }
+        # An exact name comes first, for games in which case tells two actions apart.
+        return {plain_name(name): action for name, action in (aliases | names).items()} | names
+
     def announce(self, state: StateT, action: int, seat: int | None) -> str:
         """The move that is about to be made, as far as a seat or a spectator sees it."""
         return self.action_name(action)
@@ -103,6 +128,14 @@ class Game(ABC, Generic[OptionsT, StateT]):
     def stakes(self, states: Rows) -> NDArray[np.float32]:
         """Roughly how much rides on each decision, from public facts. Learners scale by it."""
         return np.ones(len(states), np.float32)
+
+    def situations(self, final_states: Rows) -> NDArray[np.int64]:
+        """A number for each finished game's kind. `train.rehearsal` deals rare kinds more often.
+
+        It should not tell a win from a loss, or lucky deals would be picked. The default is the
+        size of the largest result.
+        """
+        return np.asarray(np.abs(final_states["score"].astype(np.int64)).max(axis=1))
 
     def start_from(self, position: Mapping[str, Any]) -> Start:
         """The start for reset options that hold some of `start_keys`."""

@@ -5,9 +5,10 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from . import contract
+from .adapters.registries import register_everywhere
 from .compiling import dtype_of
 from .game import AnyGame
-from .specs import parse_spec
+from .specs.grammar import parse_spec
 from .validation import InputError, SettingError, normal_name, unknown
 
 _REQUIRED = (
@@ -43,8 +44,6 @@ def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any)
     if game.num_actions > contract.MAX_ACTIONS:
         raise ValueError(f"{name} has more than {contract.MAX_ACTIONS} actions")
     if name not in _entries:
-        from .adapters.registries import register_everywhere  # the adapters import this module
-
         _entries[name] = _Entry(game, defaults)
         register_everywhere(name, game.version)
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
@@ -61,6 +61,15 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
+    key_aliases: ClassVar[Mapping[str, str]] = {}
+    """Other names of keys, such as those that earlier releases used."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            aliases = type(self).key_aliases
+            return getattr(self, aliases[name]) if name in aliases else super().__getattr__(name)
+
     @model_validator(mode="before")
     @classmethod
     def _normalise_keys(cls, given: Any) -> Any:
@@ -68,11 +77,12 @@ class Settings(BaseModel):
             return given
         settings = {}
         for key, value in given.items():
-            name = normal_name(key)
+            name = cls.key_aliases.get(normal_name(key), normal_name(key))
             if name not in cls.model_fields:
                 raise SettingError(unknown("key", key, cls.model_fields), (key,))
             if name in settings:
-                raise SettingError("this key is given twice", (key,))
+                also = "" if name == normal_name(key) else f", also as {name}"
+                raise SettingError(f"this key is given twice{also}", (key,))
             settings[name] = value
         return settings
 

@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from .arena.run import play_arena
     from .config import Config, load_config
     from .exploit.measure import measure_exploitability
-    from .export import decision_arrays
-    from .records import read_records
-    from .runner import resume, run
+    from .records.export import decision_arrays
+    from .records.reading import read_records
+    from .runs.runner import resume, run
 
 __all__ = [
     "Config",
@@ -25,13 +25,13 @@ __all__ = [
 # Imported on first use, so that `folkzoo --help` does not wait for numba.
 _MODULES = {
     "Config": ".config",
-    "decision_arrays": ".export",
+    "decision_arrays": ".records.export",
     "load_config": ".config",
     "measure_exploitability": ".exploit.measure",
     "play_arena": ".arena.run",
-    "read_records": ".records",
-    "resume": ".runner",
-    "run": ".runner",
+    "read_records": ".records.reading",
+    "resume": ".runs.runner",
+    "run": ".runs.runner",
 }
 
 

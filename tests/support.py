@@ -13,8 +13,8 @@ import pytest
 
 from folkzoo.envs import game_names, make_env, make_game
 from folkzoo.envs.compiling import members
+from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.grasobern.rules import AUCTION, CALL, HERRENMORD, PASS
-from folkzoo.envs.matches import Matches
 from folkzoo.envs.streams import root_key, spawn_keys
 from folkzoo.experiments.cli import main
 

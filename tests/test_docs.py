@@ -66,7 +66,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_every_metric_is_explained():
-    sources = "".join(path.read_text() for path in (ROOT / "agents/learning").glob("*.py"))
+    sources = "".join(path.read_text() for path in (ROOT / "agents/learning").rglob("*.py"))
     metrics = set(re.findall(r'"(\w+_(?:loss|kl|norm|fraction))"', sources))
     assert len(metrics) > 6
     assert [

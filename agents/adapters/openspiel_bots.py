@@ -39,9 +39,9 @@ class _OpenSpielBot(SimpleAgent):
         from open_spiel.python.algorithms.mcts import RandomRolloutEvaluator
 
         rng = np.random.RandomState(decision.rng.integers(2**32))
-        # The bot starts from a guess at the hidden cards, never from the true ones.
-        guess = decision.view[decision.row : decision.row + 1].sample_worlds(1)[0]
-        state = self.spiel_game.state_for_search(guess)
+        # The bot starts from a determinization, never from the true cards.
+        world = decision.view[decision.row : decision.row + 1].sample_worlds(1)[0]
+        state = self.spiel_game.state_for_search(world)
         return int(self.make_bot(RandomRolloutEvaluator(1, rng), rng).step(state))
 
 

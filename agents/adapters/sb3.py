@@ -12,7 +12,7 @@ from torch import nn
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
 
-from ..model import Activation, Model
+from ..networks.model_file import Activation, Model
 from .vector_env import SeatVectorEnv
 
 __all__ = ["SeatVecEnv", "save_policy"]

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.adapters.aec import OnIllegal, check_on_illegal, observation_box
-from folkzoo.envs.driver import as_actions, make_slots
+from folkzoo.envs.drivers.actions import as_actions
+from folkzoo.envs.drivers.episodes import make_slots
+from folkzoo.envs.drivers.matches import Matches
+from folkzoo.envs.drivers.view import action_masks, observations
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.limits import require_memory
-from folkzoo.envs.matches import Matches
 from folkzoo.envs.streams import spawn_keys
-from folkzoo.envs.view import action_masks, observations
+from folkzoo.envs.system.memory import require_memory
 
 from ..base import Agent
 from ..specs import as_agent

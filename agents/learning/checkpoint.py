@@ -6,9 +6,9 @@ from typing import Any
 import torch
 
 from folkzoo.envs import InputError
+from folkzoo.envs.system.stored_formats import Tensors, header, load_tensors, save_tensors
 
-from ..model import Model
-from ..storage import Tensors, header, load_tensors, save_tensors
+from ..networks.model_file import Model
 from .league import Snapshot
 from .trainer import Trainer
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..model import Model
-from .collector import LEARNER
+from ..networks.model_file import Model
+from .experience import LEARNER
 from .settings import OpponentSettings
 
 _MEMORY = 0.9  # the share of a win rate that survives an update
@@ -36,7 +36,7 @@ class League:
         """The chance of a game against the learner itself, and against each opponent."""
         settings = self.settings
         pool = np.ones(len(self.snapshots) if settings.pool else 0)
-        if settings.pool and settings.weighting == "hardest":
+        if settings.pool and settings.weighting == "pfsp":
             pool = np.array([(1 - each.wins / each.games) ** 2 + 1e-3 for each in self.snapshots])
         weights = [
             settings.latest,

@@ -5,24 +5,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from folkzoo.envs.drivers.matches import Matches
+from folkzoo.envs.drivers.view import view_of
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.matches import Matches
 from folkzoo.envs.streams import spawn_keys
-from folkzoo.envs.view import view_of
 
-from ..asking import ask_actions, ask_probabilities
 from ..base import Agent, certain
-from ..model import Model
-from ..network import NetworkAgent
+from ..networks.agent import NetworkAgent
+from ..networks.model_file import Model
+from ..referee.checked_answers import ask_actions, ask_probabilities
 from ..specs import make_agent
-from .collector import Experience, collect
+from .experience import Experience, collect
 
 
 @dataclass(frozen=True)
 class Rollouts:
     game: AnyGame
     learner: Model
-    exploration: float
+    epsilon: float
     opponents: list[Model | str]
     teacher: str | None
     lineups: NDArray[np.int64]
@@ -44,7 +44,7 @@ def play_rollouts(task: Rollouts) -> Experience:
         settings = {"temperature": float(samples), "epsilon": 0.0 if samples else epsilon}
         return NetworkAgent(game, model, task.threads, **settings)
 
-    agents = [playing(task.learner, task.exploration)]
+    agents = [playing(task.learner, task.epsilon)]
     for opponent in task.opponents:
         agents.append(
             make_agent(opponent, game) if isinstance(opponent, str) else playing(opponent)

@@ -1,14 +1,23 @@
 """The `train` section of a config. Importing it does not import torch."""
 
+from types import MappingProxyType
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.limits import require_memory
-from folkzoo.envs.validation import AnyCase, InputError, Real, SettingError, Settings, Whole
+from folkzoo.envs.system.memory import require_memory
+from folkzoo.envs.validation import (
+    AnyCase,
+    InputError,
+    Real,
+    SettingError,
+    Settings,
+    Whole,
+    normal_name,
+)
 
-from ..model import MAX_LAYERS, MAX_WIDTH, Model
+from ..networks.model_file import MAX_LAYERS, MAX_WIDTH, Model
 
 _LONGEST_LIKELY_GAME = 4000  # Senet's max_steps can be far beyond any real game
 
@@ -16,13 +25,17 @@ Share = Annotated[Real, Field(ge=0, le=1)]
 Weight = Annotated[Real, Field(ge=0)]
 
 
+def _weighting(name: object) -> object:
+    return "pfsp" if normal_name(name) == "hardest" else normal_name(name)
+
+
 class OpponentSettings(Settings):
     latest: Weight = 1.0
     """The weight of games in which the learner takes every seat."""
     pool: Weight = 0.0
     """The weight of games against a frozen snapshot."""
-    weighting: Annotated[Literal["uniform", "hardest"], AnyCase] = "uniform"
-    """How a snapshot is drawn. hardest: by the square of the learner's loss rate against it."""
+    weighting: Annotated[Literal["uniform", "pfsp"], BeforeValidator(_weighting)] = "uniform"
+    """How a snapshot is drawn. pfsp (or hardest): by the square of the loss rate against it."""
     baselines: dict[str, Weight] = Field(default_factory=dict)
     """The weight of games against each of these agent specs."""
 
@@ -34,6 +47,10 @@ class OpponentSettings(Settings):
 
 
 class TrainSettings(Settings):
+    key_aliases = MappingProxyType(
+        {"trace": "gae_lambda", "exploration": "epsilon", "value_weight": "value_coef"}
+    )
+
     algorithm: Annotated[Literal["ppo", "dmc", "td", "imitate"], AnyCase] = "ppo"
     """ppo, dmc (Deep Monte Carlo), td (TD(λ) on afterstates) or imitate."""
     steps: Annotated[Whole, Field(ge=1)] = 1_000_000
@@ -50,8 +67,8 @@ class TrainSettings(Settings):
     """Passes over each update's decisions."""
     minibatch: Annotated[Whole, Field(ge=1)] = 2048
     """Decisions in one gradient step."""
-    trace: Share = 0.9
-    """λ of the advantages and value targets. There is no discount."""
+    gae_lambda: Share = 0.9
+    """λ of the advantages (GAE) and of the value targets (TD(λ)). There is no discount."""
     max_grad_norm: Annotated[Real, Field(gt=0)] = 1.0
     """Gradients are scaled down to this length."""
     clip: Annotated[Real, Field(gt=0)] = 0.2
@@ -68,7 +85,7 @@ class TrainSettings(Settings):
     """PPO: take advantages from a second network that sees every hand."""
     stake_power: Share = 0.5
     """PPO: errors are divided by the deal's stakes to this power. Only Grasobern's stakes vary."""
-    exploration: Share = 0.05
+    epsilon: Share = 0.05
     """dmc and td: the chance of a random move in training."""
     teacher: str | None = None
     """The agent spec that imitate, a warm start and rehearsal learn from."""
@@ -83,7 +100,7 @@ class TrainSettings(Settings):
     """How many frozen copies to keep, evenly spaced, for the pool and for rating the run."""
     checkpoint_seconds: Weight = 30.0
     """The time between checkpoints."""
-    value_weight: Weight = 0.5
+    value_coef: Weight = 0.5
     """The weight of the value loss beside the policy's."""
     play_temperature: Weight = 0.0
     """How the saved model plays: 0 takes its best action, 1 samples its policy."""

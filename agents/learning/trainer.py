@@ -8,24 +8,24 @@ from folkzoo.envs import InputError
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import root_key, spawn_keys
 
-from ..asking import MoveError
-from ..model import find_model
+from ..networks.model_file import find_model
+from ..referee.checked_answers import MoveError
 from ..specs import make_agent
-from .collector import Experience, join_experience
-from .dmc import DeepMonteCarlo
-from .imitation import Imitation
+from .algorithms.base import Algorithm, Metrics
+from .algorithms.dmc import DMC
+from .algorithms.imitation import Imitation
+from .algorithms.ppo import PPO
+from .algorithms.td import TD
+from .experience import Experience, join_experience
 from .league import League, Snapshot
-from .learner import Learner, Metrics
-from .ppo import PPO
 from .rehearsal import rare_deals
 from .rollouts import Rollouts, play_rollouts
 from .settings import TrainSettings
-from .td import AfterstateTD
 
-LEARNERS: dict[str, type[Learner]] = {
+ALGORITHMS: dict[str, type[Algorithm]] = {
     "ppo": PPO,
-    "dmc": DeepMonteCarlo,
-    "td": AfterstateTD,
+    "dmc": DMC,
+    "td": TD,
     "imitate": Imitation,
 }
 
@@ -53,9 +53,9 @@ class Trainer:
     def is_warming_up(self) -> bool:
         return self.steps < self.settings.warm_start_steps
 
-    def new_learner(self) -> Learner:
+    def new_learner(self) -> Algorithm:
         algorithm = "imitate" if self.is_warming_up else self.settings.algorithm
-        return LEARNERS[algorithm](self.game, self.settings, self._rng("weights"))
+        return ALGORITHMS[algorithm](self.game, self.settings, self._rng("weights"))
 
     def update(self, map_tasks: Map = map, parts: int = 1) -> Metrics:
         """The games are split into `parts` tasks for `map_tasks`, which changes no result."""
@@ -100,7 +100,7 @@ class Trainer:
         return Rollouts(
             game=self.game,
             learner=self.learner.model(),
-            exploration=settings.exploration,
+            epsilon=settings.epsilon,
             opponents=self.league.opponents,
             teacher=settings.teacher if isinstance(self.learner, Imitation) else None,
             lineups=self.league.lineups(len(games), self.game.players, self._rng("lineups")),

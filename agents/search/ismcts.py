@@ -1,4 +1,4 @@
-"""Information-set Monte Carlo tree search: one tree, and a new guess at the cards for each descent.
+"""Information-set Monte Carlo tree search: one tree, and a new determinization for each descent.
 
 Every node keeps a total for each seat, and each seat chooses by its own. In a game that hides
 nothing this is plain MCTS, with a node for each chance outcome.
@@ -42,7 +42,14 @@ from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Whole
 
 from ..base import Agent, best_actions
-from .guide import Guide, GuideSettings, deal_is_over, make_guide, roll_out, write_prior
+from .rollout_policy import (
+    SearchPolicy,
+    SearchPolicySettings,
+    deal_is_over,
+    make_search_policy,
+    roll_out,
+    write_prior,
+)
 
 _ROOT = 0  # it is nobody's child or sibling, so in those links it stands for none
 _WORLDS_AT_ONCE = 64
@@ -59,7 +66,7 @@ class _Node(Record):
     totals: Annotated[list[float], np.float64, MAX_SEATS]
 
 
-class IsmctsSettings(GuideSettings):
+class IsmctsSettings(SearchPolicySettings):
     iterations: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
     """Descents of the tree for each move. If unset, 2,000 with hidden cards and 400 without."""
     exploration: Annotated[Real, Field(ge=0)] = 3.0
@@ -67,13 +74,13 @@ class IsmctsSettings(GuideSettings):
 
 
 class IsmctsAgent(Agent):
-    """Grows a search tree over guesses at the hidden cards and the coming throws."""
+    """Grows a search tree over determinizations of the hidden cards, and the coming throws."""
 
     settings_class = IsmctsSettings
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        self.guide = make_guide(self.settings, game)
+        self.policy = make_search_policy(self.settings, game)
         self.iterations = self.settings.iterations or (2000 if game.hides_information else 400)
 
     def act(self, view: View) -> NDArray[np.int64]:
@@ -88,14 +95,14 @@ class IsmctsAgent(Agent):
         visits, means = np.full((2, *view.action_mask.shape), np.nan)
         worlds = np.empty(self.iterations + _WORLDS_AT_ONCE, self.game.dtype)
         tree = np.empty(self.iterations + 1, dtype_of(_Node))
-        settings = self.guide, float(self.settings.exploration), not self.game.hides_information
+        settings = self.policy, float(self.settings.exploration), not self.game.hides_information
         _search_all(*settings, view.states, view.streams(), worlds, tree, visits, means)
         return visits, means / self.game.score_per_unit
 
 
 @kernel
 def _search_all(
-    guide: Guide,
+    policy: SearchPolicy,
     exploration: float,
     follows_chance: bool,
     views: Rows,
@@ -107,7 +114,7 @@ def _search_all(
 ) -> None:
     for row in range(len(views)):
         view = views[row]
-        _grow(guide, exploration, follows_chance, view, streams[row], worlds, tree)
+        _grow(policy, exploration, follows_chance, view, streams[row], worlds, tree)
         child = tree[_ROOT].first_child
         while child:
             node = tree[child]
@@ -118,7 +125,7 @@ def _search_all(
 
 @rule
 def _grow(
-    guide: Guide,
+    policy: SearchPolicy,
     exploration: float,
     follows_chance: bool,
     view: GameState,
@@ -128,9 +135,9 @@ def _grow(
 ) -> None:
     root_prior, prior = scratch(MAX_ACTIONS, np.float64), scratch(MAX_ACTIONS, np.float64)
     scores = scratch(MAX_SEATS, np.float64)
-    write_prior(guide, view, legal_actions(view), root_prior)
+    write_prior(policy, view, legal_actions(view), root_prior)
     _clear(tree[_ROOT], _ROOT, CHANCE, 0)
-    sampled, squares, weight = 0, 0.0, exploration * guide.network.score_per_unit
+    sampled, squares, weight = 0, 0.0, exploration * policy.network.score_per_unit
     # A descent adds at most one node, and `spare` is the place for it.
     for spare in range(1, len(tree)):
         node = _choose_child(tree, _ROOT, spare, view, root_prior, weight)
@@ -145,7 +152,7 @@ def _grow(
 
         while node != spare and not deal_is_over(state, view.deals_done):
             if state.player != CHANCE:
-                write_prior(guide, state, legal_actions(state), prior)
+                write_prior(policy, state, legal_actions(state), prior)
                 node = _choose_child(tree, node, spare, state, prior, weight)
                 apply_action(state, tree[node].move)
             elif follows_chance:
@@ -153,13 +160,15 @@ def _grow(
                 apply_chance(state, tree[node].move)
             else:
                 break  # below a deal, the tree would let every seat see the cards
-        roll_out(guide, state, view.deals_done, luck, scores)
+        roll_out(policy, state, view.deals_done, luck, scores)
         _back_up(tree, node, scores)
 
         squares += scores[view.player] ** 2
         variance = squares / spare - (tree[_ROOT].totals[view.player] / spare) ** 2
         # One imagined result, a whole unit away, keeps the search open until it has seen variety.
-        weight = exploration * np.sqrt(max(variance, 0.0) + guide.network.score_per_unit**2 / spare)
+        weight = exploration * np.sqrt(
+            max(variance, 0.0) + policy.network.score_per_unit**2 / spare
+        )
 
 
 @large_rule

@@ -32,17 +32,17 @@ from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Settings, Whole
 
 from ..base import Agent, best_actions
-from .card_hints import UNBOUNDED, cards_to_play, lone_seat
-from .guide import (
-    Guide,
-    GuideSettings,
+from ..solvers.open_cards.pruning import UNBOUNDED, cards_to_play, lone_seat
+from ..solvers.open_cards.solver import MEMO_SIZE, make_memo, solve
+from .rollout_policy import (
+    SearchPolicy,
+    SearchPolicySettings,
     deal_is_over,
-    make_guide,
+    make_search_policy,
     roll_out,
     rollout_action,
     write_prior,
 )
-from .open_cards import MEMO_SIZE, make_memo, solve
 
 _UNLIKELY = 0.005  # a network's moves below this chance are not tried
 _ROLLOUT_SHARE = 0.01  # beside an exact value, a rollout only breaks ties
@@ -55,7 +55,7 @@ class _Exactness(NamedTuple):
     otherwise: int
 
 
-class PimcSettings(GuideSettings):
+class PimcSettings(SearchPolicySettings):
     worlds: Annotated[Whole, Field(ge=1, le=1_000_000)] = 200
     """How many deals of the hidden cards each move is tried in."""
     exact_cards: Annotated[Whole, Field(ge=0, le=8)] = 0
@@ -70,7 +70,7 @@ class OracleSettings(Settings):
 
 
 class _WorldSearch(Agent):
-    guide: Guide
+    policy: SearchPolicy
     worlds: int
     exactness: _Exactness
     prior_weight: float
@@ -88,20 +88,20 @@ class _WorldSearch(Agent):
         found = np.full((2, *view.action_mask.shape), np.nan)
         memo = make_memo(MEMO_SIZE if any(self.exactness) else 1)
         worlds = np.empty(self.worlds, self.game.dtype)
-        how = self.guide, self.exactness, self.sees_all, least_prior
+        how = self.policy, self.exactness, self.sees_all, least_prior
         _search_all(*how, view.states, view.streams(), worlds, memo, found[0], found[1])
         return np.asarray(found / self.game.score_per_unit)
 
 
 class PimcAgent(_WorldSearch):
-    """Tries every move in many guesses at the hidden cards."""
+    """Tries every move in many determinizations of the hidden cards."""
 
     settings_class = PimcSettings
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         chosen = self.settings
-        self.guide, self.worlds = make_guide(chosen, game), chosen.worlds
+        self.policy, self.worlds = make_search_policy(chosen, game), chosen.worlds
         self.exactness = _Exactness(chosen.exact_cards, chosen.exact_cards)
         # The fewer the worlds, the noisier the means, and the more the prior should count.
         self.prior_weight = 3 / self.worlds if chosen.prior_weight is None else chosen.prior_weight
@@ -117,13 +117,17 @@ class OracleAgent(_WorldSearch):
         super().__init__(game, **settings)
         if not game.hides_information:
             raise InputError(f"{game.name} hides nothing from its players, so it has no oracle")
-        self.guide, self.worlds, self.prior_weight = make_guide(GuideSettings(), game), 1, 1e-6
+        self.policy, self.worlds, self.prior_weight = (
+            make_search_policy(SearchPolicySettings(), game),
+            1,
+            1e-6,
+        )
         self.exactness = _Exactness(UNBOUNDED - 1, self.settings.exact_cards)
 
 
 @kernel
 def _search_all(
-    guide: Guide,
+    policy: SearchPolicy,
     exactness: _Exactness,
     is_true_world: bool,
     least_prior: float,
@@ -137,7 +141,7 @@ def _search_all(
     prior = scratch(MAX_ACTIONS, np.float64)
     for row in range(len(views)):
         view, stream = views[row], streams[row]
-        write_prior(guide, view, legal_actions(view), prior)
+        write_prior(policy, view, legal_actions(view), prior)
         moves = 0
         for action in range(means.shape[1]):
             moves |= (has(legal_actions(view), action) and prior[action] >= least_prior) << action
@@ -158,7 +162,7 @@ def _search_all(
                 # Every move meets the same luck in a world, which sharpens the comparison.
                 luck = copy_of(stream)
                 luck.key = child_key(stream.key, index)
-                gain = _gain(guide, exactness, worlds[index], action, luck, memo)
+                gain = _gain(policy, exactness, worlds[index], action, luck, memo)
                 total, squares = total + gain, squares + gain * gain
             means[row, action] = total / len(worlds)
             variance += squares / len(worlds) - means[row, action] ** 2
@@ -169,16 +173,21 @@ def _search_all(
 
 @rule
 def _gain(
-    guide: Guide, exactness: _Exactness, world: GameState, action: int, luck: Stream, memo: Rows
+    policy: SearchPolicy,
+    exactness: _Exactness,
+    world: GameState,
+    action: int,
+    luck: Stream,
+    memo: Rows,
 ) -> float:
     """What the mover gains in this deal by this action in this world."""
     mover, scores = world.player, scratch(MAX_SEATS, np.float64)
     after = copy_of(world)
     apply_action(after, action)
     played = copy_of(after)
-    roll_out(guide, played, world.deals_done, luck, scores)
+    roll_out(policy, played, world.deals_done, luck, scores)
     result = scores[mover]
-    if exactness.in_contracts and _reach_solver(guide, exactness, world, after, luck):
+    if exactness.in_contracts and _reach_solver(policy, exactness, world, after, luck):
         gains = scratch(MAX_SEATS, np.int64)
         solve(after, memo, gains)
         result += (1 - _ROLLOUT_SHARE) * (after.score[mover] + gains[mover] - result)
@@ -187,7 +196,7 @@ def _gain(
 
 @rule
 def _reach_solver(
-    guide: Guide, exactness: _Exactness, world: GameState, after: GameState, luck: Stream
+    policy: SearchPolicy, exactness: _Exactness, world: GameState, after: GameState, luck: Stream
 ) -> bool:
     """Play `after` through any bidding, and say whether the solver is to value it."""
     while not deal_is_over(after, world.deals_done):
@@ -198,5 +207,5 @@ def _reach_solver(
             return cards <= (
                 exactness.otherwise if lone_seat(after) < 0 else exactness.in_contracts
             )
-        apply_action(after, rollout_action(guide, after, legal_actions(after), luck))
+        apply_action(after, rollout_action(policy, after, legal_actions(after), luck))
     return False

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from pettingzoo import AECEnv
 
 from ..compiling import members
+from ..drivers.table import Table
 from ..game import AnyGame
 from ..pictures import Scene, Suits
 from ..pictures.window import Window
 from ..registry import make_game
-from ..table import Table
 from ..validation import InputError, unknown
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
@@ -204,3 +204,8 @@ def make_env(
 ) -> GameEnv:
     """A PettingZoo environment. The other keywords are the game's options."""
     return GameEnv(make_game(game, **options), render_mode, viewer, suits, on_illegal)
+
+
+def registered_env(game: str, **keywords: Any) -> GameEnv:
+    """`make_env` for PettingZoo's registry, which passes everything by keyword."""
+    return make_env(game, **keywords)

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from ..compiling import Rows, kernel, members
 from ..contract import CHANCE, MAX_ACTIONS, apply_action, apply_chance, sample_worlds
+from ..drivers.game_tree import branches, successors
+from ..drivers.view import concealed, observations
 from ..game import AnyGame
 from ..registry import make_game
 from ..streams import make_streams
-from ..tree import branches, successors
 from ..validation import InputError
-from ..view import concealed, observations
 
 __all__ = ["load_game"]
 

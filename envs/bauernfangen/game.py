@@ -10,7 +10,7 @@ from ..contract import FINISHED
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
-from ..tricks.cards import Pack
+from ..tricks.cards import CARD_STYLES, Pack
 from ..tricks.picture import card_table
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, InputError, SettingError, Settings, Whole, validated
@@ -63,6 +63,7 @@ class Bauernfangen(Game[Options, State]):
     unit = "euros"
     score_per_unit = 100
     statistics = STATISTICS
+    text_styles = CARD_STYLES
     length_options = ("deals_per_leg",)
     start_keys = tuple(_Deals.model_fields)
 
@@ -106,6 +107,9 @@ class Bauernfangen(Game[Options, State]):
 
     def action_name(self, action: int) -> str:
         return self.pack.name(action)
+
+    def action_aliases(self, action: int) -> list[str]:
+        return self.pack.aliases(action)
 
     def pot(self, state: State) -> float:
         """The euros in the pot. A return leg that is played alone starts with it full."""

@@ -50,6 +50,7 @@ class _Walk:
         function = getattr(value, "py_func", None) or getattr(value, "_defn", value)
         if not isinstance(function, FunctionType) or _is_versioned(function.__module__):
             return
+        yield str(function.__module__).encode()  # cached code imports its module by name
         yield from self.parts(function.__code__)
         yield from self.parts(function.__defaults__)
         yield from self.parts(tuple(cell.cell_contents for cell in function.__closure__ or ()))

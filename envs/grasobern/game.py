@@ -11,7 +11,7 @@ from ..compiling import Rows
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
-from ..tricks.cards import Pack
+from ..tricks.cards import CARD_STYLES, Pack
 from ..tricks.picture import card_table
 from ..tricks.play import NO_CARD
 from ..tricks.text import seat_lines, trick_lines
@@ -85,6 +85,7 @@ class Grasobern(Game[Options, State]):
     hides_information = True
     unit = "blocks"
     statistics = STATISTICS
+    text_styles = CARD_STYLES
     length_options = ("deals",)
     start_keys = tuple(_Deal.model_fields)
 
@@ -129,6 +130,9 @@ class Grasobern(Game[Options, State]):
 
     def action_name(self, action: int) -> str:
         return PACK.name(action) if action < CARDS else CALLS[action - CARDS]
+
+    def action_aliases(self, action: int) -> list[str]:
+        return PACK.aliases(action) if action < CARDS else []
 
     def announce(self, state: State, action: int, seat: int | None) -> str:
         if state.phase == GIVE:

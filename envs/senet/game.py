@@ -22,6 +22,7 @@ from .statistics import STATISTICS
 ROWS = (range(1, 11), range(20, 10, -1), range(21, 31))
 _HOUSE_MARKS = {15: "+", 16: "#", 26: "*", 27: "~", 28: "3", 29: "2", 30: "1"}
 _PIECE_MARKS = "XO"
+_PIECE_STYLES = {r"(?<=[\[(])X": "bold cyan", r"(?<=[\[(])O": "bold red"}
 
 _Square = Annotated[Whole, Field(ge=1, le=SQUARES)]
 
@@ -41,6 +42,7 @@ class Senet(Game[Options, State]):
     hides_information = False
     max_return = 1.0
     statistics = STATISTICS
+    text_styles = _PIECE_STYLES
     length_options = ("max_steps",)
     start_keys = ("position",)
 
@@ -102,6 +104,9 @@ class Senet(Game[Options, State]):
 
     def action_name(self, action: int) -> str:
         return "pass" if action == PASS else f"square {action + 1}"
+
+    def action_aliases(self, action: int) -> list[str]:
+        return [] if action == PASS else [str(action + 1)]
 
     @property
     def houses(self) -> list[int]:

@@ -28,3 +28,9 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
         out[_THROW + view.throw - 1] = 1
     out[_TURN + (seat ^ view.turn)] = 1
     out[_MISSES] = view.other_misses_turn
+
+
+@contract.afterstate_viewer.register
+def afterstate_viewer(state: State, mover: int) -> int:
+    # The sides are alike, so one point of view is all that a network has to learn.
+    return state.turn

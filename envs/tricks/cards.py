@@ -8,6 +8,10 @@ from ..compiling import members
 from ..validation import InputError
 
 SUITS = "EGHS"
+CARD_STYLES = {r"\?\?": "dim"} | {
+    rf"\b{suit}[789TUOKA]\b": colour
+    for suit, colour in zip(SUITS, ("yellow", "green", "red", "cyan"))
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,11 @@ class Pack:
     def name(self, card: int) -> str:
         suit, rank = divmod(int(card), len(self.ranks))
         return SUITS[suit] + self.ranks[rank]
+
+    def aliases(self, card: int) -> list[str]:
+        """With `10` for `T`, and with the rank first."""
+        suit, rank = self.name(card)[0], self.name(card)[1]
+        return [name for r in {rank, rank.replace("T", "10")} for name in (suit + r, r + suit)]
 
     def names(self, cards: int) -> str:
         return " ".join(self.name(card) for card in members(cards)) or "-"

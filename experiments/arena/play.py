@@ -4,8 +4,8 @@ import math
 import time
 from collections.abc import Callable
 
-from ..progress import Report, silent
-from ..workers import Workers
+from ..compute.workers import Workers
+from ..reports.progress import Report, silent
 from .shard import Shard, play_shard
 from .totals import Totals
 

@@ -6,12 +6,12 @@ from typing import Any
 
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.system.signals import noting_interrupts
 from folkzoo.envs.validation import validated
 
-from ..interrupts import noting_interrupts
-from ..progress import Report, silent
-from ..workers import ComputeSettings, make_workers
-from .keeper import Keeper
+from ..compute.backends import ComputeSettings, make_workers
+from ..reports.progress import Report, silent
+from .checkpoint import ArenaCheckpoint
 from .play import deals_wanted, play_deals
 from .results import arena_results
 from .schedule import labels_for, make_schedule
@@ -66,15 +66,15 @@ def run_arena(
     """The results. If an agent fails, they cover the deals before that, and `failure` says why."""
     contest.agents()  # so that a bad spec fails at once
     totals = Totals(contest)
-    keeper = None if folder is None else Keeper(folder, totals, settings.deals)
-    wanted = settings.deals if keeper is None else keeper.wanted
+    checkpoint = None if folder is None else ArenaCheckpoint(folder, totals, settings.deals)
+    wanted = settings.deals if checkpoint is None else checkpoint.wanted
     with make_workers(compute) as workers, noting_interrupts() as interrupted:
 
         def keep(shard: Shard) -> None:
             is_stopping = interrupted.is_set()
-            if keeper is not None:
-                keeper.wanted = wanted
-                keeper.add(shard, must_save=is_stopping)
+            if checkpoint is not None:
+                checkpoint.wanted = wanted
+                checkpoint.add(shard, must_save=is_stopping)
             if is_stopping:
                 raise KeyboardInterrupt
 

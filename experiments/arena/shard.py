@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.agents import Agent
-from folkzoo.agents.asking import MoveError
-from folkzoo.agents.playing import turns
+from folkzoo.agents.referee.checked_answers import MoveError
+from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.specs import as_agent
+from folkzoo.envs.drivers.matches import Matches
+from folkzoo.envs.drivers.transcript import transcribe
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.matches import Matches
 from folkzoo.envs.streams import root_key, spawn_keys
-from folkzoo.envs.transcript import transcribe
 
-from ..records import record_line
+from ..records.writing import record_line
 from .schedule import UNCOUNTED, Schedule
 
 SEES_ALL = " (sees all cards)"

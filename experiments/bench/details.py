@@ -13,14 +13,14 @@ from typing import Any
 import numpy as np
 
 from folkzoo.agents import make_agent
-from folkzoo.agents.playing import turns
+from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.search import solve_open_cards
 from folkzoo.envs import make_batch, make_game
+from folkzoo.envs.drivers.matches import Matches
+from folkzoo.envs.drivers.view import take_rows
 from folkzoo.envs.grasobern import rules
 from folkzoo.envs.grasobern.statistics import CONTRACTS
-from folkzoo.envs.matches import Matches
 from folkzoo.envs.streams import spawn_keys
-from folkzoo.envs.view import take_rows
 
 from .ours import NORMAL_GAME
 from .timing import Spread, spread

@@ -9,9 +9,9 @@ from typing import Any
 
 from folkzoo.envs import make_env
 
-from ..printing import duration_text
-from ..progress import Report
-from ..run_folder import environment
+from ..reports.printing import duration_text
+from ..reports.progress import Report
+from ..runs.folder import environment
 from . import details, ours, peers
 from .timing import Spread, Workload, rates, spread
 

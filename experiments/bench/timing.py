@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TypedDict
 
-from ..progress import Report
+from ..reports.progress import Report
 
 
 @dataclass(frozen=True)

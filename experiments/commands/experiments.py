@@ -24,9 +24,9 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run the experiment that a config describes."""
-    from .. import runner
     from ..config import load_config
-    from ..run_folder import RunFolder
+    from ..runs import runner
+    from ..runs.folder import RunFolder
 
     loaded = load_config(config, overrides or [])
     if out is None:
@@ -38,8 +38,8 @@ def run(
 
 def check(config: ConfigName, overrides: Overrides = None) -> None:
     """Validate a config, and print it in full as JSON."""
-    from .. import runner
     from ..config import load_config
+    from ..runs import runner
 
     loaded = load_config(config, overrides or [])
     with redirect_stdout(sys.stderr):
@@ -49,7 +49,7 @@ def check(config: ConfigName, overrides: Overrides = None) -> None:
 
 def resume(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: AsJson = False) -> None:
     """Carry on a run that was stopped."""
-    from .. import runner
+    from ..runs import runner
 
     _show(lambda report: runner.resume(folder, report), folder, as_json)
 
@@ -60,9 +60,9 @@ def report(
     force: Force = False,
 ) -> None:
     """Write one self-contained HTML page about some runs."""
-    from folkzoo.agents.storage import write_atomically
+    from folkzoo.envs.system.atomic_files import write_atomically
 
-    from ..pages.report import report_page
+    from ..reports.pages.report import report_page
 
     page = report_page(folders)
     if out is not None:
@@ -72,8 +72,8 @@ def report(
 
 
 def _show(work: Callable[[Any], dict[str, Any]], folder: Path, as_json: bool) -> None:
-    from ..printing import print_results
-    from ..progress import progress_bar
+    from ..reports.printing import print_results
+    from ..reports.progress import progress_bar
 
     try:
         with progress_bar("Running") as progress:

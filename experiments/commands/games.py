@@ -22,7 +22,7 @@ def play(
     """Play a game in the terminal."""
     from folkzoo.envs import make_game
 
-    from ..terminal_play import TerminalGame
+    from ..play.terminal import TerminalGame
 
     session = TerminalGame(make_game(game), against, seat, hint, seed)
     if out is not None:
@@ -40,11 +40,11 @@ def replay(
     force: Force = False,
 ) -> None:
     """Verify game records, and show one game as text, a GIF or a page."""
-    from folkzoo.agents.storage import write_atomically
     from folkzoo.envs import InputError
+    from folkzoo.envs.system.atomic_files import write_atomically
 
-    from ..pages.replay import Replay
-    from ..records import read_records
+    from ..records.reading import read_records
+    from ..reports.pages.replay import Replay
 
     if out is not None and out.suffix.lower() not in (".gif", ".html"):
         raise InputError(f"--out must end in .gif or .html, not {out.name}")
@@ -71,10 +71,10 @@ def export(
     """Write the decisions in game records as arrays."""
     import numpy as np
 
-    from folkzoo.agents.storage import atomic_path
+    from folkzoo.envs.system.atomic_files import atomic_path
 
-    from ..export import decision_arrays
-    from ..records import read_records
+    from ..records.export import decision_arrays
+    from ..records.reading import read_records
 
     require_free(out, force)
     arrays = decision_arrays(read_records(records))
@@ -89,7 +89,7 @@ def list_everything() -> None:
     from folkzoo.envs import game_names, make_game
 
     from ..config import shipped_configs
-    from ..printing import print_table
+    from ..reports.printing import print_table
 
     games = [(name, make_game(name).options_class.model_fields) for name in game_names()]
     print_table("Games", ["name", "options"], ([name, ", ".join(keys)] for name, keys in games))

@@ -26,10 +26,10 @@ def arena(
     """Compare agents on duplicate deals, with 95% intervals."""
     from folkzoo.envs.validation import validated
 
-    from .. import runner
     from ..config import Config
-    from ..printing import print_breakdown, print_results
-    from ..progress import progress_bar
+    from ..reports.printing import print_breakdown, print_results
+    from ..reports.progress import progress_bar
+    from ..runs import runner
 
     settings = {"agents": agents, "deals": deals, "seating": seating, "precision": precision}
     sections = {"arena": {**settings, "records": records}, "compute": {"workers": workers}}
@@ -57,8 +57,8 @@ def exploit(
 ) -> None:
     """Measure how far an agent is from perfect play."""
     from ..exploit.measure import measure_exploitability
-    from ..printing import print_distance
-    from ..progress import progress_bar
+    from ..reports.printing import print_distance
+    from ..reports.progress import progress_bar
 
     with progress_bar("Measuring") as report:
         distance = measure_exploitability(
@@ -77,11 +77,12 @@ def solve(
     as_json: AsJson = False,
 ) -> None:
     """Solve Senet exactly. The same command carries on a stopped solve."""
-    from folkzoo.agents.search.senet import solver, table
+    from folkzoo.agents.solvers.senet import solver
+    from folkzoo.agents.solvers.senet import table_folder as table
     from folkzoo.envs import InputError, make_game
     from folkzoo.envs.senet import Senet
 
-    from ..progress import progress_bar
+    from ..reports.progress import progress_bar
 
     given = {"pieces": pieces, "ruleset": ruleset}
     senet = make_game(game, **{key: value for key, value in given.items() if value is not None})
@@ -104,8 +105,8 @@ def bench(
 ) -> None:
     """Measure our speed beside the peers'. Run it on an idle machine."""
     from ..bench.suite import run_suite, tables
-    from ..printing import print_table
-    from ..progress import progress_bar
+    from ..reports.printing import print_table
+    from ..reports.progress import progress_bar
 
     with progress_bar("Timing") as report:
         results = run_suite(rounds, seconds, peers, report)

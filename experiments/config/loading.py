@@ -5,11 +5,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from folkzoo.agents.storage import user_path
 from folkzoo.envs import InputError
+from folkzoo.envs.system.paths import user_path
+from folkzoo.envs.system.text_files import read_text
 from folkzoo.envs.validation import SettingError, normal_name, unknown, validated
 
-from ..text_files import read_text
 from .overrides import key_path, with_value
 from .schema import Config
 from .yaml_text import MAX_BYTES, line_of, parse_yaml

@@ -9,11 +9,11 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 from folkzoo.agents.learning.settings import TrainSettings
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.specs import spec_value
+from folkzoo.envs.specs.grammar import spec_value
 from folkzoo.envs.validation import SettingError, Settings, Whole, normal_name, validated
 
 from ..arena.settings import ArenaSettings, Deals
-from ..workers import ComputeSettings
+from ..compute.backends import ComputeSettings
 from .overrides import key_path, with_value
 
 FORMAT_VERSION = 1
@@ -59,8 +59,10 @@ class SweepSettings(Settings):
     def _is_sensible(self) -> Self:
         if self.seeds and len(set(self.seeds)) < len(self.seeds):
             raise SettingError("a seed is listed twice", ("seeds",))
-        for key in self.grid:
-            path = key_path(key)
+        paths = [key_path(key) for key in self.grid]
+        for key, path in zip(self.grid, paths):
+            if paths.count(path) > 1:
+                raise SettingError("this key is given twice, under two names", ("grid", key))
             if path[0] not in ("train", "evaluation", "arena") and path[:2] != ("game", "options"):
                 cause = "a grid varies keys under game.options, train, evaluation or arena"
                 raise SettingError(cause, ("grid", key))

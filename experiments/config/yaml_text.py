@@ -10,7 +10,8 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from folkzoo.envs import InputError
-from folkzoo.envs.validation import normal_name
+
+from .overrides import usual_name
 
 MAX_BYTES = 256_000
 MAX_DEPTH = 16
@@ -48,9 +49,12 @@ def dump_yaml(data: Any) -> str:
 def line_of(text: str, path: Sequence[str | int]) -> int | None:
     """The line of the last key on this path that the text holds."""
     node, line = _yaml().compose(text.translate(_ODD_SPACES)), None
+    above: list[Any] = []
     for key in path:
         pairs = node.value if isinstance(node, nodes.MappingNode) else []
-        matches = [pair for pair in pairs if normal_name(pair[0].value) == normal_name(str(key))]
+        name = usual_name(str(key), above)
+        matches = [pair for pair in pairs if usual_name(pair[0].value, above) == name]
+        above.append(name)
         if not matches:
             break
         line, node = matches[-1][0].start_mark.line + 1, matches[-1][1]

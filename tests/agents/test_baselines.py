@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from folkzoo.agents import make_agent, make_bot
-from folkzoo.agents.playing import turns
+from folkzoo.agents.referee.turns import turns
 from folkzoo.envs import InputError, make_env, make_game
-from folkzoo.experiments.evaluation import evaluate
+from folkzoo.experiments.arena.evaluation import evaluate
 from tests.support import ONE_SUIT_EACH, VARIANTS, hands, new_matches, play
 
 

@@ -6,7 +6,7 @@ from safetensors import safe_open
 from folkzoo.agents import make_agent
 from folkzoo.envs import InputError, make_game
 from folkzoo.experiments import Config, load_config
-from folkzoo.experiments.evaluation import evaluate
+from folkzoo.experiments.arena.evaluation import evaluate
 from tests.support import ROOT
 
 

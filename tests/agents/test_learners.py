@@ -6,16 +6,16 @@ import torch
 
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning.league import League, Snapshot
-from folkzoo.agents.learning.perceptron import Perceptron
 from folkzoo.agents.learning.rehearsal import rare_deals
 from folkzoo.agents.learning.settings import OpponentSettings, TrainSettings
 from folkzoo.agents.learning.trainer import Trainer
-from folkzoo.agents.network import NetworkAgent
-from folkzoo.agents.playing import turns
+from folkzoo.agents.networks.agent import NetworkAgent
+from folkzoo.agents.networks.mlp import MLP
+from folkzoo.agents.referee.turns import turns
 from folkzoo.envs import InputError, make_game
-from folkzoo.envs.matches import Matches
+from folkzoo.envs.drivers.matches import Matches
 from folkzoo.experiments import load_config, measure_exploitability
-from folkzoo.experiments.evaluation import evaluate
+from folkzoo.experiments.arena.evaluation import evaluate
 
 CARDS = "bauernfangen:deals_per_leg=1"
 
@@ -94,7 +94,7 @@ def test_init_starts_from_a_model_of_the_same_shape(tmp_path):
 
 def test_the_sparse_layer_has_the_gradients_of_the_dense_one():
     rng = np.random.default_rng(0)
-    network = Perceptron(rng.random(70, np.float32), [33], 5, 2, rng)
+    network = MLP(rng.random(70, np.float32), [33], 5, 2, rng)
     inputs = torch.from_numpy(rng.choice([0, 0, 0, 1, -3], (150, 70)).astype(np.int8))
     first, last = network.layers
     dense = last(first(inputs * network.input_scale).relu())

@@ -3,17 +3,17 @@ import pytest
 import torch
 
 from folkzoo.agents import make_agent
-from folkzoo.agents.learning.collector import collect
-from folkzoo.agents.learning.perceptron import Perceptron, input_scale
-from folkzoo.agents.model import Model, load_model
-from folkzoo.agents.network import NetworkAgent
+from folkzoo.agents.learning.experience import collect
+from folkzoo.agents.networks.agent import NetworkAgent
+from folkzoo.agents.networks.mlp import MLP, input_scale
+from folkzoo.agents.networks.model_file import Model, load_model
 from folkzoo.envs import InputError, make_batch, make_game
 from tests.support import new_matches
 
 
 def untrained(game, hidden=(50, 19)):
     rng = np.random.default_rng(0)
-    network = Perceptron(input_scale(game), hidden, game.num_actions, game.players, rng)
+    network = MLP(input_scale(game), hidden, game.num_actions, game.players, rng)
     network.layers[-1].weight.data *= 200
     return network
 
@@ -59,5 +59,5 @@ def test_returns_follow_a_seat_and_bootstrap_at_truncation():
     for number, seat in set(zip(data.games, data.seats)):
         rows = np.flatnonzero((data.games == number) & (data.seats == seat))
         assert (np.diff(data.states["steps"][rows]) > 0).all()
-        assert (data.returns(values, trace=1)[rows] == values[rows[-1]]).all()
-        assert (data.returns(values, trace=0)[rows[:-1]] == values[rows[1:]]).all()
+        assert (data.returns(values, gae_lambda=1)[rows] == values[rows[-1]]).all()
+        assert (data.returns(values, gae_lambda=0)[rows[:-1]] == values[rows[1:]]).all()

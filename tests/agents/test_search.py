@@ -7,8 +7,8 @@ from folkzoo.agents import make_agent, make_bot
 from folkzoo.agents.heuristics.senet import estimate_result
 from folkzoo.envs import InputError, make_batch, make_env, make_game
 from folkzoo.envs.compiling import kernel
-from folkzoo.envs.tree import successors
-from folkzoo.experiments.evaluation import evaluate
+from folkzoo.envs.drivers.game_tree import successors
+from folkzoo.experiments.arena.evaluation import evaluate
 from tests.envs.test_leaks import redealt
 from tests.support import ONE_SUIT_EACH, positions
 

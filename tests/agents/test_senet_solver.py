@@ -8,14 +8,14 @@ import numpy as np
 import pytest
 
 from folkzoo.agents import make_agent
-from folkzoo.agents.playing import turns
+from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.search import solve_senet
-from folkzoo.agents.search.senet.index import index_of
-from folkzoo.agents.search.senet.table import index_for, load_table
+from folkzoo.agents.solvers.senet.index import index_of
+from folkzoo.agents.solvers.senet.table_folder import index_for, load_table
 from folkzoo.envs import InputError, make_env, make_game
 from folkzoo.envs.compiling import kernel
-from folkzoo.envs.tree import successors
-from folkzoo.envs.view import view_of
+from folkzoo.envs.drivers.game_tree import successors
+from folkzoo.envs.drivers.view import view_of
 from tests.support import FOLKZOO, cli, new_matches
 
 TWO = make_game("senet", pieces=2)

@@ -9,7 +9,7 @@ import pytest
 from pettingzoo.test import api_test, seed_test
 
 from folkzoo.agents import make_agent
-from folkzoo.agents.learning.collector import collect
+from folkzoo.agents.learning.experience import collect
 from folkzoo.envs import IllegalActionError, make_batch, make_env, make_game
 from folkzoo.envs.compiling import members
 from tests.support import every_variant, new_matches, positions, varied_action
@@ -56,7 +56,7 @@ def test_the_training_buffer_holds_each_seats_payoff(spec):
     lineups = np.zeros((50, game.players), np.int64)
     data = collect(new_matches(game, 50), [make_agent("random", game)], lineups)
     assert (data.masks(game).sum(axis=1) >= 2).all()
-    returns = data.returns(np.zeros_like(data.rewards), trace=1)[:, 0]
+    returns = data.returns(np.zeros_like(data.rewards), gae_lambda=1)[:, 0]
     starts_deal = ~np.roll(data.continues, 1)
     for number, seat in set(zip(data.games, data.seats)):
         rows = np.flatnonzero((data.games == number) & (data.seats == seat))

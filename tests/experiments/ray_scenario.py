@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 
 from folkzoo.experiments import load_config, run
-from folkzoo.experiments.ray_workers import private_ray_environment
+from folkzoo.experiments.compute.ray_workers import private_ray_environment
 from tests.experiments.agents_for_tests import numbers, spec
 
 TRAINING = ["train.steps=6000", "train.games=512", "evaluation.deals=50", "compute.threads=1"]
@@ -32,7 +32,7 @@ def main(folder):
     with private_ray_environment():
         from ray.cluster_utils import Cluster
 
-        from folkzoo.experiments.ray_workers import RayWorkers
+        from folkzoo.experiments.compute.ray_workers import RayWorkers
 
         node = {"num_cpus": 1, "resources": {"TPU": 0}, "node_ip_address": "127.0.0.1"}
         cluster = Cluster(True, head_node_args={**node, "include_dashboard": False})

@@ -13,7 +13,7 @@ from folkzoo.experiments import play_arena, read_records
 from folkzoo.experiments.arena import play
 from folkzoo.experiments.arena.ratings import max_entropy_nash
 from folkzoo.experiments.arena.schedule import make_schedule
-from folkzoo.experiments.tables import write_csv
+from folkzoo.experiments.reports.csv_tables import write_csv
 from tests.experiments.agents_for_tests import numbers, spec
 from tests.support import cli
 

@@ -93,3 +93,22 @@ def test_a_bad_file_gets_its_line_and_cause(tmp_path, content, message):
 
 def test_a_game_alone_trains_with_the_defaults(tmp_path):
     assert load(tmp_path, "game: senet\ncompute:\n") == load(tmp_path, "game: senet\ntrain: {}")
+
+
+def test_an_old_key_is_the_same_key_in_files_overrides_and_grids(tmp_path):
+    assert load(tmp_path, CLEAN + "  trace: 0.5\n").train.gae_lambda == 0.5
+    path = next(tmp_path.iterdir())
+    assert load_config(path, ["train.gae_lambda=0.25"]).train.trace == 0.25
+    assert load_config("senet", ["train.Trace=0.25"]).train.gae_lambda == 0.25
+    points = load(tmp_path, CLEAN + "sweep: {grid: {train.trace: [0, 1]}}").sweep_points()
+    assert [(name, runs[0].train.gae_lambda) for name, runs in points] == [
+        ("train.trace=0", 0),
+        ("train.trace=1", 1),
+    ]
+    for text, message in [
+        ("  trace: 2\n", "line 9: .*less than or equal to 1"),
+        ("  gae_lambda: 1\n  trace: 1\n", "line 10: .*twice, also as gae_lambda"),
+        ("sweep: {grid: {train.trace: [0], train.gae-lambda: [1]}}", "twice, under two names"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            load(tmp_path, CLEAN + text)

@@ -4,7 +4,7 @@ import pytest
 
 from folkzoo.envs import InputError, make_game
 from folkzoo.experiments import read_records
-from folkzoo.experiments.terminal_play import TerminalGame, parse_move
+from folkzoo.experiments.play.terminal import TerminalGame, parse_move
 from tests.support import cli
 
 
@@ -32,6 +32,12 @@ def test_moves_may_be_typed_loosely(game, typed, name):
 def test_a_wrong_move_is_explained(typed, message):
     with pytest.raises(InputError, match=message):
         parse_move(typed, make_game("grasobern"), [0, 1])
+
+
+@pytest.mark.parametrize("typed", ["1-3", "1 3", "1.3"])
+def test_two_numbers_are_not_one_square(typed):
+    with pytest.raises(InputError, match="not a move"):
+        parse_move(typed, make_game("senet"), [0, 2, 12])
 
 
 @pytest.mark.parametrize(

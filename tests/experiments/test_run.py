@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from folkzoo.agents.storage import locked
-from folkzoo.envs.matches import Matches
+from folkzoo.envs.drivers.matches import Matches
+from folkzoo.envs.system.atomic_files import locked
 from folkzoo.experiments.config import load_config, shipped_configs
 from tests.support import cli
 

@@ -7,7 +7,8 @@ import sys
 import psutil
 import pytest
 
-from folkzoo.experiments.workers import Processes, WorkerLostError
+from folkzoo.experiments.compute.processes import Processes
+from folkzoo.experiments.compute.workers import WorkerLostError
 
 
 def workers_of(process):
@@ -26,7 +27,7 @@ def test_a_task_that_fails_is_reported_and_leaves_no_process(function, task, err
 def test_workers_end_when_their_parent_is_killed():
     code = """
 import time
-from folkzoo.experiments.workers import Processes
+from folkzoo.experiments.compute.processes import Processes
 for _ in Processes(2).map(time.sleep, [0, 600, 600]):
     print(flush=True)
 """

@@ -1,1 +1,0 @@
-"""Exact analysis of games whose whole tree fits in memory."""

@@ -1,0 +1,129 @@
+"""Whole games turned into training data, along each seat's own decisions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs.compiling import Rows, kernel
+from folkzoo.envs.drivers.matches import Matches
+from folkzoo.envs.drivers.view import action_masks, join_rows, observations, take_rows
+from folkzoo.envs.game import AnyGame
+
+from ..base import Agent
+from ..referee.turns import turns
+
+LEARNER = 0
+
+
+@dataclass(frozen=True)
+class Experience:
+    """The learner's real choices, sorted by game, then seat, then time. Forced moves are absent."""
+
+    states: Rows
+    """Whole states before the move. A policy gets only `observations` of them."""
+    legal: NDArray[np.int64]
+    actions: NDArray[np.int64]
+    rewards: NDArray[np.float32]
+    """[decisions, seats from the mover]: all that was paid until this seat's next decision."""
+    continues: NDArray[np.bool_]
+    """Whether the next row is this seat's next decision in the same deal."""
+    is_cut_off: NDArray[np.bool_]
+    """Whether this was the seat's last decision in a truncated game."""
+    games: NDArray[np.int64]
+    payoffs: NDArray[np.float64]
+    """[games, seats]"""
+    advice: NDArray[np.float32]
+    """[decisions, actions]: a teacher's policy. Without a teacher it has no columns."""
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    @property
+    def seats(self) -> NDArray[np.int64]:
+        return self.states["player"].astype(np.int64)
+
+    def observations(self, game: AnyGame, place: int = 0) -> NDArray[np.int8]:
+        """The mover's, or those of the seat so many places on from it."""
+        return observations(game, self.states, (self.seats + place) % game.players)
+
+    def masks(self, game: AnyGame) -> NDArray[np.bool_]:
+        return action_masks(self.legal, game.num_actions)
+
+    def returns(self, values: NDArray[np.float32], gae_lambda: float) -> NDArray[np.float32]:
+        """λ-returns for every seat; `gae_lambda` 1 gives the plain sum to the end of the deal."""
+        if values.shape != self.rewards.shape:
+            raise ValueError(f"values need the shape {self.rewards.shape}, not {values.shape}")
+        out = np.empty_like(self.rewards)
+        values = np.ascontiguousarray(values, np.float32)
+        _lambda_returns(
+            self.rewards, values, self.continues, self.is_cut_off, float(gae_lambda), out
+        )
+        return out
+
+
+def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Experience:
+    """Play the games, and keep the decisions of `agents[LEARNER]`."""
+    game, nothing = matches.game, np.zeros(0, np.int64)
+    parts: list[tuple[Any, ...]] = [(np.zeros(0, game.dtype), nothing, nothing, nothing)]
+    for turn in turns(matches, agents, lineups):
+        if turn.agent == LEARNER:
+            before = take_rows(matches.states, turn.rows)
+            parts.append((before, turn.view.legal, turn.actions, turn.rows))
+    states = join_rows([part[0] for part in parts])
+    legal, actions, games = (np.concatenate([part[i] for part in parts]) for i in (1, 2, 3))
+
+    tracks = games * game.players + states["player"]
+    order = np.argsort(tracks, kind="stable")
+    states, games, tracks = take_rows(states, order), games[order], tracks[order]
+    has_next = tracks == np.append(tracks[1:], -1)
+    scores = states["score"][:, : game.players]
+    later = np.where(has_next[:, None], np.roll(scores, -1, axis=0), matches.scores[games])
+    from_mover = (states["player"][:, None] + np.arange(game.players)) % game.players
+    rewards = np.take_along_axis(later - scores, from_mover, axis=1) / game.score_per_unit
+    return Experience(
+        states=states,
+        legal=legal[order],
+        actions=actions[order],
+        rewards=rewards.astype(np.float32),
+        continues=has_next & (states["deals_done"] == np.roll(states["deals_done"], -1)),
+        is_cut_off=~has_next & matches.truncated[games],
+        games=games,
+        payoffs=matches.scores / game.score_per_unit,
+        advice=np.zeros((len(order), 0), np.float32),
+    )
+
+
+def join_experience(parts: Sequence[Experience]) -> Experience:
+    if len(parts) == 1:
+        return parts[0]
+    firsts = np.cumsum([0, *(len(part.payoffs) for part in parts)])
+    columns = {
+        field.name: np.concatenate([getattr(part, field.name) for part in parts])
+        for field in fields(Experience)
+        if field.name not in ("states", "games")
+    }
+    games = np.concatenate([part.games + first for part, first in zip(parts, firsts)])
+    return Experience(states=join_rows([part.states for part in parts]), games=games, **columns)
+
+
+@kernel
+def _lambda_returns(
+    rewards: NDArray[np.float32],
+    values: NDArray[np.float32],
+    continues: NDArray[np.bool_],
+    is_cut_off: NDArray[np.bool_],
+    gae_lambda: float,
+    out: NDArray[np.float32],
+) -> None:
+    for row in range(len(rewards) - 1, -1, -1):
+        for seat in range(rewards.shape[1]):
+            rest = 0.0
+            if continues[row]:
+                rest = gae_lambda * out[row + 1, seat] + (1 - gae_lambda) * values[row + 1, seat]
+            elif is_cut_off[row]:
+                # The last position that the value function was trained to judge stands in.
+                rest = values[row, seat]
+            out[row, seat] = rewards[row, seat] + rest

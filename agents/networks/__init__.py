@@ -1,0 +1,1 @@
+"""Networks: architectures, their inputs, model files and inference."""

@@ -1,0 +1,205 @@
+"""Running a trained model in compiled code, and without torch.
+
+Observations and ReLU layers are mostly zeros, so skipping them beats a dense product. Each row is
+computed on its own, which makes a move independent of the batch it came in.
+"""
+
+from typing import Any, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import InputError
+from folkzoo.envs.compiling import bit, copy_of, large_rule, lowest, rule, scratch
+from folkzoo.envs.contract import (
+    FINISHED,
+    MAX_ACTIONS,
+    GameState,
+    afterstate_viewer,
+    apply_action,
+    observe,
+    seats_after,
+)
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import Stream, draw_uniform
+
+from .model_file import MAX_WIDTH, Kind, Model
+
+Floats = NDArray[np.float32]
+POLICY, ACTION_VALUES, AFTERSTATE_VALUES = range(len(get_args(Kind)))
+OUTPUTS = 72  # room for every action and every seat
+
+
+class Network(NamedTuple):
+    kind: int
+    widths: NDArray[np.int64]
+    parameters: Floats
+    """For each layer, a row of biases and then a row of weights for each input."""
+    score_per_unit: int
+    is_tanh: bool = False
+
+
+def compile_model(model: Model, game: AnyGame) -> Network:
+    if game.observation_size > MAX_WIDTH:
+        raise InputError(f"a network takes at most {MAX_WIDTH} observation entries")
+    layers = model.layers
+    layers[0] = (layers[0][0] * model.tensors["input_scale"], layers[0][1])
+    widths = np.array([game.observation_size, *(len(bias) for _, bias in layers)], np.int64)
+    parameters = np.concatenate([np.vstack([bias, weight.T]).ravel() for weight, bias in layers])
+    kind, is_tanh = get_args(Kind).index(model.kind), model.activation == "tanh"
+    return Network(kind, widths, parameters, game.score_per_unit, is_tanh)
+
+
+@large_rule
+def add_rows(rows: Floats, factors: NDArray[Any], total: Floats) -> None:
+    """Add to `total` each of the rows, laid end to end, times its factor."""
+    width = len(total)
+    active, found = scratch(MAX_WIDTH, np.int16), 0
+    for index in range(len(factors)):
+        active[found] = index
+        found += factors[index] != 0
+    # Four rows at a time, so that the total is loaded and stored a quarter as often.
+    for first in range(0, found - 3, 4):
+        a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
+        row_a, row_b, row_c, row_d = (
+            rows[a * width :],
+            rows[b * width :],
+            rows[c * width :],
+            rows[d * width :],
+        )
+        by_a, by_b = np.float32(factors[a]), np.float32(factors[b])
+        by_c, by_d = np.float32(factors[c]), np.float32(factors[d])
+        for unit in range(width):
+            total[unit] += (
+                by_a * row_a[unit] + by_b * row_b[unit] + by_c * row_c[unit] + by_d * row_d[unit]
+            )
+    for index in active[found - found % 4 : found]:
+        row, factor = rows[index * width :], np.float32(factors[index])
+        for unit in range(width):
+            total[unit] += factor * row[unit]
+
+
+@rule
+def apply_layer(parameters: Floats, inputs: NDArray[Any], outputs: Floats) -> None:
+    for unit in range(len(outputs)):
+        outputs[unit] = parameters[unit]
+    add_rows(parameters[len(outputs) :], inputs, outputs)
+
+
+@rule
+def _activate(units: Floats, is_tanh: bool) -> None:
+    for unit in range(len(units)):
+        if is_tanh:
+            units[unit] = np.tanh(units[unit])
+        else:
+            units[unit] = units[unit] if units[unit] > 0 else np.float32(0)
+
+
+@large_rule
+def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
+    """The action scores and then the seats' values, from one seat's observation."""
+    widths = network.widths
+    observation = scratch(MAX_WIDTH, np.int8)[: widths[0]]
+    observe(state, seat, observation)
+    inputs, outputs = scratch(MAX_WIDTH, np.float32), scratch(MAX_WIDTH, np.float32)
+    for index in range(len(observation)):
+        inputs[index] = observation[index]
+    offset = 0
+    for layer in range(1, len(widths)):
+        before, after = widths[layer - 1], widths[layer]
+        apply_layer(network.parameters[offset:], inputs[:before], outputs[:after])
+        if layer < len(widths) - 1:
+            _activate(outputs[:after], network.is_tanh)
+        offset += (before + 1) * after
+        inputs, outputs = outputs, inputs
+    for index in range(widths[-1]):
+        out[index] = inputs[index]
+
+
+@rule
+def add_values(network: Network, state: GameState, seat: int, totals: NDArray[np.float64]) -> None:
+    """Add the score that each seat can still expect in this deal, as `seat` judges it."""
+    out = scratch(OUTPUTS, np.float32)
+    forward(network, state, seat, out)
+    first = network.widths[-1] - state.seats
+    for other in range(state.seats):
+        totals[other] += out[first + seats_after(state, seat, other)] * network.score_per_unit
+
+
+@large_rule
+def score_actions(network: Network, state: GameState, legal: int, scores: Floats) -> None:
+    """Logits or expected rewards, by the kind of model. `scores` has `OUTPUTS` entries."""
+    mover = state.player
+    if network.kind != AFTERSTATE_VALUES:
+        forward(network, state, mover, scores)
+        return
+    totals = scratch(OUTPUTS, np.float64)
+    while legal:
+        action = lowest(legal)
+        legal ^= bit(action)
+        after = copy_of(state)
+        apply_action(after, action)
+        totals[mover] = after.score[mover] - state.score[mover]
+        if after.player != FINISHED:
+            add_values(network, after, afterstate_viewer(after, mover), totals)
+        scores[action] = totals[mover] / network.score_per_unit
+
+
+@rule
+def _best_of(legal: int, scores: Floats) -> int:
+    best = lowest(legal)
+    while legal:
+        best = lowest(legal) if scores[lowest(legal)] > scores[best] else best
+        legal &= legal - 1
+    return best
+
+
+@rule
+def add_position_values(
+    network: Network, state: GameState, legal: int, totals: NDArray[np.float64]
+) -> None:
+    """`add_values` where a seat is to move, for a model of any kind."""
+    if network.kind != AFTERSTATE_VALUES:
+        add_values(network, state, state.player, totals)
+        return
+    scores = scratch(OUTPUTS, np.float32)
+    score_actions(network, state, legal, scores)
+    after = copy_of(state)
+    apply_action(after, _best_of(legal, scores))
+    for seat in range(state.seats):
+        totals[seat] += after.score[seat] - state.score[seat]
+    if after.player != FINISHED:
+        add_values(network, after, afterstate_viewer(after, state.player), totals)
+
+
+@large_rule
+def network_policy(
+    network: Network, state: GameState, legal: int, temperature: float, out: NDArray[np.float64]
+) -> None:
+    """Write the chance of each legal action."""
+    scores = scratch(OUTPUTS, np.float32)
+    score_actions(network, state, legal, scores)
+    best, total, rest = _best_of(legal, scores), 0.0, legal
+    while rest:
+        action = lowest(rest)
+        rest ^= bit(action)
+        gap = scores[action] - scores[best]
+        out[action] = np.exp(gap / temperature) if temperature > 0 else action == best
+        total += out[action]
+    while legal:
+        out[lowest(legal)] /= total
+        legal &= legal - 1
+
+
+@rule
+def network_action(
+    network: Network, state: GameState, legal: int, temperature: float, stream: Stream
+) -> int:
+    chances = scratch(MAX_ACTIONS, np.float64)
+    network_policy(network, state, legal, temperature, chances)
+    ticket, action = draw_uniform(stream), lowest(legal)
+    while legal and ticket >= 0:
+        action = lowest(legal) if chances[lowest(legal)] > 0 else action
+        ticket -= chances[lowest(legal)]
+        legal &= legal - 1
+    return action

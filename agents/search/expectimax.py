@@ -1,0 +1,151 @@
+"""Expectimax for Senet, pruned at chance nodes by the bounds of a result (Ballard's Star1)."""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from folkzoo.envs import InputError, View
+from folkzoo.envs.compiling import Rows, copy_of, kernel, large_rule, lowest, rule, scratch
+from folkzoo.envs.contract import MAX_SEATS, is_over, total_weight
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.senet import Senet
+from folkzoo.envs.senet.rules import (
+    State,
+    apply_action,
+    apply_chance,
+    chance_outcomes,
+    chance_weight,
+    legal_actions,
+)
+from folkzoo.envs.system.paths import user_path
+from folkzoo.envs.validation import Settings, Whole
+
+from ..base import GreedyAgent, best_actions
+from ..heuristics.senet import estimate_result
+from ..networks.inference import AFTERSTATE_VALUES, Network, add_position_values, add_values
+from ..solvers.senet.index import Values, covers, empty_index, exact_result
+from ..solvers.senet.table_folder import load_table
+from .defaults import default_search
+from .rollout_policy import load_network
+
+_WIDE = 2.0  # beyond any result
+
+
+class _Judge(NamedTuple):
+    table: Values
+    network: Network
+
+
+class ExpectimaxSettings(Settings):
+    depth: Annotated[Whole, Field(ge=1, le=8)] | None = None
+    """Moves to look ahead, whoever makes them. If unset, 4; with a network, 2."""
+    table: str | None = None
+    """A solved table, used wherever neither side has more pieces left than it covers."""
+    network: str | None = None
+    """A model file, a run folder or `champion`, to judge the leaves in place of the heuristic."""
+
+
+class ExpectimaxAgent(GreedyAgent):
+    """Looks some moves ahead in Senet, over every throw."""
+
+    settings_class = ExpectimaxSettings
+
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        if not isinstance(game, Senet):
+            raise InputError(f"expectimax plays senet only; for {game.name} try pimc or ismcts")
+        table, network = self.settings.table, self.settings.network
+        values = load_table(user_path(table), game) if table else empty_index(0, False)
+        self.judge = _Judge(values, load_network(network, game, needs_values=True))
+        self.depth = self.settings.depth or (2 if network else 4)
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        return best_actions(self._search(view, is_best_enough=True), view)
+
+    def values(self, view: View) -> NDArray[np.float64]:
+        return self._search(view, is_best_enough=False)
+
+    def _search(self, view: View, *, is_best_enough: bool) -> NDArray[np.float64]:
+        self.require_own_game(view)
+        out = np.full(view.action_mask.shape, np.nan)
+        _search_all(self.judge, self.depth, is_best_enough, view.states, out)
+        return out
+
+
+@default_search.register
+def _for_senet(game: Senet) -> str:
+    return "expectimax"
+
+
+@kernel
+def _search_all(
+    judge: _Judge, depth: int, is_best_enough: bool, states: Rows, out: NDArray[np.float64]
+) -> None:
+    for row in range(len(states)):
+        state, best = states[row], -_WIDE
+        legal = legal_actions(state)
+        while legal:
+            action = lowest(legal)
+            legal &= legal - 1
+            after = copy_of(state)
+            apply_action(after, action)
+            alpha = best if is_best_enough else -_WIDE
+            result = _expect(judge, after, state.player, depth - 1, alpha, _WIDE)
+            if result > alpha:
+                out[row, action] = result
+            best = max(best, result)
+
+
+@large_rule
+def _expect(judge: _Judge, state: State, seat: int, depth: int, alpha: float, beta: float) -> float:
+    """The seat's expected result before a throw, held between alpha and beta."""
+    if is_over(state):
+        return float(state.score[seat])
+    if covers(judge.table, state):
+        return exact_result(judge.table, state, seat)
+    if depth == 0:
+        return _leaf(judge.network, state, seat)
+    # Whose move it is comes from the state, since extra and missed turns break any alternation.
+    is_mine, total = state.turn == seat, total_weight(state)
+    known, unknown = 0.0, 1.0
+    for outcome in range(chance_outcomes(state)):
+        chance = chance_weight(state, outcome) / total
+        unknown -= chance
+        # Outside these, the remaining throws could not bring the whole back into the window.
+        low, high = (alpha - known - unknown) / chance, (beta - known + unknown) / chance
+        thrown = copy_of(state)
+        apply_chance(thrown, outcome)
+        best, legal = -1.0 if is_mine else 1.0, legal_actions(thrown)
+        while legal and (best < high if is_mine else best > low):
+            after = copy_of(thrown)
+            apply_action(after, lowest(legal))
+            legal &= legal - 1
+            floor, ceiling = (max(low, best), high) if is_mine else (low, min(high, best))
+            result = _expect(judge, after, seat, depth - 1, floor, ceiling)
+            best = max(best, result) if is_mine else min(best, result)
+        if best <= low:
+            return alpha
+        if best >= high:
+            return beta
+        known += chance * best
+    return known
+
+
+@rule
+def _leaf(network: Network, state: State, seat: int) -> float:
+    if len(network.widths) == 0:
+        return estimate_result(state, seat)
+    totals, result = scratch(MAX_SEATS, np.float64), 0.0
+    if network.kind == AFTERSTATE_VALUES:
+        add_values(network, state, state.turn, totals)
+        result = totals[seat]
+    else:
+        for outcome in range(chance_outcomes(state)):
+            thrown = copy_of(state)
+            apply_chance(thrown, outcome)
+            totals[seat] = 0
+            add_position_values(network, thrown, legal_actions(thrown), totals)
+            result += totals[seat] * chance_weight(state, outcome) / total_weight(state)
+    return min(max(result, -1.0), 1.0)

@@ -1,0 +1,139 @@
+"""What steers a search: its rollout policy, its prior and its leaf values."""
+
+from typing import Annotated, Literal, NamedTuple, Self, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from folkzoo.envs import InputError
+from folkzoo.envs.compiling import count, large_rule, lowest, rule
+from folkzoo.envs.contract import GameState, apply_action, is_over, legal_actions, settle_chance
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import Stream, draw_member
+from folkzoo.envs.validation import AnyCase, Settings, Whole
+
+from ..heuristics import heuristic_action
+from ..networks.inference import (
+    POLICY,
+    Network,
+    add_position_values,
+    compile_model,
+    network_action,
+    network_policy,
+)
+from ..networks.model_file import find_model
+
+Policy = Literal["random", "heuristic", "network"]
+RANDOM, HEURISTIC, NETWORK = range(len(get_args(Policy)))
+TO_THE_END = -1
+
+Scores = NDArray[np.float64]
+"""One for each seat, in the game's whole units."""
+
+_HEURISTIC_SHARE = 0.5  # of a prior; the rest is spread evenly
+_VALUE_TEMPERATURE = 0.05  # turns a network's action values into a prior
+
+
+class SearchPolicySettings(Settings):
+    network: str | None = None
+    """A model file, a run folder or `champion`, for the settings below to use."""
+    rollout: Annotated[Policy, AnyCase] | None = None
+    """Who plays games out: random, heuristic or network. If unset, the last that there is."""
+    prior: Annotated[Policy, AnyCase] | None = None
+    """Whose moves are favoured: random (nobody's), heuristic or network. If unset, likewise."""
+    horizon: Annotated[Whole, Field(ge=0, le=10_000)] | None = None
+    """Stop each rollout after this many choices, and take the network's value there."""
+
+    @model_validator(mode="after")
+    def _has_its_network(self) -> Self:
+        needs_one = "network" in (self.rollout, self.prior) or self.horizon is not None
+        if needs_one and self.network is None:
+            raise ValueError("rollout=network, prior=network and horizon need network=MODEL")
+        return self
+
+
+class SearchPolicy(NamedTuple):
+    rollout: int
+    prior: int
+    horizon: int
+    network: Network
+
+
+def load_network(name: str | None, game: AnyGame, *, needs_values: bool) -> Network:
+    if name is None:
+        return Network(0, np.zeros(0, np.int64), np.zeros(0, np.float32), game.score_per_unit)
+    model = find_model(name, game)
+    if needs_values and not model.layers[-1][0][game.num_actions :].any():
+        raise InputError(
+            f"{name} holds a policy and no values, so it cannot judge a search's leaves"
+        )
+    return compile_model(model, game)
+
+
+def make_search_policy(settings: SearchPolicySettings, game: AnyGame) -> SearchPolicy:
+    has_heuristic = heuristic_action.supports(game.dtype)
+    if "heuristic" in (settings.rollout, settings.prior) and not has_heuristic:
+        raise InputError(f"there is no heuristic for {game.name}")
+    best = "network" if settings.network else "heuristic" if has_heuristic else "random"
+    return SearchPolicy(
+        rollout=get_args(Policy).index(settings.rollout or best),
+        prior=get_args(Policy).index(settings.prior or best),
+        horizon=TO_THE_END if settings.horizon is None else settings.horizon,
+        network=load_network(settings.network, game, needs_values=settings.horizon is not None),
+    )
+
+
+@rule
+def deal_is_over(state: GameState, deals_done: int) -> bool:
+    return is_over(state) or state.deals_done != deals_done
+
+
+@large_rule
+def rollout_action(policy: SearchPolicy, state: GameState, legal: int, stream: Stream) -> int:
+    if policy.rollout == HEURISTIC:
+        return heuristic_action(state, legal)
+    if policy.rollout == NETWORK:
+        return network_action(policy.network, state, legal, 0.0, stream)
+    return draw_member(stream, legal)
+
+
+@large_rule
+def roll_out(
+    policy: SearchPolicy, state: GameState, deals_done: int, stream: Stream, out: Scores
+) -> None:
+    """Play `state` on to the end of its deal, or to the horizon, and write the scores there."""
+    choices = 0
+    for seat in range(state.seats):
+        out[seat] = 0
+    while not deal_is_over(state, deals_done):
+        settle_chance(state, stream)
+        legal = legal_actions(state)
+        if count(legal) == 1:
+            apply_action(state, lowest(legal))
+        elif choices == policy.horizon:
+            add_position_values(policy.network, state, legal, out)
+            break
+        else:
+            apply_action(state, rollout_action(policy, state, legal, stream))
+            choices += 1
+    for seat in range(state.seats):
+        out[seat] += state.score[seat]
+
+
+@large_rule
+def write_prior(
+    policy: SearchPolicy, state: GameState, legal: int, out: NDArray[np.float64]
+) -> None:
+    """The chance of each legal action."""
+    if policy.prior == NETWORK:
+        temperature = 1.0 if policy.network.kind == POLICY else _VALUE_TEMPERATURE
+        network_policy(policy.network, state, legal, temperature, out)
+        return
+    favoured = _HEURISTIC_SHARE if policy.prior == HEURISTIC else 0.0
+    rest = legal
+    while rest:
+        out[lowest(rest)] = (1 - favoured) / count(legal)
+        rest &= rest - 1
+    if policy.prior == HEURISTIC:
+        out[heuristic_action(state, legal)] += favoured

@@ -1,1 +1,0 @@
-"""Solving Senet, and searching it to a depth."""

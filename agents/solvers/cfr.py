@@ -1,0 +1,65 @@
+"""Tabular CFR+: alternating updates, regrets floored at zero, and a linearly weighted average."""
+
+import functools
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from folkzoo.envs import View, make_game
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import uniforms
+from folkzoo.envs.validation import Settings, Whole
+
+from ..base import Agent
+from .whole_tree import GameTree, Policy
+
+
+def cfr_plus(tree: GameTree, iterations: int) -> Policy:
+    legal, players = tree.view.action_mask, tree.view.player
+    regrets, average = np.zeros(legal.shape), np.zeros(legal.shape)
+    for iteration in range(1, iterations + 1):
+        for seat in range(tree.game.players):
+            policy = _in_proportion(regrets, legal)
+            _, values = tree.back_up(policy, seat, responds=False)
+            gains = values - (policy * values).sum(axis=1, keepdims=True)
+            regrets = np.maximum(regrets + gains * (legal & (players == seat)[:, None]), 0)
+            average += iteration * tree.own_reach(policy, seat)
+    return _in_proportion(average, legal)
+
+
+def _in_proportion(weights: Policy, legal: NDArray[np.bool_]) -> Policy:
+    weights = np.where(weights.any(axis=1, keepdims=True), weights, legal)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))
+
+
+@functools.lru_cache(maxsize=4)
+def _solved(game_spec: str, iterations: int) -> dict[bytes, NDArray[np.float64]]:
+    tree = GameTree(make_game(game_spec))
+    return dict(zip(tree.view.information_keys(), cfr_plus(tree, iterations)))
+
+
+class CfrSettings(Settings):
+    iterations: Annotated[Whole, Field(ge=1, le=1_000_000)] | None = None
+    """Passes over the tree for each seat. If unset, 1,000 with two seats and 100 with more."""
+
+
+class CfrAgent(Agent):
+    """The average policy of CFR+, for games whose whole tree is small."""
+
+    settings_class = CfrSettings
+
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        iterations = self.settings.iterations or (1000 if game.players == 2 else 100)
+        self.policy = _solved(str(game), iterations)
+
+    def probabilities(self, view: View) -> NDArray[np.float64]:
+        self.require_own_game(view)
+        return np.array([self.policy[key] for key in view.information_keys()])
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        totals = self.probabilities(view).cumsum(axis=1)
+        tickets = uniforms(view.keys) * totals[:, -1]
+        return np.asarray((totals > tickets[:, None]).argmax(axis=1))

@@ -1,0 +1,34 @@
+"""How the open-card solver prunes Bauernfangen."""
+
+from folkzoo.envs.bauernfangen import rules as bauernfangen
+from folkzoo.envs.tricks.play import cards_held
+
+from .pruning import (
+    cards_to_play,
+    distinct_moves,
+    gain_range,
+    key_between_tricks,
+    position_key,
+    without_equivalents,
+)
+
+
+@cards_to_play.register
+def _cards(state: bauernfangen.State) -> int:
+    return cards_held(state, state.player)
+
+
+@distinct_moves.register
+def _moves(state: bauernfangen.State, legal: int) -> int:
+    return without_equivalents(state, legal, bauernfangen.FARMERS)
+
+
+@position_key.register
+def _key(state: bauernfangen.State) -> int:
+    return key_between_tricks(state, int(bauernfangen.is_catching(state)))
+
+
+@gain_range.register
+def _range(state: bauernfangen.State, seat: int) -> tuple[int, int]:
+    loose = bauernfangen.worth(~state.gone | state.trick)
+    return (0, loose) if bauernfangen.is_catching(state) else (-loose, 0)

@@ -1,0 +1,62 @@
+"""What the open-card solver needs to know about each card game. Its rules do the rest."""
+
+from folkzoo.envs.compiling import bit, generic, has, highest, lowest, rule
+from folkzoo.envs.contract import GameState
+from folkzoo.envs.streams import child_key
+from folkzoo.envs.tricks.play import TrickState, cards_below
+
+UNBOUNDED = 1 << 30
+
+
+@generic
+def cards_to_play(state: GameState) -> int:
+    """How many cards the mover holds, once play has begun; `UNBOUNDED` before."""
+    return UNBOUNDED
+
+
+@generic
+def lone_seat(state: GameState) -> int:
+    """The seat that all others play against as a team, or -1 if each is for himself."""
+    return -1
+
+
+@generic
+def distinct_moves(state: GameState, legal: int) -> int:
+    """The legal moves, less those that cannot be better than another."""
+    return legal
+
+
+@generic
+def position_key(state: GameState) -> int:
+    """A hash of all that bears on the rest of the deal, or 0 where storing would not pay."""
+    return 0
+
+
+@generic
+def gain_range(state: GameState, seat: int) -> tuple[int, int]:
+    """The least and the most that the seat can still gain in this deal with best play."""
+    return -UNBOUNDED, UNBOUNDED
+
+
+@rule
+def without_equivalents(state: TrickState, legal: int, special: int) -> int:
+    """Two cards of a hand are equivalent when no card that is still in play lies between them."""
+    in_play = state.pack & ~state.gone | state.trick
+    plain = rest = legal & state.pack & ~special
+    while rest:
+        card = lowest(rest)
+        rest ^= bit(card)
+        below = in_play & cards_below(state, card)
+        if below and has(plain, highest(below)):
+            legal ^= bit(card)
+    return legal
+
+
+@rule
+def key_between_tricks(state: TrickState, terms: int) -> int:
+    if state.trick:
+        return 0
+    key = child_key(terms, state.leader)
+    for seat in range(state.seats):
+        key = child_key(key, state.hands[seat])
+    return key | 1

@@ -1,0 +1,1 @@
+"""Solving Senet, and playing from the solved table."""

@@ -1,0 +1,62 @@
+"""Checking the actions that callers pass, and drawing random ones."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import Rows, has, kernel
+from ..contract import MAX_ACTIONS
+from ..game import AnyGame
+from ..streams import draw_member
+from ..validation import IllegalActionError
+
+
+@kernel
+def _first_illegal(legal: NDArray[np.int64], actions: NDArray[np.int64]) -> int:
+    """The first row whose action is not in its bit set, or -1."""
+    for row in range(len(legal)):
+        if not (0 <= actions[row] < MAX_ACTIONS and has(legal[row], actions[row])):
+            return row
+    return -1
+
+
+def as_actions(actions: object, size: int) -> NDArray[np.int64]:
+    """One whole number for each game, in the form that kernels take."""
+    try:
+        array = np.asarray(actions)
+    except (TypeError, ValueError) as error:
+        raise IllegalActionError(f"actions must be an array of integers: {error}") from None
+    if array.dtype.kind not in "iu":
+        raise IllegalActionError(f"actions must be integers, not {array.dtype}")
+    if array.shape != (size,):
+        raise IllegalActionError(f"actions must have the shape ({size},), not {array.shape}")
+    return array.astype(np.int64)
+
+
+def checked_actions(
+    game: AnyGame,
+    actions: object,
+    legal: NDArray[np.int64],
+    movers: NDArray[np.integer],
+    *,
+    names_row: bool = False,
+) -> NDArray[np.int64]:
+    """`as_actions`, if each is legal in its row. Otherwise the error for the first that is not."""
+    checked = as_actions(actions, len(legal))
+    row = _first_illegal(legal, checked)
+    if row >= 0:
+        where = f"game {row}: " if names_row else ""
+        raise game.illegal(int(checked[row]), movers[row], legal[row], where)
+    return checked
+
+
+def draw_actions(legal: NDArray[np.int64], streams: Rows) -> NDArray[np.int64]:
+    """A uniformly random member of each bit set."""
+    actions = np.empty(len(legal), np.int64)
+    _random_actions(legal, streams, actions)
+    return actions
+
+
+@kernel
+def _random_actions(legal: NDArray[np.int64], streams: Rows, actions: NDArray[np.int64]) -> None:
+    for row in range(len(legal)):
+        actions[row] = draw_member(streams[row], legal[row])

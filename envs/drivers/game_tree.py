@@ -1,0 +1,83 @@
+"""Expanding states into all their successors, for exact analysis."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..compiling import Rows, count, kernel, lowest, overwrite, rule
+from ..contract import (
+    CHANCE,
+    GameState,
+    apply_action,
+    apply_chance,
+    chance_outcomes,
+    chance_weight,
+    total_weight,
+)
+from .episodes import mover_actions
+
+
+class Successors(NamedTuple):
+    """Sorted by parent, and then by move."""
+
+    states: Rows
+    parents: NDArray[np.int64]
+    moves: NDArray[np.int64]
+    """The action, or the chance outcome, that leads here."""
+    chances: NDArray[np.float64]
+    """The outcome's probability; 1 after an action."""
+
+
+def count_successors(states: Rows) -> int:
+    return _count(states)
+
+
+def successors(states: Rows) -> Successors:
+    size = count_successors(states)
+    kinds = states.dtype, np.int64, np.int64, np.float64
+    found = Successors(*(np.empty(size, kind) for kind in kinds))
+    _expand(states, *found)
+    return found
+
+
+@rule
+def branches(state: GameState) -> int:
+    if state.player != CHANCE:
+        return mover_actions(state)
+    outcomes = 0
+    for outcome in range(chance_outcomes(state)):
+        outcomes |= (chance_weight(state, outcome) > 0) << outcome
+    return outcomes
+
+
+@kernel
+def _count(states: Rows) -> int:
+    total = 0
+    for row in range(len(states)):
+        total += count(branches(states[row]))
+    return total
+
+
+@kernel
+def _expand(
+    states: Rows,
+    children: Rows,
+    parents: NDArray[np.int64],
+    moves: NDArray[np.int64],
+    chances: NDArray[np.float64],
+) -> None:
+    child = 0
+    for row in range(len(states)):
+        state, rest = states[row], branches(states[row])
+        while rest:
+            move = lowest(rest)
+            rest &= rest - 1
+            overwrite(children[child], state)
+            parents[child], moves[child], chances[child] = row, move, 1.0
+            if state.player == CHANCE:
+                chances[child] = chance_weight(state, move) / total_weight(state)
+                apply_chance(children[child], move)
+            else:
+                apply_action(children[child], move)
+            child += 1

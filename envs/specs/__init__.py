@@ -1,0 +1,1 @@
+"""Specs: their grammar, and the users' code that they can name."""

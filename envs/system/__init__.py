@@ -1,0 +1,1 @@
+"""The machine: cores, memory, paths, files and signals."""

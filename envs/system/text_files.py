@@ -1,0 +1,42 @@
+"""Opening text files as people's editors save them."""
+
+import codecs
+from pathlib import Path
+
+from ..validation import InputError
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def encoding_of(start: bytes) -> str:
+    """The encoding of a file that begins with these bytes, and whose text begins in ASCII."""
+    for mark, encoding in _BYTE_ORDER_MARKS:
+        if start.startswith(mark):
+            return encoding
+    if b"\0" in start[:2]:
+        return "utf-16-be" if start[0] == 0 else "utf-16-le"
+    return "utf-8"
+
+
+def read_text(path: Path, limit: int) -> str:
+    try:
+        with path.open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if len(content) > limit:
+        raise InputError(f"{path} is larger than the limit of {limit:,} bytes")
+    encoding = encoding_of(content)
+    try:
+        text = content.decode(encoding)
+    except UnicodeDecodeError:
+        if not encoding.startswith("utf-8"):
+            raise InputError(f"{path} is not a text file, or it is cut short") from None
+        text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")

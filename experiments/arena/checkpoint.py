@@ -1,0 +1,75 @@
+"""An arena's progress on disk, so that one that is stopped or killed carries on where it was."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from folkzoo.envs import InputError
+from folkzoo.envs.system.stored_formats import Tensors, header, load_tensors, save_tensors
+
+from ..records import writing as records
+from .shard import Shard
+from .totals import Totals
+
+FORMAT_VERSION = 1
+_SECONDS_BETWEEN_SAVES = 10
+
+
+class ArenaCheckpoint:
+    """`wanted` is the number of deals at which the intervals are next looked at."""
+
+    def __init__(self, folder: Path, totals: Totals, wanted: int) -> None:
+        self.totals, self.wanted = totals, wanted
+        self.path = folder / "totals.safetensors"
+        self.records = folder / records.FILE_NAME
+        self._record_bytes, self._saved_at = 0, time.monotonic()
+        if self.path.exists():
+            self._restore()
+        contest = totals.contest
+        if contest.records and self._record_bytes == 0:
+            self.records.write_bytes(b"")
+            self._append([records.header_line(contest.game, seed=contest.seed)])
+        elif contest.records:
+            if not self.records.exists() or self.records.stat().st_size < self._record_bytes:
+                raise InputError(f"{self.records} has been cut short, so this run cannot carry on")
+            os.truncate(self.records, self._record_bytes)
+
+    def add(self, shard: Shard, *, must_save: bool) -> None:
+        if shard.records:
+            self._append(shard.records)
+        if must_save or time.monotonic() - self._saved_at > _SECONDS_BETWEEN_SAVES:
+            self.save()
+
+    def save(self) -> None:
+        if self._record_bytes:
+            with self.records.open("ab") as file:
+                os.fsync(file.fileno())
+        counts = {"deals": self.totals.deals, "truncated": self.totals.truncated}
+        about = {**counts, "wanted": self.wanted, "record_bytes": self._record_bytes}
+        save_tensors(self.path, self._arrays(), header("totals", FORMAT_VERSION, **about))
+        self._saved_at = time.monotonic()
+
+    def _append(self, lines: list[str]) -> None:
+        try:
+            with self.records.open("ab") as file:
+                self._record_bytes += file.write("".join(f"{line}\n" for line in lines).encode())
+        except OSError:
+            with suppress(OSError):
+                os.truncate(self.records, self._record_bytes)  # no half of a line stays behind
+            raise
+
+    def _arrays(self) -> Tensors:
+        return {k: v for k, v in vars(self.totals).items() if isinstance(v, np.ndarray)}
+
+    def _restore(self) -> None:
+        arrays, about = load_tensors(self.path, "totals", FORMAT_VERSION)
+        try:
+            for name, array in self._arrays().items():
+                array[...] = arrays[name].reshape(array.shape)
+            self.totals.deals, self.totals.truncated = about["deals"], about["truncated"]
+            self.wanted, self._record_bytes = about["wanted"], about["record_bytes"]
+        except (KeyError, ValueError) as error:
+            raise InputError(f"{self.path} is damaged: {error!r}") from None

@@ -1,0 +1,1 @@
+"""Where tasks run: here, in local processes, or on Ray."""

@@ -1,0 +1,101 @@
+"""Tasks on Ray: an existing cluster, or a private one on this machine."""
+
+import os
+import tempfile
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from folkzoo.envs import InputError
+from folkzoo.envs.compiling.cache import cache_folder
+from folkzoo.envs.system.cores import usable_cores
+
+from .workers import MAX_RETRIES, R, T, WorkerLostError, Workers
+
+
+@contextmanager
+def private_ray_environment() -> Iterator[None]:
+    """While Ray's processes start, the settings that keep them from reporting or looking around."""
+    with tempfile.TemporaryDirectory() as home:
+        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+        settings = {
+            "RAY_USAGE_STATS_ENABLED": "0",
+            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+            "FOLKZOO_CACHE_DIR": str(cache_folder()),
+            "HOME": home,
+        }
+        before = {name: os.environ.get(name) for name in settings}
+        os.environ.update(settings)
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                if value is None:
+                    del os.environ[name]
+                else:
+                    os.environ[name] = value
+
+
+class RayWorkers(Workers):
+    def __init__(self, count: int | None, address: str | None) -> None:
+        self._stack = ExitStack()
+        if address is None:
+            self._stack.enter_context(private_ray_environment())
+        try:
+            self._ray = ray = _import_ray()
+            if not ray.is_initialized():
+                local = {
+                    "num_cpus": count or usable_cores(),
+                    "include_dashboard": False,
+                    "resources": {"TPU": 0},
+                    "_node_ip_address": "127.0.0.1",
+                }
+                ray.init(address or "local", log_to_driver=False, **({} if address else local))
+                self._stack.callback(ray.shutdown)
+        except BaseException:
+            self.close()
+            raise
+        self.count = count or max(int(ray.cluster_resources().get("CPU", 1)), 1)
+        self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(_call)
+        self._running: deque[Any] = deque()
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        self._cancel()
+        for task in tasks:
+            self._running.append(self._call.remote(function, task))
+            if len(self._running) >= 2 * self.count:
+                yield self._next_result()
+        while self._running:
+            yield self._next_result()
+
+    def close(self) -> None:
+        self._cancel()
+        self._stack.close()
+
+    def _next_result(self) -> Any:
+        try:
+            result = self._ray.get(self._running[0])
+        except self._ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except self._ray.exceptions.RayError as error:
+            raise WorkerLostError(f"Ray could not finish a task: {error}") from None
+        self._running.popleft()
+        return result
+
+    def _cancel(self) -> None:
+        while getattr(self, "_running", None):
+            self._ray.cancel(self._running.pop(), force=True)
+
+
+def _call(function: Callable[[T], R], task: T) -> R:
+    return function(task)
+
+
+def _import_ray() -> Any:
+    try:
+        import ray
+    except ImportError:
+        raise InputError("compute.backend is ray, which needs folkzoo's `ray` extra") from None
+    return ray

@@ -1,0 +1,45 @@
+"""The decisions in game records, as arrays for offline learning."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import InputError
+from folkzoo.envs.drivers.view import view_of
+from folkzoo.envs.system.memory import require_memory
+
+from .reading import RecordedGame
+
+
+def decision_arrays(records: Iterable[RecordedGame]) -> dict[str, NDArray[Any]]:
+    """One row for each real choice, as its mover saw it. Forced moves are left out."""
+    columns = defaultdict(list)
+    names: dict[str, int] = {}
+    size = 0
+    for number, record in enumerate(records):
+        game, moves = record.game, np.arange(len(record.actions))
+        view = view_of(game, record.states, moves, moves)
+        scores = record.states["score"]
+        seated = np.array([names.setdefault(name, len(names)) for name in record.agents])
+        to_come = scores[-1, view.player] - scores[moves, view.player]
+        is_choice = view.action_mask.sum(axis=1) > 1
+        for name, column in {
+            "observation": view.observation,
+            "action_mask": view.action_mask,
+            "action": np.array(record.actions, np.int8),
+            "player": view.player.astype(np.int8),
+            "agent": seated[view.player].astype(np.int32),
+            "game": np.full(len(moves), number, np.int64),
+            "reward_to_go": (to_come / game.score_per_unit).astype(np.float32),
+        }.items():
+            columns[name].append(column[is_choice])
+            size += columns[name][-1].nbytes
+        if number % 1000 == 0:
+            require_memory(3 * size, f"exporting more than {number:,} of these games")
+    if not columns:
+        raise InputError("there are no games to export")
+    arrays = {name: np.concatenate(parts) for name, parts in columns.items()}
+    return {**arrays, "agent_names": np.array(list(names))}

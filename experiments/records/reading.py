@@ -1,0 +1,102 @@
+"""Reading game records, and checking each game against the rules."""
+
+import json
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from pydantic import BaseModel, Field, StrictInt
+
+from folkzoo.agents.networks.model_file import GameIdentity
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.compiling import Rows
+from folkzoo.envs.drivers.transcript import Transcript, replay
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.system.stored_formats import read_header
+from folkzoo.envs.system.text_files import encoding_of
+from folkzoo.envs.validation import validated
+
+from .writing import FILE_NAME, FORMAT_VERSION
+
+MAX_LINE_LENGTH = 16_000_000
+
+_Events = list[Annotated[StrictInt, Field(ge=0, lt=64)]]
+
+
+class _Header(BaseModel):
+    game: GameIdentity
+
+
+class _Line(BaseModel):
+    agents: list[str]
+    chance: _Events
+    actions: _Events
+    returns: list[float]
+    finished: bool = True
+
+
+@dataclass(frozen=True)
+class RecordedGame:
+    """A game that has been checked against the rules."""
+
+    game: AnyGame
+    agents: list[str]
+    actions: list[int]
+    returns: list[float]
+    states: Rows
+    """The whole state before each action, and then the last one."""
+
+
+def read_records(path: str | Path) -> Iterator[RecordedGame]:
+    """The games in a file or a run folder, each verified as it is read."""
+    path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    if path.name == FILE_NAME and path.parent.is_dir() and not path.exists():
+        raise InputError(
+            f"there are no records in {path.parent}; an arena keeps them with --records"
+        )
+    lines = _lines(path)
+    stored = read_header(next(lines, (1, ""))[1], path, "records", FORMAT_VERSION)
+    number = 1
+    try:
+        identity = validated(_Header, stored).game
+        game = make_game(identity.name, **identity.options)
+        if difference := game.difference_from(identity.model_dump()):
+            raise InputError(f"these are records of {difference}")
+        for number, line in lines:  # noqa: B007
+            yield _verified(game, line)
+    except InputError as error:
+        raise InputError(f"{path}, line {number}: {error}") from None
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    try:
+        with path.open("rb") as file:
+            encoding = encoding_of(file.read(4))
+        with path.open(encoding=encoding, errors="replace") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
+                if len(line) == MAX_LINE_LENGTH:
+                    raise InputError(f"{path}: a line is over {MAX_LINE_LENGTH:,} characters long")
+                if line.strip(" \t\r\n\x1a"):
+                    yield number, line
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+
+
+def _verified(game: AnyGame, text: str) -> RecordedGame:
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError("this line is not JSON; the file may have been cut short") from None
+    line = validated(_Line, data)
+    if len(line.agents) != game.players or len(line.returns) != game.players:
+        raise InputError(f"a game needs {game.players} agents and {game.players} returns")
+    states = replay(game, Transcript(line.chance, line.actions))
+    if line.finished and states[-1].player >= 0:
+        raise InputError("the moves stop before the game is over")
+    returns = np.divide(states[-1].score[: game.players], game.score_per_unit).tolist()
+    if not all(math.isclose(a, b, abs_tol=1e-9) for a, b in zip(returns, line.returns)):
+        raise InputError(f"the record says {line.returns}, but its moves give {returns}")
+    return RecordedGame(game, line.agents, line.actions, returns, states)

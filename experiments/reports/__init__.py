@@ -1,0 +1,1 @@
+"""Results for people: terminal tables, CSV files, charts and pages."""

@@ -1,0 +1,118 @@
+"""One page about some run folders."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from folkzoo.envs import InputError
+
+from ...config.yaml_text import dump_yaml
+from ...runs.folder import RunFolder
+from ...runs.sweep import over_seeds
+from ..charts import learning_curves, rating_curve
+from ..printing import arena_summary, breakdown_rows, duration_text, interval_text, ranked
+from . import TEMPLATES
+from .parts import Part, chart, heat_map, table, with_bars
+
+_PER_GAME = "Per game, unless the row says otherwise."
+
+
+def report_page(paths: Sequence[Path]) -> str:
+    """Training runs that differ only in their seeds share a section."""
+    groups: dict[str, list[RunFolder]] = {}
+    for folder in map(RunFolder, dict.fromkeys(paths)):
+        config = folder.config()
+        if not (folder.path / "results.json").exists():
+            raise InputError(f"{folder.path} has no results yet; `folkzoo resume` finishes it")
+        shared = {k: v for k, v in config.resolved().items() if k not in ("seed", "compute")}
+        key = json.dumps(shared) if config.train and not config.sweep else str(folder.path)
+        if config.seed in [other.config().seed for other in groups.get(key, [])]:
+            key = str(folder.path)  # a repeat is not another sample
+        groups.setdefault(key, []).append(folder)
+    sections = [
+        {"title": ", ".join(str(folder.path) for folder in folders), "parts": _parts(folders)}
+        for folders in groups.values()
+    ]
+    return TEMPLATES.get_template("report.html").render(sections=sections)
+
+
+def _parts(folders: list[RunFolder]) -> list[Part]:
+    runs = [folder.read_json("results") for folder in folders]
+    first = runs[0]
+    try:
+        if first["kind"] == "arena":
+            parts = _arena_parts(first)
+        elif first["kind"] == "sweep":
+            parts = _group_parts(first, first["groups"])
+        else:
+            parts = _group_parts(first, [{"name": "trained", **over_seeds(runs)}])
+            parts += _training_details(first)
+        return [*parts, _reproduction(folders)]
+    except (KeyError, TypeError, IndexError) as error:
+        raise InputError(f"the results in {folders[0].path} are damaged: {error!r}") from None
+
+
+def _arena_parts(results: dict[str, Any]) -> list[Part]:
+    agents, parts = ranked(results["agents"]), []
+    if results["failure"]:
+        parts.append(Part("Stopped early", "An agent failed.", code=results["failure"]))
+    if not agents:
+        return parts
+    names, unit = [agent["name"] for agent in agents], results["unit"]
+    seconds = results["seconds_per_move"]
+    columns = ["agent", f"{unit} per game", "time per move"]
+    rows = [[a["name"], interval_text(a), duration_text(seconds[a["name"]])] for a in agents]
+    if results["cross_play"]:
+        columns += ["Nash weight", "Nash margin", "rating"]
+        for row, agent in zip(rows, agents):
+            nash = agent["nash"]
+            row += [
+                f"{nash['weight']:.2f}",
+                f"{nash['margin']:+.3f}",
+                interval_text(agent["rating"]),
+            ]
+    leaderboard = table("Leaderboard", arena_summary(results) + ".", columns, rows)
+    parts.append(with_bars(leaderboard, [agent.get("rating", agent) for agent in agents]))
+    if results["cross_play"]:
+        note = f"The row's {unit} per game against the column."
+        parts.append(heat_map("Cross-play", note, names, results["cross_play"]))
+    return [*parts, table("Breakdown", _PER_GAME, ["", *names], breakdown_rows(agents))]
+
+
+def _group_parts(results: dict[str, Any], groups: list[dict[str, Any]]) -> list[Part]:
+    seeds, unit = len(groups[0]["seeds"]), results["unit"]
+    note = f"{results['game']}. Intervals are over " + (
+        f"{seeds} seeds." if seeds > 1 else "deals."
+    )
+    estimates = [row for group in groups for row in group["results"]]
+    key = "agent" if any("agent" in row for row in estimates) else "against"
+    rows = [[g["name"], row[key], interval_text(row)] for g in groups for row in g["results"]]
+    parts = [with_bars(table("Results", note, ["", key, f"{unit} per game"], rows), estimates)]
+    if curves := {group["name"]: group["curve"] for group in groups if group["curve"]}:
+        parts.append(chart("Learning curves", note, learning_curves(curves, unit)))
+    return parts
+
+
+def _training_details(results: dict[str, Any]) -> list[Part]:
+    rows, seed = results["evaluation"], f"Seed {results['seed']}."
+    columns = ["", *(f"against {row['opponent']}" for row in rows)]
+    parts = [table("Breakdown", f"{seed} {_PER_GAME}", columns, breakdown_rows(rows))]
+    if snapshots := results["snapshots"]:
+        figure = rating_curve(snapshots["ratings"], results["unit"])
+        parts.append(chart("Rating over time", f"{seed} Its snapshots against each other.", figure))
+        names = [f"{rating['steps']:,}" for rating in snapshots["ratings"]]
+        note = "By decisions trained on. Orange below the diagonal is forgetting, or a cycle."
+        parts.append(heat_map("Snapshots' cross-play", note, names, snapshots["cross_play"]))
+    return parts
+
+
+def _reproduction(folders: list[RunFolder]) -> Part:
+    about = folders[0].read_json("run")
+    versions = ", ".join(f"{name} {version}" for name, version in about["versions"].items())
+    commands = "\n".join(
+        f"folkzoo run config.yaml seed={folder.config().seed}" for folder in folders
+    )
+    config = dump_yaml(folders[0].config().resolved())
+    note = f"Run with {versions}, on {about['platform']} with {about['cores']} cores."
+    return Part("How to reproduce it", note, code=f"{commands}\n\n# config.yaml\n{config}")

@@ -1,0 +1,160 @@
+"""Results as tables for the terminal. Names are printed as they are, never as markup."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def interval_text(estimate: Mapping[str, Any] | None) -> str:
+    """The mean and its margin, to the two digits of the margin that matter."""
+    if estimate is None or estimate["mean"] is None:
+        return "-"
+    if estimate["ci95"] is None:
+        return f"{estimate['mean']:+.3g}"
+    low, high = estimate["ci95"]
+    margin = (high - low) / 2
+    digits = min(max(1 - math.floor(math.log10(margin)), 0), 6) if margin > 0 else 3
+    return f"{estimate['mean']:+.{digits}f} ± {margin:.{digits}f}"
+
+
+def duration_text(seconds: float) -> str:
+    for unit, size in (("s", 1), ("ms", 1e-3)):
+        if seconds >= size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds * 1e6:.3g} µs"
+
+
+def verdict(estimate: Mapping[str, Any]) -> str:
+    low, high = estimate["ci95"]
+    return "ahead" if low > 0 else "behind" if high < 0 else "too close to call"
+
+
+def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for column in columns:
+        table.add_column(column, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 240
+    console.print(title, style="bold", soft_wrap=True)
+    console.print(table, "")
+
+
+def print_results(results: Mapping[str, Any]) -> None:
+    {"training": _print_training, "arena": _print_arena, "sweep": _print_sweep}[results["kind"]](
+        results
+    )
+
+
+def _print_training(results: Mapping[str, Any]) -> None:
+    print_table(
+        f"{results['game']}: {results['steps']:,} decisions in {results['seconds']:.0f} s",
+        ["against", f"{results['unit']} per game, 95% interval", "standing", "deals × seats"],
+        (
+            [
+                row["opponent"],
+                interval_text(row),
+                verdict(row),
+                f"{row['deals']:,} × {row['games'] // row['deals']}",
+            ]
+            for row in results["evaluation"]
+        ),
+    )
+
+
+def ranked(agents: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    return sorted(agents, key=lambda agent: (-agent.get("rating", agent)["mean"], agent["name"]))
+
+
+def arena_summary(results: Mapping[str, Any]) -> str:
+    seating = {
+        "alone": "each alone against each other",
+        "pairs": "in pairs",
+        "mixed": "at one table",
+    }
+    return (
+        f"{results['game']}, {seating[results['seating']]}: {results['deals']:,} deals, "
+        f"{results['games']:,} games, {results['truncated']:,} truncated"
+    )
+
+
+def _print_arena(results: Mapping[str, Any]) -> None:
+    agents = ranked(results["agents"])
+    columns: dict[str, Callable[[Mapping[str, Any]], str]] = {
+        "agent": lambda agent: agent["name"],
+        f"{results['unit']} per game": interval_text,
+        "time per move": lambda agent: duration_text(results["seconds_per_move"][agent["name"]]),
+    }
+    is_round_robin = len(agents) > 2 and results["cross_play"]
+    if is_round_robin:
+        columns["rating"] = lambda agent: interval_text(agent["rating"])
+        columns["Nash weight"] = lambda agent: f"{agent['nash']['weight']:.2f}"
+    rows = ([cell(agent) for cell in columns.values()] for agent in agents)
+    print_table(arena_summary(results) + "; ± is a 95% interval", list(columns), rows)
+    if is_round_robin:
+        cells = {(cell["agent"], cell["opponent"]): cell for cell in results["cross_play"]}
+        names = [agent["name"] for agent in agents]
+        matrix = (
+            [row, *(interval_text(cells.get((row, name))) for name in names)] for row in names
+        )
+        print_table("Cross-play: the row's result against the column", ["", *names], matrix)
+    if results.get("reached_precision") is False:
+        print("The wanted precision was not reached within arena.max_deals.")
+
+
+def breakdown_rows(agents: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    rows = zip(*(agent["breakdown"] for agent in agents))
+    return [[cells[0]["name"], *map(interval_text, cells)] for cells in rows]
+
+
+def print_breakdown(agents: Sequence[Mapping[str, Any]]) -> None:
+    names = [agent["name"] for agent in agents]
+    print_table(
+        "Breakdown, per game unless it says otherwise", ["", *names], breakdown_rows(agents)
+    )
+
+
+def _print_sweep(results: Mapping[str, Any]) -> None:
+    seeds = len(results["groups"][0]["seeds"])
+    key = "against" if "against" in [*results["groups"][0]["results"], {}][0] else "agent"
+    print_table(
+        f"{results['game']}: 95% intervals over " + (f"{seeds} seeds" if seeds > 1 else "deals"),
+        ["settings", key, f"{results['unit']} per game"],
+        (
+            [group["name"], row[key], interval_text(row)]
+            for group in results["groups"]
+            for row in group["results"]
+        ),
+    )
+
+
+def print_distance(distance: Mapping[str, Any]) -> None:
+    amount = f"{distance['nash_conv']:.6g} {distance['unit']}"
+    if "ci95" in distance:
+        amount += " (95% interval {:.4g} to {:.4g})".format(*distance["ci95"])
+    print(f"{distance['agent']} in {distance['game']}")
+    print(f"NashConv: {'at least ' * distance['lower_bound']}{amount}")
+    print(f"Method: {distance['method']}")
+    if distance.get("samples_per_state"):
+        print(f"Its policy is estimated from {distance['samples_per_state']} moves in each state.")
+    if "why_not_exact" in distance:
+        print(f"It is not exact because {distance['why_not_exact']}.")
+    if "loss_per_decision" in distance:
+        print(f"Win chance lost per decision: {interval_text(distance['loss_per_decision'])}")
+    if moves := distance.get("worst_moves"):
+        rows = (
+            [
+                f"{move['loss']:.4f}",
+                *map(str, move["position"].values()),
+                move["played"],
+                move["best"],
+            ]
+            for move in moves
+        )
+        print_table("\nWorst moves", ["loss", *moves[0]["position"], "played", "best"], rows)

@@ -1,0 +1,1 @@
+"""Carrying out a config, and the folder that holds the run."""

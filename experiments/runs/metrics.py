@@ -1,0 +1,32 @@
+"""A training run's metrics, as JSON Lines and for TensorBoard."""
+
+import json
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
+
+from torch.utils.tensorboard import SummaryWriter
+
+from folkzoo.envs.system.atomic_files import atomic_path
+
+
+class MetricsLog:
+    """Lines after the first `updates` are dropped, since a resumed run is about to repeat them."""
+
+    def __init__(self, folder: Path, updates: int, steps: int) -> None:
+        path = folder / "metrics.jsonl"
+        path.touch()
+        with atomic_path(path) as draft, path.open("rb") as old, draft.open("wb") as new:
+            new.writelines(line for line in islice(old, updates) if line.endswith(b"\n"))
+        self._lines = path.open("a", encoding="utf-8")
+        self._board = SummaryWriter(folder / "tensorboard", purge_step=steps + 1)
+
+    def write(self, metrics: Mapping[str, float]) -> None:
+        print(json.dumps(metrics), file=self._lines, flush=True)
+        for name, value in metrics.items():
+            if name != "steps":
+                self._board.add_scalar(name, value, metrics["steps"])
+
+    def close(self) -> None:
+        self._lines.close()
+        self._board.close()

@@ -1,0 +1,123 @@
+"""A training run: the updates, checkpoints and learning curve, and then the model and results."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from folkzoo.agents.learning import checkpoint
+from folkzoo.agents.learning.algorithms.base import DivergedError
+from folkzoo.agents.learning.trainer import Trainer
+from folkzoo.agents.networks import model_file as model_file
+from folkzoo.agents.networks.agent import NetworkAgent
+from folkzoo.envs.system.cores import usable_cores
+from folkzoo.envs.system.signals import noting_interrupts
+
+from ..arena.evaluation import evaluate, snapshot_cross_play
+from ..compute.backends import make_workers
+from ..compute.workers import Workers
+from ..config import Config
+from ..reports.charts import learning_curves, save_chart
+from ..reports.progress import Report
+from .metrics import MetricsLog
+
+
+class TrainingRun:
+    def __init__(self, config: Config, folder: Path, report: Report) -> None:
+        assert config.train is not None
+        self.config, self.folder, self.report = config, folder, report
+        self.game = config.game.make()
+        threads = config.compute.threads or usable_cores()
+        self.trainer = Trainer(self.game, config.train, config.seed, threads)
+        self.checkpoint = folder / checkpoint.FILE_NAME
+        self.notes: dict[str, Any] = {"seconds": 0.0, "curve": [], "next_point": 0, "standing": ""}
+        if self.checkpoint.exists():
+            self.notes = checkpoint.load_checkpoint(self.checkpoint, self.trainer)
+
+    def finish(self) -> dict[str, Any]:
+        """Train from wherever the run stands, and return its results."""
+        compute = self.config.compute
+        with (
+            _torch_threads(self.trainer.threads),
+            make_workers(compute) if compute.is_chosen else Workers() as workers,
+            closing(MetricsLog(self.folder, self.trainer.updates, self.trainer.steps)) as log,
+        ):
+            try:
+                self._train(workers, log)
+            except DivergedError as error:
+                raise DivergedError(f"{error}. The last good state is {self.checkpoint}") from None
+        self.report(1, "evaluating")
+        return self._results()
+
+    def _train(self, workers: Workers, log: MetricsLog) -> None:
+        trainer, saved_at = self.trainer, time.monotonic()
+        with noting_interrupts() as interrupted:
+            checkpoint.save_checkpoint(self.checkpoint, trainer, self.notes)
+            while trainer.progress < 1:
+                started = time.perf_counter()
+                metrics = trainer.update(workers.map, workers.count)
+                self.notes["seconds"] += time.perf_counter() - started
+                log.write({**metrics, "seconds": self.notes["seconds"], **self._curve_point()})
+                self.report(trainer.progress, self.notes["standing"])
+                is_due = time.monotonic() - saved_at >= trainer.settings.checkpoint_seconds
+                is_stopping = interrupted.is_set()
+                if is_due or is_stopping or trainer.progress >= 1:
+                    checkpoint.save_checkpoint(self.checkpoint, trainer, self.notes)
+                    saved_at = time.monotonic()
+                if is_stopping:
+                    break
+
+    def _curve_point(self) -> dict[str, float]:
+        evaluation, trainer = self.config.evaluation, self.trainer
+        reached = int(trainer.progress * evaluation.curve_points)
+        if reached < self.notes["next_point"]:
+            return {}
+        points = self._measure(evaluation.curve_deals, "curve")
+        self.notes["next_point"] = reached + 1
+        self.notes["standing"] = "  ".join(f"{p['opponent']} {p['mean']:+.2f}" for p in points)
+        self.notes["curve"] += [
+            {"steps": trainer.steps, **{key: point[key] for key in ("opponent", "mean", "ci95")}}
+            for point in points
+        ]
+        return {f"against/{point['opponent']}": point["mean"] for point in points}
+
+    def _measure(self, deals: int, purpose: str) -> list[dict[str, Any]]:
+        agent = NetworkAgent(self.game, self.trainer.learner.model(), self.trainer.threads)
+        opponents = self.config.evaluation.opponents
+        return evaluate(self.game, agent, opponents, deals, self.config.seed, purpose)
+
+    def _results(self) -> dict[str, Any]:
+        game, trainer, config = self.game, self.trainer, self.config
+        spent = {"steps": trainer.steps, "threads": trainer.threads}
+        training = {"config": config.resolved(), **spent}  # no times: equal runs give equal files
+        trainer.learner.model().save(self.folder / model_file.FILE_NAME, game, training)
+        (self.folder / "snapshots").mkdir(exist_ok=True)
+        for snapshot in trainer.league.snapshots:
+            snapshot.model.save(self.folder / "snapshots" / f"{snapshot.steps}.safetensors", game)
+        chart = learning_curves({"": self.notes["curve"]}, game.result_unit)
+        save_chart(chart, self.folder / "learning_curve.png")
+        return {
+            "kind": "training",
+            "complete": True,
+            "game": str(game),
+            "unit": game.result_unit,
+            "seed": config.seed,
+            **spent,
+            "seconds": self.notes["seconds"],
+            "evaluation": self._measure(config.evaluation.deals, "results"),
+            "curve": self.notes["curve"],
+            "snapshots": snapshot_cross_play(trainer, config.evaluation.snapshot_deals),
+        }
+
+
+@contextmanager
+def _torch_threads(threads: int) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(threads)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
