@@ -16,12 +16,13 @@ test-slow: .venv/.test
 test-bounds: .venv/.test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 tests/envs tests/agents
 
-# mypy cannot follow the editable install, so it gets the namespace package as links.
+# mypy cannot follow the editable install, so it gets the package as links.
 lint: .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	mkdir -p .typecheck/folkzoo
 	for part in envs agents experiments configs; do ln -sfn ../../$$part .typecheck/folkzoo/$$part; done
+	ln -sf ../../envs/system/version/__init__.py .typecheck/folkzoo/
 	cd .typecheck && ../$(BIN)/mypy --config-file ../pyproject.toml -p folkzoo
 
 $(BIN)/python:

@@ -3,7 +3,11 @@
 from . import bauernfangen_v0, bavarian_bauernfangen_v0, grasobern_v0, kuhn_poker_v0, senet_v0
 from .adapters.aec import GameEnv, make_env
 from .bauernfangen import Bauernfangen
+from .checking.faults import ContractError
+from .checking.suite import check_game
 from .drivers.batch import Batch, Step, make_batch
+from .drivers.matches import Matches, make_matches
+from .drivers.state import State
 from .drivers.table import Table
 from .drivers.view import View
 from .game import Game
@@ -15,22 +19,27 @@ from .validation import IllegalActionError, InputError, Settings
 
 __all__ = [
     "Batch",
+    "ContractError",
     "Game",
     "GameEnv",
     "IllegalActionError",
     "InputError",
+    "Matches",
     "Settings",
+    "State",
     "Step",
     "Table",
     "View",
     "bauernfangen_v0",
     "bavarian_bauernfangen_v0",
+    "check_game",
     "game_names",
     "grasobern_v0",
     "kuhn_poker_v0",
     "make_batch",
     "make_env",
     "make_game",
+    "make_matches",
     "register_game",
     "senet_v0",
 ]

@@ -130,3 +130,29 @@ def settle_chance(state: GameState, stream: Stream) -> None:
     """Deal or throw until a seat is to move."""
     while state.player == CHANCE:
         apply_chance(state, draw_outcome(state, stream))
+
+
+@rule
+def mover_actions(state: GameState) -> int:
+    """`legal_actions`, or the empty set if no seat is to move."""
+    return legal_actions(state) if state.player >= 0 else 0
+
+
+@rule
+def possible_events(state: GameState) -> int:
+    """The bit set of the mover's actions, or of the chance outcomes that can come."""
+    if state.player != CHANCE:
+        return mover_actions(state)
+    outcomes = 0
+    for outcome in range(chance_outcomes(state)):
+        outcomes |= (chance_weight(state, outcome) > 0) << outcome
+    return outcomes
+
+
+@rule
+def apply_event(state: GameState, event: int) -> None:
+    """Apply an action or a chance outcome, whichever is due."""
+    if state.player == CHANCE:
+        apply_chance(state, event)
+    else:
+        apply_action(state, event)

@@ -1,5 +1,7 @@
 """The Python face of a game: its options, sizes, names and text."""
 
+import inspect
+import operator
 import re
 import warnings
 from abc import ABC, abstractmethod
@@ -10,9 +12,13 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from .compiling import Rows, dtype_of, members
+from .compiling.jit import follow_edits
+from .compiling.records import bind
 from .contract import CHANCE, GameState
+from .drivers.state import State
 from .fields import Layout
 from .pictures import Scene, Suits
 from .specs.grammar import spec_value, write_spec
@@ -27,6 +33,14 @@ DRAWN = -1
 def plain_name(name: str) -> str:
     """An action's name without case or spaces. A space between two digits stays."""
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(name.lower().split()))
+
+
+class GameIdentity(BaseModel):
+    """`Game.identity`, as it is read back from a file."""
+
+    name: str
+    version: int
+    options: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -76,6 +90,11 @@ class Game(ABC, Generic[OptionsT, StateT]):
     def __init__(self, /, **options: Any) -> None:
         self.options = validated(self.options_class, options)
         self.dtype = dtype_of(self.state_class)
+        follow_edits(self.state_class)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        bind(self.state_class, self.dtype)
 
     @property
     @abstractmethod
@@ -118,6 +137,29 @@ class Game(ABC, Generic[OptionsT, StateT]):
         """The move that is about to be made, as far as a seat or a spectator sees it."""
         return self.action_name(action)
 
+    def why_illegal(self, view: StateT, action: int) -> str | None:
+        """The rule that forbids this action, in a few words. It reads only what the mover knows."""
+        return None
+
+    def rules_text(self) -> str:
+        """The rules in brief, for a person or a language model. The default is the docstring."""
+        return inspect.cleandoc(type(self).__doc__ or "")
+
+    def legend(self) -> str:
+        """What the signs in `describe` and in the actions' names mean."""
+        return ""
+
+    def retrace(self, state: StateT) -> list[int] | None:
+        """The outcomes and actions that lead from `deal_start` to this whole state.
+
+        A seat is to move in it, or its deal has just ended. Sampled worlds get their history so.
+        """
+        return None
+
+    def deal_start(self, state: StateT) -> Rows:
+        """The state from which this one's deal was dealt, whatever its score. For `retrace`."""
+        return self.initial_state()
+
     def scene(self, view: StateT, seat: int | None, suits: Suits = "german") -> Scene:
         """A picture of the view. The default shows its text."""
         scene = Scene(640, 240)
@@ -150,6 +192,11 @@ class Game(ABC, Generic[OptionsT, StateT]):
         """Results are measured from the table's average, which is worth saying if it is not 0."""
         return self.unit if self.is_zero_sum else f"{self.unit} above the table's average"
 
+    @property
+    def counters(self) -> int:
+        """How many counters for each seat `tally` writes."""
+        return max((max(row.counter, row.per or 0) + 1 for row in self.statistics), default=0)
+
     @cached_property
     def observation_size(self) -> int:
         return self.layout.size
@@ -172,12 +219,46 @@ class Game(ABC, Generic[OptionsT, StateT]):
             del given[key]
         return self.start_from(given) if given else Start(self.initial_state())
 
-    def illegal(self, action: object, seat: int, legal: int, where: str = "") -> IllegalActionError:
-        known = isinstance(action, int) and 0 <= action < self.num_actions
-        named = f"{action} ({self.action_name(action)})" if known else repr(action)  # type: ignore[arg-type]
+    def new_state(self) -> State:
+        """A `State` at the start of the game, which usually awaits a chance event."""
+        return State(self)
+
+    def checked_action(self, action: object, states: Rows, legal: int) -> int:
+        """The number of an action that is given by number or name. It raises if that is illegal."""
+        number = self.action_number(action)
+        if number is None or number < 0 or not legal >> number & 1:
+            state = states[0]
+            raise self.illegal(action if number is None else number, state.player, legal, "", state)
+        return number
+
+    def action_number(self, action: object) -> int | None:
+        """A name's action, or a whole number of any type as an `int`. `None` for anything else."""
+        if isinstance(action, str):
+            return self.action_named(action)
+        try:
+            return None if isinstance(action, bool | np.bool_) else operator.index(action)  # type: ignore[arg-type]
+        except TypeError:
+            return None
+
+    def illegal(
+        self, action: object, seat: int, legal: int, where: str = "", state: StateT | None = None
+    ) -> IllegalActionError:
+        """The error for an action that is not in the bit set `legal`, with the rule against it."""
+        named, reason = repr(action), None
+        if (
+            isinstance(action, int)
+            and not isinstance(action, bool)
+            and 0 <= action < self.num_actions
+        ):
+            named = f"{action} ({self.action_name(action)})"
+            reason = None if state is None else self.why_illegal(state, action)
+        elif isinstance(action, str):
+            reason = "no action has that name"
+        why = f": {reason}" if reason else ""
         choices = ", ".join(f"{choice} ({self.action_name(choice)})" for choice in members(legal))
         return IllegalActionError(
-            f"{where}action {named} is not legal for player_{seat}; the legal actions are {choices}"
+            f"{where}action {named} is not legal for player_{seat}{why}; "
+            f"the legal actions are {choices}"
         )
 
     @property
@@ -200,7 +281,8 @@ class Game(ABC, Generic[OptionsT, StateT]):
         return None
 
     def __str__(self) -> str:
-        return write_spec(self.name, self.options.model_dump(mode="json", exclude_defaults=True))
+        name = f"{self.name}_v{self.version}" if self.version else self.name
+        return write_spec(name, self.options.model_dump(mode="json", exclude_defaults=True))
 
     def __repr__(self) -> str:
         return f"<Game {self}>"

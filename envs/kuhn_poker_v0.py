@@ -9,7 +9,7 @@ __all__ = ["env", "raw_env"]
 
 def env(**options: Any) -> GameEnv:
     """The keywords are the game's options and those of `make_env`."""
-    return make_env("kuhn_poker", **options)
+    return make_env("kuhn_poker_v0", **options)
 
 
 raw_env = env

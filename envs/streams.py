@@ -25,7 +25,7 @@ class Stream(Record):
 
 @rule
 def _hashed(key: int, index: int) -> np.uint64:
-    mixed = np.uint64(key) + np.uint64(index + 1) * _GOLDEN_RATIO
+    mixed = np.uint64(np.int64(key)) + np.uint64(np.int64(index + 1)) * _GOLDEN_RATIO
     mixed = (mixed ^ (mixed >> np.uint64(30))) * _MIX_A
     mixed = (mixed ^ (mixed >> np.uint64(27))) * _MIX_B
     return mixed ^ (mixed >> np.uint64(31))

@@ -72,9 +72,8 @@ def positions(spec, games, seed=0, **env_options):
 
 def play(env, moves):
     """Make moves given by name."""
-    names = [env.game.action_name(action) for action in range(env.game.num_actions)]
     for move in moves.split():
-        env.step(names.index(move))
+        env.step(move)
 
 
 def legal_names(env):

@@ -17,8 +17,10 @@ MODULES = {name.removesuffix(".__init__") for name in FILES}
 
 
 def imports_of(name):
-    """Our modules that it imports anywhere, inside functions too."""
-    for node in ast.walk(ast.parse(FILES[name].read_text())):
+    """Our modules that it imports as it runs, inside functions too."""
+    tree = ast.parse(FILES[name].read_text())
+    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
+    for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom):
             source = resolve_name("." * node.level + (node.module or ""), name.rpartition(".")[0])
             for alias in node.names:

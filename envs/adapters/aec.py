@@ -15,7 +15,7 @@ from ..drivers.table import Table
 from ..game import AnyGame
 from ..pictures import Scene, Suits
 from ..pictures.window import Window
-from ..registry import make_game
+from ..registry import GameLike, make_game
 from ..validation import InputError, unknown
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
@@ -46,12 +46,13 @@ class GameEnv(AECEnv):  # type: ignore[misc]
 
     def __init__(
         self,
-        game: AnyGame,
+        game: GameLike,
         render_mode: str | None = None,
         viewer: Viewer = "mover",
         suits: Suits = "german",
         on_illegal: OnIllegal = "raise",
     ) -> None:
+        game = make_game(game)
         if render_mode is not None and render_mode not in RENDER_MODES:
             raise InputError(unknown("render mode", render_mode, RENDER_MODES))
         viewers = ["mover", "spectator", *range(game.players)]
@@ -110,8 +111,9 @@ class GameEnv(AECEnv):  # type: ignore[misc]
         if table.player < 0 and self.agents:
             self._was_dead_step(action)
             return
-        if self.on_illegal == "first" and table.legal and action not in members(table.legal):
-            action = members(table.legal)[0]
+        if self.on_illegal == "first" and table.legal:
+            action = self.game.action_named(action) if isinstance(action, str) else action
+            action = action if action in members(table.legal) else members(table.legal)[0]
         rewards = table.step(action)
         self._cumulative_rewards[self.agent_selection] = 0.0
         if rewards is None:
@@ -193,7 +195,7 @@ class GameEnv(AECEnv):  # type: ignore[misc]
 
 
 def make_env(
-    game: str | AnyGame,
+    game: GameLike,
     /,
     *,
     render_mode: str | None = None,

@@ -9,12 +9,11 @@ import pyspiel
 from numpy.typing import NDArray
 
 from ..compiling import Rows, kernel, members
-from ..contract import CHANCE, MAX_ACTIONS, apply_action, apply_chance, sample_worlds
-from ..drivers.game_tree import branches, successors
-from ..drivers.view import concealed, observations
+from ..contract import CHANCE, MAX_ACTIONS, apply_event, possible_events
+from ..drivers.game_tree import successors
+from ..drivers.view import concealed, observations, sampled_worlds
 from ..game import AnyGame
-from ..registry import make_game
-from ..streams import make_streams
+from ..registry import GameLike, make_game
 from ..validation import InputError
 
 __all__ = ["load_game"]
@@ -23,12 +22,14 @@ _Type = pyspiel.GameType
 _GAMES: dict[str, AnyGame] = {}
 
 
-def load_game(game: str | AnyGame, /, **options: Any) -> Any:
+def load_game(game: GameLike, /, **options: Any) -> Any:
     """Register the game with OpenSpiel, and load it. With its defaults it is `folkzoo_NAME`."""
     game = make_game(game, **options)
     name = f"folkzoo_{game.name}"
     if str(game) != game.name:
         name += "_" + hashlib.sha256(str(game).encode()).hexdigest()[:8]
+    if name in _GAMES and _GAMES[name].dtype != game.dtype:  # another edit of a user's game
+        name += "_" + hashlib.sha256(str(game.dtype).encode()).hexdigest()[:8]
     if name not in _GAMES:
         _GAMES[name] = game
         # OpenSpiel keeps the factory until after Python has shut down, which only a class survives.
@@ -118,8 +119,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def resample_from_infostate(self, seat: int, sampler: Callable[[], float]) -> "SpielState":
         """Another state that the seat cannot tell from this one. It has no `history()`."""
-        world = np.empty_like(self.states)
-        _resample(concealed(self.states, seat), seat, make_streams([int(sampler() * 2**53)]), world)
+        world = sampled_worlds(self.states, seat, [int(sampler() * 2**53)], 1)[0]
         return SpielState(self.get_game(), world, self._last_deal)
 
     def _legal_actions(self, player: int) -> list[int]:
@@ -127,7 +127,9 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def _apply_action(self, action: int) -> None:
         if not (0 <= action < MAX_ACTIONS and self._legal >> action & 1):
-            raise _GAMES[self._name].illegal(action, self._player, self._legal)
+            raise _GAMES[self._name].illegal(
+                action, self._player, self._legal, state=self.states[0]
+            )
         self._advance(action)
 
     def _advance(self, move: int) -> None:
@@ -165,13 +167,6 @@ class _Observer:
 @kernel
 def _apply(states: Rows, move: int) -> tuple[int, int, int]:
     state = states[0]
-    if move >= 0 and state.player == CHANCE:
-        apply_chance(state, move)
-    elif move >= 0:
-        apply_action(state, move)
-    return state.player, branches(state), state.deals_done
-
-
-@kernel
-def _resample(views: Rows, seat: int, streams: Rows, worlds: Rows) -> None:
-    sample_worlds(views[0], seat, streams[0], worlds)
+    if move >= 0:
+        apply_event(state, move)
+    return state.player, possible_events(state), state.deals_done

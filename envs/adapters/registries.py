@@ -10,8 +10,6 @@ _SEAT_VECTOR_ENV = "folkzoo.agents.adapters.vector_env:SeatVectorEnv"
 
 def register_everywhere(name: str, version: int) -> None:
     """The entries are import paths, so an adapter is imported only when an env is made."""
-    env_id = f"folkzoo/{name}-v{version}"
-    pettingzoo.register("aec", env_id, _AEC_ENV, kwargs={"game": name})
-    gymnasium.register(
-        env_id, _SEAT_ENV, vector_entry_point=_SEAT_VECTOR_ENV, kwargs={"game": name}
-    )
+    env_id, game = f"folkzoo/{name}-v{version}", {"game": f"{name}_v{version}"}
+    pettingzoo.register("aec", env_id, _AEC_ENV, kwargs=game)
+    gymnasium.register(env_id, _SEAT_ENV, vector_entry_point=_SEAT_VECTOR_ENV, kwargs=game)

@@ -6,11 +6,14 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from ..compiling import Rows
 from ..contract import FINISHED
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
 from ..tricks.cards import CARD_STYLES, Pack
+from ..tricks.explanations import TRICK_RULES, card_legend, why_not_this_card
+from ..tricks.history import before_deal, cards_in_order, dealing_outcomes, hands_at_first_lead
 from ..tricks.picture import card_table
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, InputError, SettingError, Settings, Whole, validated
@@ -116,6 +119,28 @@ class Bauernfangen(Game[Options, State]):
         alone = self.options.legs == "catch"
         cents = (self.deals * worth(FARMERS) if alone else 0) - int(sum(state.score))
         return cents / self.score_per_unit
+
+    def why_illegal(self, view: State, action: int) -> str | None:
+        return why_not_this_card(view, action, self.pack)
+
+    def rules_text(self) -> str:
+        return (
+            f"Bauernfangen: {self.players} seats, each for himself. {TRICK_RULES}\n"
+            "The four Unters are the farmers: HU is worth 0.40 euros, SU 0.30, GU 0.20 and "
+            "EU 0.10. A deal ends when all four have been taken. While the farmers are to be "
+            "avoided, whoever takes one pays its worth into the pot. While they are to be caught, "
+            "he takes its worth out."
+        )
+
+    def legend(self) -> str:
+        return f"{card_legend(self.pack)} A balance is a seat's euros so far."
+
+    def retrace(self, state: State) -> list[int]:
+        dealing = dealing_outcomes(state, hands_at_first_lead(state))
+        return [int(state.dealer), *dealing, *cards_in_order(state)]
+
+    def deal_start(self, state: State) -> Rows:
+        return before_deal(self.initial_state(), state)
 
     def describe(self, view: State, seat: int | None) -> str:
         lines = [*self._heading(view), *trick_lines(view, self.pack)]

@@ -10,7 +10,6 @@ from ..tricks.play import (
     awaits_dealer,
     conceal_hands,
     deal_card,
-    dealing_weight,
     end_deal,
     following_suit,
     gather_cards,
@@ -59,16 +58,6 @@ def apply_action(state: State, card: int) -> None:
         state.score[state.leader] += cents if is_catching(state) else -cents
         if FARMERS & ~state.gone == 0:
             end_deal(state)
-
-
-@contract.chance_outcomes.register
-def chance_outcomes(state: State) -> int:
-    return state.seats
-
-
-@contract.chance_weight.register
-def chance_weight(state: State, seat: int) -> int:
-    return dealing_weight(state, seat)
 
 
 @contract.apply_chance.register

@@ -1,16 +1,16 @@
 """Sets of small numbers (cards, squares, actions) as the bits of an int64."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numba.core import types
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
-from numba.extending import intrinsic
+from numba.core import cgutils, types
 from numpy.typing import NDArray
 
-from .jit import rule
+from .jit import primitive, rule
 
+_ALL = (1 << 64) - 1
 _AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.int64)
 
 
@@ -22,29 +22,38 @@ def bit(member: int) -> int:
 
 @rule
 def has(bits: int, member: int) -> bool:
+    """Whether `member` is in the set."""
     return (bits >> member) & 1 != 0
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _population(typing_context: Any, bits: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ctpop(args[0])
+def _instruction(emit: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def generate_code(typing_context: Any, bits: Any) -> Any:
+        return types.int64(types.int64), lambda context, builder, _, args: emit(builder, args[0])
 
-    return types.int64(types.int64), generate
-
-
-count: Callable[[int], int] = _population
+    return generate_code
 
 
-@rule
+@primitive(_instruction(lambda builder, bits: builder.ctpop(bits)))
+def count(bits: int) -> int:
+    """How many members the set has."""
+    return (int(bits) & _ALL).bit_count()
+
+
+@primitive(_instruction(lambda builder, bits: builder.cttz(bits, cgutils.false_bit)))
 def lowest(bits: int) -> int:
-    return int(trailing_zeros(bits))
+    """The lowest member, or 64 for the empty set."""
+    return (int(bits) & -int(bits)).bit_length() - 1 if bits else 64
+
+
+@primitive(_instruction(lambda builder, bits: builder.ctlz(bits, cgutils.false_bit)))
+def _leading_zeros(bits: int) -> int:
+    return 64 - (int(bits) & _ALL).bit_length()
 
 
 @rule
 def highest(bits: int) -> int:
     """The highest member, or -1 for the empty set."""
-    return 63 - int(leading_zeros(bits))
+    return 63 - _leading_zeros(bits)
 
 
 @rule
@@ -58,8 +67,7 @@ def nth(bits: int, index: int) -> int:
     return lowest(bits)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
-def _store_eight(typing_context: Any, out: Any, offset: Any, octet: Any) -> Any:
+def _unaligned_store(typing_context: Any, out: Any, offset: Any, octet: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data = context.make_array(out)(context, builder, args[0]).data
         place = builder.bitcast(builder.gep(data, [args[1]]), args[2].type.as_pointer())
@@ -68,6 +76,12 @@ def _store_eight(typing_context: Any, out: Any, offset: Any, octet: Any) -> Any:
 
     is_bytes = out.layout == "C" and out.dtype in (types.int8, types.boolean)
     return (types.none(out, types.int64, types.int64), generate) if is_bytes else None
+
+
+@primitive(_unaligned_store)
+def _store_eight(out: NDArray[Any], offset: int, octet: int) -> None:
+    for index in range(8):
+        out[offset + index] = octet >> 8 * index & 1
 
 
 @rule
@@ -83,4 +97,13 @@ def spread(bits: int, out: NDArray[Any], offset: int, size: int) -> None:
 
 def members(bits: int) -> list[int]:
     """The members in rising order, for Python callers."""
-    return [member for member in range(int(bits).bit_length()) if int(bits) >> member & 1]
+    return list(_members(int(bits)))
+
+
+@functools.lru_cache(maxsize=1 << 14)
+def _members(bits: int) -> tuple[int, ...]:
+    found, bits = [], bits & _ALL
+    while bits:
+        found.append((bits & -bits).bit_length() - 1)
+        bits &= bits - 1
+    return tuple(found)

@@ -21,6 +21,7 @@ from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
 
 from .fingerprint import fingerprint
+from .records import class_of
 
 _CHECKSUM = "sha256"
 
@@ -58,10 +59,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
                 draft.rename(entry)
 
     def _entry(self, sig: Any, codegen: Any) -> Path:
-        dtypes = list(_record_dtypes(sig))
         digest = fingerprint(
             self.function,
-            dtypes,
+            filter(None, map(class_of, _record_dtypes(sig))),
             str(sig),
             codegen.magic_tuple(),
             (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),

@@ -1,15 +1,24 @@
-"""The kinds of compiled function: rules, generics and kernels."""
+"""The kinds of compiled function: rules, generics, kernels, and the primitives below them."""
 
+import functools
 import inspect
+import sys
+import threading
+import weakref
 from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
+import numba
 import numpy as np
 from numba import types
+from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 
 from .cache import KernelCache
-from .records import Record, dtype_of
+from .errors import CompileError, compile_error, explained
+from .fingerprint import is_ours
+from .records import Record, class_of, own_rules, users_rules_digest
+from .uncompiled import row_of, run_uncompiled
 
 P = ParamSpec("P")
 R = TypeVar("R", covariant=True)
@@ -25,16 +34,47 @@ _OPTIONS = {
     "_nrt": False,
 }
 
+_dispatchers: weakref.WeakSet["_Dispatcher"] = weakref.WeakSet()
+_digests_by_class_name: dict[str, str] = {}
+_compiling = threading.local()
+
+
+class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
+    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
+        super().__init__(function, targetoptions={**_OPTIONS, **options})
+        _dispatchers.add(self)
+
+    def compile(self, sig: Any) -> Any:
+        try:
+            return super().compile(sig)
+        except Exception as error:
+            # Each caller fails in turn, so the first of the user's functions to fail is at fault.
+            if not is_ours(self.py_func.__module__) and not getattr(_compiling, "error", None):
+                is_plain = isinstance(error, CompileError)
+                _compiling.error = error if is_plain else explained(self.py_func, error, sig)
+            raise
+
+    def forget(self) -> None:
+        self._reset_overloads()
+        self._compiler._failed_cache.clear()
+
+    def __reduce__(self) -> Any:
+        module = sys.modules.get(self.__module__)
+        if is_ours(self.__module__) and getattr(module, self.__name__, None) is self:
+            return self.__name__
+        return type(self), (self.py_func,)
+
 
 def _widened(argument: Any) -> Any:
     argument = types.unliteral(argument)
     return types.int64 if isinstance(argument, types.Integer) else argument
 
 
-class _Rule(CPUDispatcher):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], *, inline: bool = True) -> None:
-        options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": inline}
-        super().__init__(function, targetoptions=options)
+class _Rule(_Dispatcher):
+    is_inlined = True
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, no_cpython_wrapper=True, forceinline=self.is_inlined)
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # One compiled copy serves every integer width and every constant.
@@ -42,33 +82,87 @@ class _Rule(CPUDispatcher):  # type: ignore[misc]
         return super().get_call_template([_widened(kind) for kind in args], widened)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        plain = (int(value) if isinstance(value, np.integer) else value for value in args)
-        return self.py_func(*plain, **kwargs)
+        return run_uncompiled(self.py_func, *args, **kwargs)
+
+
+class _LargeRule(_Rule):
+    is_inlined = False
 
 
 class _Generic(_Rule):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function)
-        self.implementations: dict[np.dtype[Any], _Rule] = {}
+    is_inherited = True
 
-    def register(self, function: Callable[..., Any]) -> _Rule:
-        first = next(iter(inspect.signature(function, eval_str=True).parameters.values()))
-        if not (isinstance(first.annotation, type) and issubclass(first.annotation, Record)):
-            raise TypeError(f"annotate {first.name!r} in {function.__name__}() with a state class")
-        compiled = self.implementations[dtype_of(first.annotation)] = _Rule(function)
+    def register(self, function: Any) -> _Rule:
+        function = getattr(function, "py_func", function)
+        parameters = list(inspect.signature(function, eval_str=True).parameters.values())
+        wanted = list(inspect.signature(self.py_func).parameters)
+        record = parameters[0].annotation if parameters else None
+        if not (isinstance(record, type) and issubclass(record, Record)):
+            raise TypeError(f"annotate {wanted[0]!r} in {function.__name__}() with a state class")
+        if not sum(p.default is p.empty for p in parameters) <= len(wanted) <= len(parameters):
+            raise compile_error(function, f"{self.__name__} takes ({', '.join(wanted)})")
+        compiled = own_rules(record)[self] = _Rule(function)
+        if is_ours(record.__module__) and not is_ours(function.__module__):
+            forget_compiled()
         return compiled
 
+    def rule_for(self, record: type | None) -> _Rule | None:
+        bases = record.__mro__[: None if self.is_inherited else 1] if record else ()
+        return next((own_rules(base)[self] for base in bases if self in own_rules(base)), None)
+
     def supports(self, dtype: np.dtype[Any]) -> bool:
-        return dtype in self.implementations
+        return self.rule_for(class_of(dtype)) is not None
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
-        return _Rule.get_call_template(self.implementations.get(args[0].dtype, self), args, kws)
+        chosen = self._chosen(args[0].dtype)
+        template = _Rule.get_call_template(chosen, args, kws)
+        for signature in chosen.nopython_signatures:
+            is_whole = isinstance(signature.return_type, types.Integer | types.Boolean)
+            if not is_whole and self.py_func.__annotations__.get("return") is int:
+                cause = f"it must return a whole number on every path, not {signature.return_type}"
+                raise compile_error(chosen.py_func, cause)
+        return template
 
     def get_overload(self, sig: Any) -> Any:
-        return _Rule.get_overload(self.implementations.get(sig[0].dtype, self), sig)
+        return _Rule.get_overload(self._chosen(sig[0].dtype), sig)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return _Rule.__call__(self.implementations.get(args[0].dtype, self), *args, **kwargs)
+        return run_uncompiled(self._chosen(row_of(args[0]).dtype).py_func, *args, **kwargs)
+
+    def _chosen(self, dtype: np.dtype[Any]) -> _Rule:
+        return self.rule_for(class_of(dtype)) or self
+
+
+class _ExactGeneric(_Generic):
+    is_inherited = False
+
+
+class _Kernel(_Dispatcher):
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function, nogil=True)
+        self._cache = KernelCache(function)
+        self.entry_points: dict[np.dtype[Any], Callable[..., Any]] = {}
+
+    def forget(self) -> None:
+        super().forget()
+        self.entry_points.clear()
+
+    def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
+        _compiling.error = None
+        try:
+            return super()._compile_for_args(*args, **kws)
+        except Exception as error:
+            if _compiling.error is None and not isinstance(error, CompileError):
+                raise
+            raise (_compiling.error or error).with_traceback(None) from None
+
+
+class _Primitive(_Intrinsic):  # type: ignore[misc]
+    def __call__(self, *args: Any) -> Any:
+        return self.py_func(*args)
+
+    def __reduce__(self) -> str:
+        return str(self.__name__)
 
 
 class Generic(Protocol[P, R]):
@@ -91,22 +185,68 @@ def rule(function: F) -> F:
 
 def large_rule(function: F) -> F:
     """A rule that is not forced inline: it is recursive, or long and used in many places."""
-    return cast(F, _Rule(function, inline=False))
+    return cast(F, _LargeRule(function))
 
 
 def generic(function: Callable[P, R]) -> Generic[P, R]:
     """A rule that each game supplies, as with `functools.singledispatch`.
 
-    The body is the default, for games that register nothing.
+    A state class inherits the rules of its bases. The body is the default where none has one.
     """
     return cast(Generic[P, R], _Generic(function))
+
+
+def uninherited_generic(function: Callable[P, R]) -> Generic[P, R]:
+    """A generic whose rules are true of one game alone, so that a variant gets the default."""
+    return cast(Generic[P, R], _ExactGeneric(function))
 
 
 def kernel(function: F) -> F:
     """Compile an entry point that Python calls: it releases the GIL and is cached on disk.
 
-    Kernels check no bounds, so callers validate what they pass.
+    Kernels check no bounds, so callers validate what they pass. With `NUMBA_DISABLE_JIT=1` they
+    run as plain Python, and so do the rules that they call.
     """
-    dispatcher = CPUDispatcher(function, targetoptions={**_OPTIONS, "nogil": True})
-    dispatcher._cache = KernelCache(function)
-    return cast(F, dispatcher)
+    return cast(F, _Rule(function) if numba.config.DISABLE_JIT else _Kernel(function))
+
+
+def specialised(function: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel without the type checks that cost most of a call.
+
+    It takes arguments just like the examples, but the first as plain bytes: a `V` dtype.
+    """
+    dtype = examples[0].dtype
+    if not isinstance(function, _Kernel):
+        return lambda rows, *rest: function(rows.view(dtype), *rest)
+    if dtype not in function.entry_points:
+        function.entry_points[dtype] = function._compile_for_args(*examples)
+    return function.entry_points[dtype]
+
+
+def primitive(
+    generate_code: Callable[..., Any], *, wants_constants: bool = False
+) -> Callable[[F], F]:
+    """Give a Python function a numba intrinsic that takes its place in compiled code."""
+
+    def decorate(function: F) -> F:
+        made = _Primitive(function.__name__, generate_code, prefer_literal=wants_constants)
+        made._register()
+        functools.update_wrapper(made, function)
+        made.py_func = function
+        return cast(F, made)
+
+    return decorate
+
+
+def follow_edits(record: type[Record]) -> None:
+    """If a user's rules for this class have been edited, drop what was compiled from the old."""
+    digest, name = users_rules_digest(record), f"{record.__module__}.{record.__qualname__}"
+    if _digests_by_class_name.setdefault(name, digest) != digest:
+        _digests_by_class_name[name] = digest
+        forget_compiled()
+
+
+def forget_compiled() -> None:
+    """Kernels that are unchanged come back from the disk cache."""
+    for dispatcher in list(_dispatchers):
+        dispatcher.forget()

@@ -1,11 +1,13 @@
 """Typed classes that describe one row of a numpy record array."""
 
-import functools
 import typing
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..validation import InputError
+from .fingerprint import fingerprint, is_ours
 
 Flag = Annotated[bool, np.bool_]
 Int8 = Annotated[int, np.int8]
@@ -24,19 +26,73 @@ class Record:
     """
 
 
+# A class keeps its dtype and its rules among its own attributes, so that both go along when
+# cloudpickle sends a notebook's class to another process.
+_DTYPE, _RULES = "_record_dtype", "_record_rules"
+_classes_by_tag: dict[str, type[Record]] = {}
+
+
 def dtype_of(record: type[Record]) -> np.dtype[Any]:
-    return _dtype_of(typing.cast(Any, record))
+    """The numpy dtype whose rows have the fields that the class declares."""
+    dtype = vars(record).get(_DTYPE)
+    return bind(record, _new_dtype(record) if dtype is None else dtype)
 
 
-@functools.cache
-def _dtype_of(record: Any) -> np.dtype[Any]:
-    fields = [
-        (name, np.dtype(hint.__metadata__[0]), hint.__metadata__[1:])
-        for name, hint in typing.get_type_hints(record, include_extras=True).items()
+def bind(record: type[Record], dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """Let rows of this dtype follow the class's rules. Another process may have made the dtype."""
+    assert dtype.names is not None
+    _classes_by_tag[dtype.names[-1]] = record
+    if _DTYPE not in vars(record):
+        setattr(record, _DTYPE, dtype)
+    return dtype
+
+
+def class_of(dtype: np.dtype[Any]) -> type[Record] | None:
+    return _classes_by_tag.get(dtype.names[-1]) if dtype.names else None
+
+
+def own_rules(record: type) -> dict[Any, Any]:
+    """For each generic, the rule that is registered for this very class."""
+    if not issubclass(record, Record):
+        return {}
+    if _RULES not in vars(record):
+        setattr(record, _RULES, {})
+    rules: dict[Any, Any] = vars(record)[_RULES]
+    return rules
+
+
+def rules_from_elsewhere() -> list[tuple[type, Any, Any]]:
+    """(class, generic, rule) for the users' rules that importing the class would not bring."""
+    records = {base for record in _classes_by_tag.values() for base in record.__mro__}
+    return [
+        (record, generic, rule)
+        for record in records
+        for generic, rule in own_rules(record).items()
+        if rule.py_func.__module__ != record.__module__ and not is_ours(rule.py_func.__module__)
     ]
+
+
+def users_rules_digest(record: type[Record]) -> str:
+    """Of the rules that users have registered for the class or its bases; empty without any."""
+    rules = [rule for base in record.__mro__ for rule in own_rules(base).values()]
+    theirs = tuple(rule for rule in rules if not is_ours(rule.py_func.__module__))
+    return fingerprint(theirs, [record]) if theirs else ""
+
+
+def _new_dtype(record: type[Record]) -> np.dtype[Any]:
+    fields = []
+    for name, hint in typing.get_type_hints(record, include_extras=True).items():
+        if not hasattr(hint, "__metadata__"):
+            raise InputError(
+                f"the field {record.__name__}.{name} needs a size: annotate it with Flag, Int8, "
+                "Int16, Int32 or Int64, or as Annotated[list[int], np.int8, LENGTH]"
+            )
+        fields.append((name, np.dtype(hint.__metadata__[0]), hint.__metadata__[1:]))
     # Widest first, so that all are aligned with no gaps, and equal rows have equal bytes.
     fields.sort(key=lambda field: -field[1].itemsize)
-    # The filler's name keeps two games with the same fields apart.
+    # The filler's name keeps two games with the same fields apart, and two edits of one game.
     filler = 8 - np.dtype(fields).itemsize % 8
-    name = f"{record.__module__}.{record.__qualname__}"
-    return np.dtype((np.record, [*fields, (name, np.int8, (filler,))]))
+    tag = f"{record.__module__}.{record.__qualname__}"
+    if not is_ours(record.__module__):
+        tag += "_" + fingerprint((), [], fields, users_rules_digest(record))[:12]
+    return np.dtype((np.record, [*fields, (tag, np.int8, (filler,))]))

@@ -1,18 +1,18 @@
-"""Memory for compiled code, which cannot allocate. None of this runs in plain Python."""
+"""Memory for compiled code, which cannot allocate."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba.core import cgutils, types
-from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from .jit import primitive
 from .records import Record
+from .uncompiled import plain, row_of
 
 R = TypeVar("R", bound=Record)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
 def _stack_copy(typing_context: Any, row: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         place = cgutils.alloca_once(builder, context.get_data_type(row))
@@ -24,7 +24,6 @@ def _stack_copy(typing_context: Any, row: Any) -> Any:
     return row(row), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
 def _overwrite(typing_context: Any, target: Any, source: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         size = context.get_constant(types.int64, source.size)
@@ -34,14 +33,18 @@ def _overwrite(typing_context: Any, target: Any, source: Any) -> Any:
     return (types.none(target, source), generate) if target == source else None
 
 
-copy_of: Callable[[R], R] = _stack_copy
-"""A scratch copy of a row. It lives on the stack, so never return it."""
+@primitive(_stack_copy)
+def copy_of(row: R) -> R:
+    """A scratch copy of a row. It lives on the stack, so never return it."""
+    return cast(R, plain(row_of(row).copy()[()]))
 
-overwrite: Callable[[R, R], None] = _overwrite
-"""`overwrite(target, source)` copies one row onto another."""
+
+@primitive(_overwrite)
+def overwrite(target: R, source: R) -> None:
+    """Copy one row onto another."""
+    row_of(target)[...] = row_of(source)
 
 
-@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _stack_array(typing_context: Any, length: Any, element: Any) -> Any:
     if not isinstance(length, types.IntegerLiteral):
         return None
@@ -67,5 +70,7 @@ def _stack_array(typing_context: Any, length: Any, element: Any) -> Any:
     return kind(length, element), generate
 
 
-scratch: Callable[[int, Any], NDArray[Any]] = _stack_array
-"""`scratch(LENGTH, np.int64)`: zeros of a constant length, on the stack like `copy_of`."""
+@primitive(_stack_array, wants_constants=True)
+def scratch(length: int, element: Any) -> NDArray[Any]:
+    """`scratch(LENGTH, np.int64)`: zeros of a constant length, on the stack like `copy_of`."""
+    return cast(NDArray[Any], plain(np.zeros(length, element)))

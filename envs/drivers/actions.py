@@ -36,16 +36,21 @@ def checked_actions(
     game: AnyGame,
     actions: object,
     legal: NDArray[np.int64],
-    movers: NDArray[np.integer],
+    states: Rows,
+    rows: NDArray[np.intp] | None = None,
     *,
     names_row: bool = False,
 ) -> NDArray[np.int64]:
-    """`as_actions`, if each is legal in its row. Otherwise the error for the first that is not."""
+    """`as_actions`, if each is legal in its row. Otherwise the error for the first that is not.
+
+    The actions are for `states[rows]`, or for all of the states.
+    """
     checked = as_actions(actions, len(legal))
     row = _first_illegal(legal, checked)
     if row >= 0:
         where = f"game {row}: " if names_row else ""
-        raise game.illegal(int(checked[row]), movers[row], legal[row], where)
+        state = states[row if rows is None else rows[row]]
+        raise game.illegal(int(checked[row]), state.player, legal[row], where, state)
     return checked
 
 

@@ -9,8 +9,7 @@ from pydantic import Field
 
 from ..compiling import Rows, kernel, overwrite, rule, spread
 from ..contract import CUT_OFF, FINISHED, GameState, apply_action, is_over, legal_actions, observe
-from ..game import AnyGame
-from ..registry import make_game
+from ..registry import GameLike, make_game
 from ..streams import make_streams, spawn_keys
 from ..system.cores import over_slices
 from ..system.memory import require_memory
@@ -45,7 +44,10 @@ class _Shape(Settings):
 class Batch:
     """Game `i` is the same for a seed whatever the size, the threads and the other games do."""
 
-    def __init__(self, game: AnyGame, size: int, seed: int | None = None, threads: int = 1) -> None:
+    def __init__(
+        self, game: GameLike, size: int, seed: int | None = None, threads: int = 1
+    ) -> None:
+        game = make_game(game)
         shape = validated(_Shape, {"size": size, "threads": threads})
         self.game, self.size, self.threads = game, shape.size, shape.threads
         bytes_each = 2 * (game.dtype.itemsize + game.observation_size + game.num_actions) + 200
@@ -70,8 +72,7 @@ class Batch:
     def step(self, actions: ArrayLike, out: Step | None = None) -> Step:
         """Make one move in every game. Pass an earlier `Step` as `out` to reuse its arrays."""
         script = self._started()
-        movers = self._states["player"]
-        checked = checked_actions(self.game, actions, self._legal, movers, names_row=True)
+        checked = checked_actions(self.game, actions, self._legal, self._states, names_row=True)
         step = self._new_step() if out is None else self._checked(out)
         games = self._states, self._final_states, self._slots, self._legal
         scale = self.game.score_per_unit
@@ -155,7 +156,7 @@ class Batch:
 
 
 def make_batch(
-    game: str | AnyGame, /, size: int, seed: int | None = None, threads: int = 1, **options: Any
+    game: GameLike, /, size: int, seed: int | None = None, threads: int = 1, **options: Any
 ) -> Batch:
     """A batch of `size` games. The other keywords are the game's options."""
     return Batch(make_game(game, **options), size, seed, threads)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import Flag, Int64, Rows, dtype_of, overwrite, rule
-from ..contract import CHANCE, GameState, apply_chance, draw_outcome, legal_actions
+from ..contract import CHANCE, GameState, apply_chance, draw_outcome
 from ..game import DRAWN
 from ..streams import Stream, child_key, root_key, spawn_keys
 
@@ -41,8 +41,3 @@ def follow_script(state: GameState, slot: Slot, script: NDArray[np.int64]) -> No
         if slot.is_scripted and event < len(script) and script[event] != DRAWN:
             outcome = script[event]
         apply_chance(state, outcome)
-
-
-@rule
-def mover_actions(state: GameState) -> int:
-    return legal_actions(state) if state.player >= 0 else 0

@@ -5,17 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import Rows, count, kernel, lowest, overwrite, rule
-from ..contract import (
-    CHANCE,
-    GameState,
-    apply_action,
-    apply_chance,
-    chance_outcomes,
-    chance_weight,
-    total_weight,
-)
-from .episodes import mover_actions
+from ..compiling import Rows, count, kernel, lowest, overwrite
+from ..contract import CHANCE, apply_event, chance_weight, possible_events, total_weight
 
 
 class Successors(NamedTuple):
@@ -41,21 +32,11 @@ def successors(states: Rows) -> Successors:
     return found
 
 
-@rule
-def branches(state: GameState) -> int:
-    if state.player != CHANCE:
-        return mover_actions(state)
-    outcomes = 0
-    for outcome in range(chance_outcomes(state)):
-        outcomes |= (chance_weight(state, outcome) > 0) << outcome
-    return outcomes
-
-
 @kernel
 def _count(states: Rows) -> int:
     total = 0
     for row in range(len(states)):
-        total += count(branches(states[row]))
+        total += count(possible_events(states[row]))
     return total
 
 
@@ -69,7 +50,7 @@ def _expand(
 ) -> None:
     child = 0
     for row in range(len(states)):
-        state, rest = states[row], branches(states[row])
+        state, rest = states[row], possible_events(states[row])
         while rest:
             move = lowest(rest)
             rest &= rest - 1
@@ -77,7 +58,5 @@ def _expand(
             parents[child], moves[child], chances[child] = row, move, 1.0
             if state.player == CHANCE:
                 chances[child] = chance_weight(state, move) / total_weight(state)
-                apply_chance(children[child], move)
-            else:
-                apply_action(children[child], move)
+            apply_event(children[child], move)
             child += 1

@@ -1,28 +1,32 @@
 """A fixed set of games, each played to its end: what arenas and training collect from."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..compiling import Rows, copy_of, count, kernel, lowest, overwrite
-from ..contract import CUT_OFF, apply_action, settle_chance, tally
-from ..game import AnyGame
-from ..streams import make_streams, spawn_keys
+from ..contract import CUT_OFF, apply_action, mover_actions, settle_chance, tally
+from ..registry import GameLike, make_game
+from ..streams import make_streams, root_key, spawn_keys
+from ..system.memory import require_memory
+from ..validation import IllegalActionError, InputError
 from .actions import checked_actions
-from .episodes import mover_actions
 from .view import View, view_of
 
 _RESTART = -1
 
 
 class Matches:
-    """Forced moves are made at once, so every pending decision is a real choice.
+    """A fixed set of games. Forced moves are made at once, so each pending decision is a choice.
 
-    `deal_keys` fix each game's cards or throws, and `choice_keys` its agents' random choices.
+    `deal_keys` fix each game's cards or throws, and `choice_keys` its agents' random choices: two
+    rows with one deal key are a duplicate deal. `make_matches` draws both from a seed.
     """
 
     def __init__(
         self,
-        game: AnyGame,
+        game: GameLike,
         deal_keys: NDArray[np.int64],
         choice_keys: NDArray[np.int64],
         *,
@@ -30,7 +34,7 @@ class Matches:
         counters: int = 0,
     ) -> None:
         size = len(deal_keys)
-        self.game = game
+        self.game = game = make_game(game)
         self.states = np.zeros(size, game.dtype)
         self.players = np.zeros(size, np.int64)
         self.decisions = np.zeros(size, np.int64)
@@ -41,11 +45,17 @@ class Matches:
         self._streams = make_streams(deal_keys)
         self._choice_keys = np.zeros(size, np.int64)
         self._start = game.initial_state() if start is None else start
+        if self._start.dtype != game.dtype or self._start.shape != (1,):
+            raise InputError(f"start must be an array of one state of {game}")
+        if 0 < counters < game.counters:
+            raise InputError(f"{game} has {game.counters} counters, not {counters}")
         self.restart(np.arange(size), deal_keys, choice_keys)
 
     def restart(
         self, rows: NDArray[np.intp], deal_keys: NDArray[np.int64], choice_keys: NDArray[np.int64]
     ) -> None:
+        """Begin new games in these rows."""
+        rows = self._checked(rows)
         self._streams[rows], self._choice_keys[rows] = make_streams(deal_keys), choice_keys
         self.decisions[rows] = self.counts[rows] = 0
         self._advance(rows, np.full(len(rows), _RESTART))
@@ -55,14 +65,29 @@ class Matches:
         return np.flatnonzero(self.players >= 0)
 
     def view(self, rows: NDArray[np.intp], *, sees_all: bool = False) -> View:
+        """The pending decisions in these rows, as an agent takes them."""
+        rows = self._checked(rows)
         keys = spawn_keys(self._choice_keys[rows], self.decisions[rows])
         return view_of(self.game, self.states, rows, keys, sees_all=sees_all)
 
     def step(self, rows: NDArray[np.intp], actions: object) -> None:
         """Make one move in each of these distinct rows, or raise and make none."""
-        checked = checked_actions(self.game, actions, self.legal[rows], self.players[rows])
+        rows = self._checked(rows)
+        if (ended := rows[self.players[rows] < 0]).size:
+            raise IllegalActionError(f"game {ended[0]} is over")
+        if not (rows[1:] > rows[:-1]).all() and len(np.unique(rows)) < len(rows):
+            raise InputError("a row is given twice")
+        checked = checked_actions(self.game, actions, self.legal[rows], self.states, rows)
         self._advance(rows, checked)
         self.decisions[rows] += 1
+
+    def _checked(self, rows: ArrayLike) -> NDArray[np.intp]:
+        array, size = np.asarray(rows), len(self.states)
+        if array.ndim != 1 or (
+            array.size and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= size)
+        ):
+            raise InputError(f"rows are a list of whole numbers from 0 to {size - 1}")
+        return np.ascontiguousarray(array, np.intp)
 
     def _advance(self, rows: NDArray[np.intp], actions: NDArray[np.int64]) -> None:
         games = self.states, self._streams, self.counts, self.asked_seats, self.players, self.legal
@@ -74,8 +99,24 @@ class Matches:
         return self.states["score"][:, : self.game.players].astype(np.int64)
 
     @property
+    def returns(self) -> NDArray[np.float64]:
+        """[games, seats]: the rewards so far, summed."""
+        return self.scores / self.game.score_per_unit
+
+    @property
     def truncated(self) -> NDArray[np.bool_]:
+        """[games]: whether each was cut off before its end."""
         return np.equal(self.players, CUT_OFF)
+
+
+def make_matches(game: GameLike, /, size: int, seed: int | None = None, **options: Any) -> Matches:
+    """`size` games, each with its own deal. The other keywords are the game's options."""
+    game = make_game(game, **options)
+    if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 1:
+        raise InputError(f"size is a whole number from 1 up, not {size!r}")
+    require_memory(size * (2 * game.dtype.itemsize + 100), f"a set of {size:,} games")
+    keys = spawn_keys(root_key(seed, "matches"), np.arange(size))
+    return Matches(game, keys, spawn_keys(keys, -1))
 
 
 @kernel

@@ -1,6 +1,5 @@
 """One game at a time: what the PettingZoo adapter and interactive tools are built on."""
 
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -8,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import Rows, copy_of, kernel
-from ..contract import CUT_OFF, FINISHED, apply_action, observe
-from ..game import AnyGame
+from ..contract import CUT_OFF, FINISHED, apply_action, mover_actions, observe
+from ..registry import GameLike, make_game
 from ..validation import IllegalActionError, InputError
-from .episodes import begin_episode, follow_script, make_slots, mover_actions
+from .episodes import begin_episode, follow_script, make_slots
 from .transcript import Transcript, transcribe
 from .view import View, concealed, view_of
 
@@ -21,8 +20,8 @@ _FIRST_ROW = np.zeros(1, np.intp)
 class Table:
     """`reset` begins each game. With the same seed, it plays the games of a batch's first row."""
 
-    def __init__(self, game: AnyGame, seed: int | None = None) -> None:
-        self.game = game
+    def __init__(self, game: GameLike, seed: int | None = None) -> None:
+        self.game = game = make_game(game)
         self.states = np.zeros(1, game.dtype)
         self._slots = make_slots(seed, 1)
         self._scores = [0] * game.players
@@ -37,15 +36,10 @@ class Table:
         self._scores = self._current_scores()
 
     def step(self, action: Any) -> list[float] | None:
-        """Make a move. Returns each seat's reward, or `None` if all are zero."""
+        """Make a move, by number or name. Returns each seat's reward, or `None` if all are zero."""
         if self.is_over:
             raise IllegalActionError("no game is under way; call reset() first")
-        try:
-            number = -1 if isinstance(action, bool | np.bool_) else operator.index(action)
-        except TypeError:
-            number = -1
-        if not (0 <= number < self.game.num_actions and self.legal >> number & 1):
-            raise self.game.illegal(action if number < 0 else number, self.player, self.legal)
+        number = self.game.checked_action(action, self.states, self.legal)
         self.player, self.legal, has_scored = _step(self.states, self._slots, self._script, number)
         if not has_scored:
             return None

@@ -16,11 +16,11 @@ from ..contract import (
     draw_outcome,
     is_over,
     legal_actions,
+    mover_actions,
 )
 from ..game import AnyGame
 from ..streams import make_streams
 from ..validation import InputError
-from .episodes import mover_actions
 
 
 class Transcript(NamedTuple):
@@ -50,7 +50,7 @@ def replay(game: AnyGame, transcript: Transcript) -> Rows:
         problem = "is missing" if chances_used == len(chance) else "is impossible"
         raise InputError(f"chance outcome {chances_used + 1} {problem}")
     if player >= 0 and moves < len(actions):
-        raise game.illegal(int(actions[moves]), player, legal, f"move {moves + 1}: ")
+        raise game.illegal(int(actions[moves]), player, legal, f"move {moves + 1}: ", states[moves])
     if moves < len(actions) or chances_used < len(chance):
         raise InputError(f"there is more after move {moves}, where the game stops")
     return states

@@ -15,7 +15,6 @@ from ..tricks.play import (
     cards_held,
     cards_that_beat,
     deal_card,
-    dealing_weight,
     end_deal,
     following_suit,
     gather_cards,
@@ -231,16 +230,6 @@ def stake(state: State) -> int:
 @rule
 def contract_stake(state: State) -> int:
     return stake(state) * state.tariffs[state.contract - BETTEL]
-
-
-@contract.chance_outcomes.register
-def chance_outcomes(state: State) -> int:
-    return SEATS
-
-
-@contract.chance_weight.register
-def chance_weight(state: State, seat: int) -> int:
-    return dealing_weight(state, seat)
 
 
 @contract.apply_chance.register

@@ -85,6 +85,12 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
 
 
 class KuhnPoker(Game[Settings, State]):
+    """Kuhn poker: two seats stake one chip and get one card each, of J, Q and K (the highest).
+
+    In turn they pass, or bet one more chip. After a bet, a pass folds and a bet calls. After two
+    passes or a called bet, the higher card wins.
+    """
+
     name = "kuhn_poker"
     options_class = Settings
     state_class = State
@@ -106,3 +112,7 @@ class KuhnPoker(Game[Settings, State]):
         cards = " ".join("?" if card == HIDDEN else CARDS[card] for card in view.cards)
         moves = " ".join(self.action_name(has(view.bets, move)) for move in range(view.moves))
         return f"Kuhn poker. Cards: {cards}. Moves: {moves or '-'}"
+
+    def retrace(self, state: State) -> list[int]:
+        moves = [int(has(state.bets, move)) for move in range(state.moves)]
+        return [3 * state.cards[0] + state.cards[1], *moves]

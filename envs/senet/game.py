@@ -4,15 +4,15 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import Field
 
-from ..compiling import Rows, has, kernel, members
+from ..compiling import has, members
 from ..contract import FINISHED
 from ..fields import Layout
 from ..game import Game, Start
 from ..pictures import Scene, Suits
 from ..validation import InputError, Settings, Whole, validated
+from . import explanations
 from .observation import LAYOUT
 from .picture import board
 from .rules import OFF, PASS, RACING, REJUVENATION, SQUARES, WATER, State, line_up, target_of
@@ -118,9 +118,18 @@ class Senet(Game[Options, State]):
     def announce(self, state: State, action: int, seat: int | None) -> str:
         if action == PASS:
             return f"threw {state.throw}, passes"
-        target = _target(np.array([state]), action + 1)
+        target = target_of(state, action + 1)
         places = {WATER: "the water", OFF: "off the board"}
         return f"threw {state.throw}, {action + 1} to {places.get(target, target)}"
+
+    def why_illegal(self, view: State, action: int) -> str:
+        return explanations.why_illegal(view, action)
+
+    def rules_text(self) -> str:
+        return explanations.rules_text(self.options)
+
+    def legend(self) -> str:
+        return explanations.LEGEND
 
     def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
         return board(view, self.houses, self._heading(view, ""))
@@ -145,8 +154,3 @@ class Senet(Game[Options, State]):
             for who, side in enumerate(view.pieces)
         ]
         return "\n".join([*lines, "Borne off: " + ", ".join(off)])
-
-
-@kernel
-def _target(states: Rows, origin: int) -> int:
-    return target_of(states[0], origin)

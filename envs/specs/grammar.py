@@ -9,6 +9,7 @@ from ..validation import InputError
 
 _MAX_LENGTH = 4096
 _MAX_DEPTH = 8
+_SPECIAL = set(',"[]{}')
 _SETTINGS_START = re.compile(r":\s*(?=[\w.-]+\s*=)")
 
 
@@ -38,7 +39,17 @@ def write_spec(name: str, settings: Mapping[str, Any]) -> str:
 
 
 def spec_value(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    """The text that `parse_spec` reads back as this value."""
+    if (
+        isinstance(value, str)
+        and _value(value) == value == value.strip()
+        and not _SPECIAL & {*value}
+    ):
+        return value
+    try:
+        return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    except (TypeError, ValueError):
+        raise InputError(f"a setting holds numbers, text and lists, not {value!r:.80}") from None
 
 
 def _value(text: str) -> Any:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
@@ -41,7 +42,8 @@ def read_header(text: str | bytes, path: Path, kind: str, newest: int) -> dict[s
 
 
 def save_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], about: dict[str, Any]) -> None:
-    write_atomically(path, save(dict(tensors), metadata={"folkzoo": json.dumps(about)}))
+    in_order = {name: np.asarray(array, order="C") for name, array in tensors.items()}
+    write_atomically(path, save(in_order, metadata={"folkzoo": json.dumps(about)}))
 
 
 def load_tensors(path: Path, kind: str, newest: int) -> tuple[Tensors, dict[str, Any]]:

@@ -8,6 +8,7 @@ from ..compiling import members
 from ..validation import InputError
 
 SUITS = "EGHS"
+SUIT_NAMES = ("acorns", "leaves", "hearts", "bells")
 CARD_STYLES = {r"\?\?": "dim"} | {
     rf"\b{suit}[789TUOKA]\b": colour
     for suit, colour in zip(SUITS, ("yellow", "green", "red", "cyan"))

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import numpy as np
 
+from .. import contract
 from ..compiling import Int8, Int64, bit, count, has, lowest, rule
 from ..contract import CHANCE, FINISHED, GameState, next_seat
 
@@ -68,7 +69,12 @@ def awaits_dealer(state: TrickState) -> bool:
     return state.player == CHANCE and state.undealt == 0
 
 
-@rule
+@contract.chance_outcomes.register
+def possible_seats(state: TrickState) -> int:
+    return state.seats
+
+
+@contract.chance_weight.register
 def dealing_weight(state: TrickState, seat: int) -> int:
     """The weight of `seat` as the next dealer, or as the seat that gets the next card.
 

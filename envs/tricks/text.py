@@ -1,7 +1,8 @@
 """The table of a trick game, as lines of text."""
 
-from ..compiling import has, members
+from ..compiling import has
 from .cards import Pack
+from .history import cards_in_order
 from .play import TrickState
 
 
@@ -10,7 +11,7 @@ def tricks_so_far(view: TrickState) -> list[list[tuple[int, int]]]:
     seats = int(view.seats)
     plays = [
         (next(seat for seat in range(seats) if has(view.played[seat], card)), int(card))
-        for card in sorted(members(view.gone), key=view.order.__getitem__)
+        for card in cards_in_order(view)
     ]
     return [plays[start : start + seats] for start in range(0, len(plays), seats)]
 

@@ -1,10 +1,14 @@
 """The cache of compiled kernels, tried on a small program so that compiling is quick."""
 
+import enum
 import os
 import subprocess
 import sys
+import typing
 
 import pytest
+
+from folkzoo.envs.compiling.fingerprint import fingerprint
 
 FILES = {
     "constants.py": "STEP = 1\n",
@@ -98,3 +102,31 @@ def test_a_damaged_cache_is_rebuilt(project):
 
 def test_it_works_where_no_cache_can_be_written(project):
     assert finish(start(project, "A", cache="program.py/cache")) == ("11", True)
+
+
+class Point(typing.NamedTuple):
+    x: int
+    y: int
+
+
+class Swapped(typing.NamedTuple):
+    y: int
+    x: int
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ((1, 23), (12, 3)),
+        (((1,), 2), (1, (2,))),
+        (Point(1, 2), Swapped(1, 2)),
+        (enum.IntEnum("Suit", {"A": 1}), enum.IntEnum("Suit", {"A": 2})),
+        (enum.Enum("Suit", {"A": 1}).A, enum.Enum("Suit", {"A": 2}).A),
+        (None, 0),
+    ],
+)
+def test_constants_that_differ_give_another_key(one, other):
+    def naming(constant):
+        return fingerprint(lambda: constant, [])
+
+    assert naming(one) == naming(one) != naming(other)

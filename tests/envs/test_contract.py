@@ -55,7 +55,7 @@ def test_the_training_buffer_holds_each_seats_payoff(spec):
     game = make_game(spec)
     lineups = np.zeros((50, game.players), np.int64)
     data = collect(new_matches(game, 50), [make_agent("random", game)], lineups)
-    assert (data.masks(game).sum(axis=1) >= 2).all()
+    assert (data.view.action_mask.sum(axis=1) >= 2).all()
     returns = data.returns(np.zeros_like(data.rewards), gae_lambda=1)[:, 0]
     starts_deal = ~np.roll(data.continues, 1)
     for number, seat in set(zip(data.games, data.seats)):

@@ -1,0 +1,1 @@
+"""The contract suite that `folkzoo check-game` runs on any game."""

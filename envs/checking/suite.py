@@ -1,0 +1,151 @@
+"""Running every check on a game."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..compiling import Rows
+from ..drivers.matches import Matches
+from ..drivers.view import concealed, observations, sampled_worlds, take_rows
+from ..drivers.world_history import past_of_deal
+from ..game import AnyGame
+from ..registry import GameLike, MissingRuleError, make_game
+from ..streams import make_streams, root_key
+from ..validation import Count, Settings, validated
+from . import leaks, sampling
+from .compiled_play import Positions, advance, positions
+from .faults import CHECKS, ContractError, blaming, shown
+from .uncompiled_play import UncompiledPlay, preferences
+
+_DECISIONS_FOR_ODDS = 4  # later, the weights vary so much that the test is blind
+_MORE_FOR_RARE_PAIRS = 6  # a seat that has shown out of a suit is rare among all positions
+_WATCHED_GAMES = 300
+_TEXTS = 100
+
+
+class _Effort(Settings):
+    games: Count
+    moves: Count
+
+
+def check_game(
+    game: GameLike, *, games: int = 6000, moves: int = 5000, seed: int = 0
+) -> dict[str, Any]:
+    """Run the contract suite on a game, and raise a `ContractError` for the first fault.
+
+    It makes `moves` moves in plain Python, which sees bounds and overflow, and then plays `games`
+    compiled games. It returns the `game`, that effort, and the `checks` that were passed.
+    """
+    effort = validated(_Effort, {"games": games, "moves": moves})
+    try:
+        game = make_game(game)
+    except MissingRuleError as error:
+        raise ContractError("compile", "its definition", str(error)) from None
+    rng = np.random.default_rng(root_key(seed, "check") % 2**64)
+    _check_names(game)
+    _compile(game)
+    # Plain Python comes first: a fault that raises there could crash or hang compiled code.
+    for events, last in UncompiledPlay(game, rng).play(effort.moves):
+        _check_same_when_compiled(game, events, last)
+    _check_leaks(game, max(effort.games // 10, 3), rng)
+    _check_worlds(game, effort.games, rng)
+    return {"game": str(game), **effort.model_dump(), "checks": list(CHECKS)}
+
+
+def _check_names(game: AnyGame) -> None:
+    with blaming("action_name"):
+        names = [game.action_name(action) for action in range(game.num_actions)]
+    for name in names:
+        if not isinstance(name, str) or names.count(name) > 1:
+            raise ContractError(
+                "names", "action_name", f"{name!r} is not text, or names two actions"
+            )
+
+
+def _compile(game: AnyGame) -> None:
+    none, nothing = np.zeros(0, game.dtype), np.zeros(0, np.int64)
+    with blaming("set_up"):
+        start = game.initial_state()
+    with blaming("its rules"):
+        advance(none, make_streams(nothing), nothing)
+        observations(game, none, nothing)
+        sampled_worlds(none, 0, nothing, 1)
+        concealed(none, 0)
+        Matches(game, nothing, nothing, start=start)
+
+
+def _check_same_when_compiled(game: AnyGame, events: list[int], last: Rows) -> None:
+    state = game.new_state()
+    for event in events:
+        if event not in (state.legal_actions or dict(state.chance_outcomes)):
+            break
+        state.apply(event)
+    if state.record.tobytes() != last.tobytes():
+        cause = (
+            f"the events {events} lead elsewhere when compiled; a rule must depend on its "
+            "arguments alone, and keep its numbers within 64 bits"
+        )
+        raise ContractError("compile", "apply_action", cause + shown(last[0]))
+
+
+def _check_leaks(game: AnyGame, games: int, rng: np.random.Generator) -> None:
+    hides_anything = False
+    for pending in positions(game, preferences(game, games, rng), rng):
+        for seat in range(game.players):
+            hides_anything |= leaks.check_observations(game, pending, seat)
+    if hides_anything != game.hides_information:
+        does = "erases something" if hides_anything else "never erases anything"
+        cause = f"it {does}, though hides_information is {game.hides_information}"
+        raise ContractError("leak", "conceal", cause)
+
+
+def _check_worlds(game: AnyGame, games: int, rng: np.random.Generator) -> None:
+    """In games of uniformly random moves, whose odds are known."""
+    weights = np.ones(games)
+    for length, pending in enumerate(_uniform_play(game, games * game.hides_information, rng)):
+        _check_sampling(game, pending, weights if length < _DECISIONS_FOR_ODDS else None, rng)
+        if length < _DECISIONS_FOR_ODDS:
+            weights[pending.games] *= np.bitwise_count(pending.legal)
+    kept = _one_from_each(
+        game, games * (_MORE_FOR_RARE_PAIRS if game.hides_information else 1), rng
+    )
+    for seat in range(game.players if len(kept) else 0):
+        worlds = sampling.fitting_worlds(game, kept, seat, rng)[0]
+        sampling.check_possible(game, kept, worlds)
+        for row in range(seat, min(len(kept), _TEXTS), game.players):
+            state, world = kept[row : row + 1], worlds[row : row + 1]
+            leaks.check_texts(game, state, world, seat)
+            _check_history(game, state, "history", "retrace")
+            _check_history(game, world, "sampling", "sample_worlds")
+
+
+def _uniform_play(game: AnyGame, games: int, rng: np.random.Generator) -> Iterator[Positions]:
+    return positions(game, np.zeros((games, game.num_actions)), rng)
+
+
+def _one_from_each(game: AnyGame, games: int, rng: np.random.Generator) -> Rows:
+    kept = np.zeros(games, game.dtype)
+    for length, pending in enumerate(_uniform_play(game, games, rng)):
+        is_kept = rng.integers(length + 1, size=len(pending.games)) == 0
+        kept[pending.games[is_kept]] = pending.states[is_kept]
+    return take_rows(kept, np.flatnonzero(kept["seats"]))
+
+
+def _check_sampling(
+    game: AnyGame, pending: Positions, weights: Any, rng: np.random.Generator
+) -> None:
+    states = pending.states if weights is not None else pending.states[:_WATCHED_GAMES]
+    for seat in range(game.players):
+        worlds = sampling.fitting_worlds(game, states, seat, rng)
+        if weights is not None:
+            sampling.check_odds(game, states, worlds, weights[pending.games])
+
+
+def _check_history(game: AnyGame, state: Rows, check: str, rule: str) -> None:
+    with blaming("retrace"):
+        events = game.retrace(state[0])
+        if events is None or past_of_deal(game, state) is not None:
+            return
+    cause = f"retrace gives {[int(event) for event in events]}, which do not lead to this state"
+    raise ContractError(check, rule, cause + shown(state[0]))

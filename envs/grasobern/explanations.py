@@ -1,0 +1,66 @@
+"""Grasobern in words: its rules in brief, and why a move is illegal."""
+
+from ..compiling import has
+from ..tricks.cards import Pack
+from ..tricks.explanations import TRICK_RULES, why_not_this_card
+from . import rules
+from .rules import BETTEL, CARDS, MORD, State
+
+_ALLOWED = {
+    rules.CUT: "at the cut a seat can only pass or knock",
+    rules.AUCTION: "in the auction a seat can only pass, or bid bettel, herrenbettel or mord",
+    rules.CALL: "after a Mord the declarer says herrenmord, or calls a card that he does not hold",
+    rules.GIVE: "the declarer must give one of his own eight cards for the called one",
+    rules.ANSWER: "the holder of the called card can only pass or say retourbettel",
+}
+
+
+def why_illegal(view: State, action: int, pack: Pack) -> str:
+    if view.phase == rules.AUCTION and BETTEL <= action <= MORD:
+        return "a bid must be higher than the standing one"
+    if view.phase != rules.PLAY:
+        return _ALLOWED[view.phase]
+    if action >= CARDS and not view.contracts:
+        return "there are no contracts with these options, so a seat must play a card"
+    if action == rules.SCHLEICHMORD:
+        return (
+            "schleichmord can be said only in the normal game, on lead, having won every trick "
+            "so far (at least one), and with three or more cards in hand"
+        )
+    if action >= CARDS:
+        return "play has begun, so a seat must play a card"
+    if reason := why_not_this_card(view, action, pack):
+        return reason
+    if rules.is_bettel(view.contract):
+        return f"in a Bettel a seat must beat {pack.name(view.best_card)} if it can"
+    why = "a higher leaf is in the trick" if has(view.suit_led, action) else "it cannot follow suit"
+    return f"a seat must play the penalty card {pack.name(view.grasober)} when {why}"
+
+
+def rules_text(start: State, pack: Pack) -> str:
+    """For the options that the initial state holds."""
+    card = pack.name(start.grasober)
+    duty = "pays its 2 blocks unless he plays" if start.may_revoke else "must play"
+    lines = [
+        f"Grasobern: four seats with eight cards each. {TRICK_RULES}",
+        "In the normal game each is for himself. Taking the first trick costs 1 block, the last "
+        f"trick 1, and the trick with {card} 2. A seat wins 1 block less those costs. The holder "
+        f"of {card} {duty} it when he cannot follow suit, or when leaves were led and a higher "
+        "leaf is in the trick.",
+    ]
+    if start.knocking:
+        lines.append("Before any card is seen, one seat may knock, which doubles all payments.")
+    if start.contracts:
+        bettel, herrenbettel, mord, herrenmord, retourbettel, schleichmord = start.tariffs
+        lines += [
+            "In the auction each seat passes or outbids once; four passes give the normal game. "
+            "A declarer leads, and wins the tariff from each other seat or pays it to each.",
+            f"bettel ({bettel}): take no trick; everybody must beat the best card if able. "
+            f"herrenbettel ({herrenbettel}): the same, with an open hand after the first trick.",
+            f"mord ({mord}): take every trick, after calling a card and giving one for it, or "
+            f"without that exchange as herrenmord ({herrenmord}). The called card's holder may "
+            f"answer retourbettel ({retourbettel}), and play a Bettel instead.",
+            f"schleichmord ({schleichmord}): in the normal game, a seat on lead that has won every "
+            "trick and holds three or more cards may undertake to win the rest.",
+        ]
+    return "\n".join(lines)

@@ -1,0 +1,28 @@
+"""What trick games share when they explain themselves in words."""
+
+from ..compiling import has
+from .cards import SUIT_NAMES, SUITS, Pack
+from .play import TrickState, following_suit
+
+TRICK_RULES = (
+    "Each seat plays one card to a trick, clockwise, and must follow the suit led if it can. "
+    "Nothing is trump: the highest card of the suit led takes the trick, and its player leads next."
+)
+
+
+def card_legend(pack: Pack) -> str:
+    suits = ", ".join(f"{letter} {name}" for letter, name in zip(SUITS, SUIT_NAMES))
+    return (
+        f"A card is its suit ({suits}) and then its rank, from low to high {' '.join(pack.used)}; "
+        "T is the ten, U the Unter, O the Ober, K the king and A the ace. p0 is player_0. "
+        "> marks the seat to move, and ?? is a card that you cannot see."
+    )
+
+
+def why_not_this_card(view: TrickState, card: int, pack: Pack) -> str | None:
+    if not has(view.hands[view.player], card):
+        return "a seat can play only a card that it holds"
+    if not has(following_suit(view), card):
+        suit = SUIT_NAMES[view.best_card // len(pack.ranks)]
+        return f"a seat must follow suit if it can, and {suit} were led"
+    return None

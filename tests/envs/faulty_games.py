@@ -1,0 +1,182 @@
+"""Variants of our games, each with one planted fault."""
+
+from folkzoo.envs import contract
+from folkzoo.envs.bauernfangen import Bauernfangen
+from folkzoo.envs.bauernfangen import rules as bauernfangen
+from folkzoo.envs.compiling import bit, copy_of, overwrite
+from folkzoo.envs.kuhn_poker import KuhnPoker
+from folkzoo.envs.kuhn_poker import game as kuhn
+from folkzoo.envs.streams import draw_below
+from folkzoo.envs.tricks.sampling import deal_unseen_cards
+
+EXPECTED = {}
+
+
+def plant(check, base=KuhnPoker, blamed=None):
+    """The function replaces the rule that its name begins with, in a game named as it ends."""
+
+    def make_variant(function):
+        rule, name = function.__name__.split("__")
+        state = type(f"{name}_state", (base.state_class,), {"__module__": __name__})
+        function.__annotations__ = {"state": state}
+        getattr(contract, rule).register(function)
+        globals()[name] = type(name, (base,), {"state_class": state, "__module__": __name__})
+        EXPECTED[name] = check, blamed or rule
+
+    return make_variant
+
+
+@plant("leak")
+def observe__shows_the_other_card(state, seat, out):
+    kuhn.observe(state, seat, out)
+    out[9] = state.cards[1 - seat] == 2
+
+
+@plant("leak")
+def conceal__hides_nothing(state, seat):
+    pass
+
+
+@plant("leak")
+def legal_actions__give_a_card_away(state):
+    return bit(kuhn.PASS) | (bit(kuhn.BET) if state.cards[1 - state.player] != 2 else 0)
+
+
+@plant("sampling")
+def sample_worlds__deal_my_card_again(state, seat, stream, worlds):
+    for index in range(len(worlds)):
+        overwrite(worlds[index], state)
+        worlds[index].cards[1 - seat] = draw_below(stream, 3)
+
+
+@plant("sampling")
+def sample_worlds__always_deal_the_next_card(state, seat, stream, worlds):
+    for index in range(len(worlds)):
+        overwrite(worlds[index], state)
+        worlds[index].cards[1 - seat] = (state.cards[seat] + 1) % 3
+
+
+@plant("sampling")
+def sample_worlds__favour_high_cards(state, seat, stream, worlds):
+    kuhn.sample_worlds(state, seat, stream, worlds)
+    for index in range(len(worlds)):
+        if draw_below(stream, 3) == 0:
+            worlds[index].cards[1 - seat] = 1 if state.cards[seat] == 2 else 2
+
+
+@plant("sampling")
+def sample_worlds__change_my_card(state, seat, stream, worlds):
+    kuhn.sample_worlds(state, seat, stream, worlds)
+    worlds[0].cards[0], worlds[0].cards[1] = worlds[0].cards[1], worlds[0].cards[0]
+
+
+@plant("sampling", Bauernfangen)
+def sample_worlds__forget_the_voids(state, seat, stream, worlds):
+    forgetful = copy_of(state)
+    for other in range(state.seats):
+        forgetful.lacks[other] = 0
+    deal_unseen_cards(forgetful, stream, worlds)
+    for index in range(len(worlds)):
+        for other in range(state.seats):
+            worlds[index].lacks[other] = state.lacks[other]
+
+
+forget_the_voids.retrace = lambda game, state: None  # noqa: F821  (which would catch it first)
+
+
+@plant("bounds")
+def observe__writes_past_the_end(state, seat, out):
+    out[8 + state.moves] = 1
+
+
+@plant("bounds")
+def observe__leaves_its_range(state, seat, out):
+    out[0] = state.moves
+
+
+@plant("bounds")
+def legal_actions__offer_a_third(state):
+    return 0b111
+
+
+@plant("bounds")
+def apply_action__indexes_past_a_field(state, action):
+    state.cards[state.moves] += 0
+    kuhn.apply_action(state, action)
+
+
+@plant("bounds")
+def apply_chance__seats_a_third_player(state, outcome):
+    state.player = 2
+
+
+@plant("overflow")
+def apply_action__counts_too_far(state, action):
+    kuhn.apply_action(state, action)
+    if state.player < 0:
+        state.bets += 125
+
+
+@plant("endless")
+def apply_action__lets_both_pass_for_ever(state, action):
+    if action == kuhn.BET or state.bets:
+        kuhn.apply_action(state, action)
+    else:
+        state.player = 1 - state.player
+
+
+lets_both_pass_for_ever.max_length = 200  # noqa: F821  (random play ends long before)
+
+
+@plant("endless")
+def apply_action__never_returns(state, action):
+    while action:
+        pass
+
+
+@plant("endless")
+def apply_chance__deals_for_ever(state, outcome):
+    pass
+
+
+@plant("no legal action")
+def legal_actions__run_out(state):
+    return 0b11 if state.moves < 2 else 0
+
+
+@plant("chance")
+def chance_weight__is_always_zero(state, outcome):
+    return 0
+
+
+@plant("returns")
+def apply_action__pays_from_nowhere(state, action):
+    kuhn.apply_action(state, action)
+    state.score[0] = abs(state.score[0])
+
+
+@plant("compile", blamed="its rules")
+def apply_action__has_a_typo(state, action):
+    state.movs += 1
+
+
+class TellsTheCard(KuhnPoker):
+    def announce(self, state, action, seat):
+        return f"{self.action_name(action)} with {state.cards[state.player]}"
+
+
+class HasTwoPasses(KuhnPoker):
+    def action_name(self, action):
+        return "pass"
+
+
+class ForgetsTheDeal(Bauernfangen):
+    def retrace(self, state: bauernfangen.State):
+        return [0]
+
+
+EXPECTED |= {
+    "TellsTheCard": ("leak", "announce"),
+    "HasTwoPasses": ("names", "action_name"),
+    "ForgetsTheDeal": ("history", "retrace"),
+}
