@@ -1,6 +1,7 @@
 """Agents: baselines, search, trained networks, and the base classes for your own."""
 
 from .adapters.seat_env import SeatEnv
+from .adapters.text_agent import TextAgent, TextSettings
 from .adapters.vector_env import SeatVectorEnv
 from .base import Agent, Decision, SimpleAgent
 from .bot import Bot, make_bot
@@ -13,6 +14,8 @@ __all__ = [
     "SeatEnv",
     "SeatVectorEnv",
     "SimpleAgent",
+    "TextAgent",
+    "TextSettings",
     "make_agent",
     "make_bot",
 ]

@@ -8,9 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs import InputError, View
+from folkzoo.envs import InputError, State, View, make_game
 from folkzoo.envs.compiling import members
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs.drivers.state import Rng
+from folkzoo.envs.registry import GameLike
+from folkzoo.envs.specs.grammar import write_spec
+from folkzoo.envs.specs.user_code import name_of
 from folkzoo.envs.validation import Settings, validated
 
 
@@ -24,10 +27,22 @@ class Agent(ABC):
     """If true, the agent is shown the hidden cards, and every result says so."""
 
     settings_class: ClassVar[type[Settings]] = Settings
+    """Declares the settings that a spec can give. They arrive, checked, as `self.settings`."""
 
-    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
-        self.game = self._checked_game = game
+    transferred_from: str | None = None
+    """The rules that its model was trained for, if it plays under others. Results say so."""
+
+    _spec_text = ""
+
+    def __init__(self, game: GameLike, /, **settings: Any) -> None:
+        self.game = self._checked_game = make_game(game)
         self.settings: Any = validated(self.settings_class, settings)
+
+    @property
+    def spec_text(self) -> str:
+        """Its name in results: the spec that made it, or else its class with its settings."""
+        settings = self.settings.model_dump(mode="json", exclude_defaults=True, fallback=repr)
+        return self._spec_text or write_spec(name_of(type(self)), settings)
 
     def require_own_game(self, view: View) -> None:
         """Call this before handing a view to a kernel along with data made for one game."""
@@ -66,22 +81,30 @@ class GreedyAgent(Agent):
 
 @dataclass(frozen=True)
 class Decision:
-    """One row of a view."""
+    """One decision, as its seat sees it: a row of a view."""
 
     view: View
     row: int
 
     @property
     def player(self) -> int:
+        """The seat that is to move."""
         return int(self.state.player)
 
     @property
     def legal_actions(self) -> list[int]:
+        """In rising order."""
         return members(self.view.legal[self.row])
 
     @property
     def observation(self) -> NDArray[np.int8]:
+        """The array that the game's page lays out."""
         return np.asarray(self.view.observation[self.row])
+
+    @property
+    def text(self) -> str:
+        """The position as text."""
+        return self.view.text(self.row)
 
     @property
     def state(self) -> Any:
@@ -93,15 +116,34 @@ class Decision:
         """Draw from this, and results repeat whatever the batch size."""
         return np.random.default_rng(int(self.view.keys[self.row]) % 2**64)
 
+    def sample_world(self, rng: Rng = None) -> State:
+        """A whole `State` that this seat cannot tell from the true one, drawn anew by each call.
+
+        It draws from `self.rng` unless another is given. An agent that sees all gets the truth.
+        """
+        if self.view.shows_all:
+            return self._as_state.copy()
+        return self._as_state.sample_world(self.player, self.rng if rng is None else rng)
+
+    @cached_property
+    def _as_state(self) -> State:
+        return State(self.view.game, self.state)
+
 
 class SimpleAgent(Agent):
     """An agent written for one decision at a time."""
 
     @abstractmethod
-    def choose(self, decision: Decision) -> int: ...
+    def choose(self, decision: Decision) -> int | str:
+        """A legal action, by number or by name."""
 
     def act(self, view: View) -> NDArray[np.int64]:
-        return np.array([self.choose(Decision(view, row)) for row in range(len(view))])
+        chosen = [self.choose(Decision(view, row)) for row in range(len(view))]
+        for row, action in enumerate(chosen):
+            if isinstance(action, str):
+                states, legal = view.states[row : row + 1], int(view.legal[row])
+                chosen[row] = self.game.checked_action(action, states, legal)
+        return np.array(chosen)
 
 
 def certain(actions: NDArray[np.int64], num_actions: int) -> NDArray[np.float64]:

@@ -7,7 +7,7 @@ from folkzoo.envs.compiling import members
 from folkzoo.envs.streams import root_key, spawn_keys
 
 from .base import Agent
-from .specs import as_agent
+from .specs import AgentLike, make_agent
 
 
 class Bot:
@@ -32,9 +32,9 @@ class Bot:
         return self.env.table.view(key, sees_all=self.agent.sees_all)
 
 
-def make_bot(spec: str | Agent, env: Any, seed: int | None = None) -> Bot:
+def make_bot(spec: AgentLike, env: Any, seed: int | None = None) -> Bot:
     """Seat an agent at one of our environments, wrapped or not."""
     inner = getattr(env, "unwrapped", None)
     if not isinstance(inner, GameEnv):
         raise InputError(f"make_bot needs a folkzoo PettingZoo environment, not {env!r}")
-    return Bot(as_agent(spec, inner.game), inner, seed)
+    return Bot(make_agent(spec, inner.game), inner, seed)

@@ -1,27 +1,29 @@
 """From a spec to an agent: a built-in name, a model or run folder, or a user's class."""
 
-import importlib
-import importlib.util
-import sys
 from pathlib import Path
-from types import ModuleType
 
-from folkzoo.envs import InputError
+from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import GameLike
 from folkzoo.envs.specs.grammar import parse_spec
-from folkzoo.envs.system.paths import user_path
+from folkzoo.envs.specs.job import built_once
+from folkzoo.envs.specs.objects import Spec, as_spec, code_of, target_of
+from folkzoo.envs.specs.source_files import describe_failure
+from folkzoo.envs.specs.user_code import split_code_name
 from folkzoo.envs.validation import SettingError, normal_name, unknown
 
 from .adapters.openspiel_bots import OpenSpielIsmcts, OpenSpielMcts
 from .base import Agent
 from .heuristics.baselines import HeuristicAgent, RandomAgent
-from .networks.agent import ChampionAgent, NetworkAgent
-from .networks.model_file import load_model
+from .networks.agent import ChampionAgent, StoredAgent
 from .search.expectimax import ExpectimaxAgent
 from .search.ismcts import IsmctsAgent
 from .search.pimc import OracleAgent, PimcAgent
 from .solvers.cfr import CfrAgent
 from .solvers.senet.perfect import PerfectAgent
+
+AgentLike = str | Agent | type[Agent]
+"""A spec, an agent, or its class."""
 
 BUILT_IN: dict[str, type[Agent]] = {
     "random": RandomAgent,
@@ -39,38 +41,54 @@ BUILT_IN: dict[str, type[Agent]] = {
 }
 
 
-def make_agent(spec: str, game: AnyGame) -> Agent:
-    """Build the agent for a spec such as `heuristic`, `runs/first` or `my_bots:Greedy:risk=2`."""
-    if not isinstance(spec, str):
-        raise InputError(f"an agent spec is text, not {spec!r}")
-    name, settings = parse_spec(spec)
+def make_agent(spec: AgentLike, game: GameLike) -> Agent:
+    """Build the agent for a class, or a spec such as `heuristic`, `runs/first` or `bots.py:Greedy`.
+
+    `game` is a game or its name. An agent that is passed in is returned, if it is for these rules.
+    """
+    text, game = as_spec(spec), make_game(game)
+    if isinstance(given := target_of(text), Agent):
+        if difference := game.difference_from(given.game.identity):
+            raise InputError(f"this agent was made for {difference}")
+        return given
     try:
-        if normal_name(name) in BUILT_IN:
-            return BUILT_IN[normal_name(name)](game, **settings)
-        if _is_path(name):
-            return NetworkAgent(game, load_model(user_path(name), game), **settings)
-        return _user_class(name)(game, **settings)
+        agent = _build(text, game)
     except SettingError as error:
-        raise InputError(f"agent {spec}: {error}") from None
+        raise InputError(f"agent {text}: {error}") from None
     except InputError:
         raise
     except Exception as error:
-        raise InputError(f"agent {spec} could not be built: {error!r}") from error
-
-
-def as_agent(agent: str | Agent, game: AnyGame) -> Agent:
-    """Build the agent for a spec, or check that a given one plays by these rules."""
-    if not isinstance(agent, Agent):
-        return make_agent(agent, game)
-    if difference := game.difference_from(agent.game.identity):
-        raise InputError(f"this agent was made for {difference}")
+        raise InputError(f"agent {text} could not be built: {describe_failure(error)}") from error
+    agent._spec_text = str(text)
     return agent
 
 
-def runs_no_user_code(spec: str) -> bool:
-    """Whether the spec is safe to take from a file of unknown origin."""
-    name = parse_spec(spec)[0]
-    return normal_name(name) in BUILT_IN or _is_path(name)
+def shared_agent(spec: AgentLike, game: AnyGame) -> Agent:
+    """`make_agent`, but within a job each process builds an agent only once."""
+    text = as_spec(spec)
+    key = str(text), id(target_of(text)), type(game), str(game)
+    return built_once(key, lambda: make_agent(text, game))
+
+
+def _build(spec: str, game: AnyGame) -> Agent:
+    name, settings = parse_spec(spec)
+    if not isinstance(spec, Spec):
+        if normal_name(name) in BUILT_IN:
+            return BUILT_IN[normal_name(name)](game, **settings)
+        if _is_path(name):
+            return StoredAgent(game, name, **settings)
+        if split_code_name(name) is None:
+            others = "a run folder, a model file, or module:Class"
+            raise InputError(f"{unknown('agent', name, BUILT_IN)}, {others}")
+    try:
+        found = code_of(spec)
+    except InputError as error:
+        raise InputError(f"agent {name}: {error}") from error.__cause__
+    if not (isinstance(found, type) and issubclass(found, Agent)):
+        raise InputError(f"agent {name} is not a subclass of Agent")
+    if found.__abstractmethods__:
+        raise InputError(f"agent {name} must define {', '.join(found.__abstractmethods__)}()")
+    return found(game, **settings)
 
 
 def _is_path(name: str) -> bool:
@@ -80,43 +98,3 @@ def _is_path(name: str) -> bool:
         return "/" in name or name.endswith(".safetensors") or Path(name).exists()
     except (OSError, ValueError):
         return False
-
-
-def _user_class(name: str) -> type[Agent]:
-    source, _, attribute = name.rpartition(":" if ":" in name else ".")
-    is_module = all(part.isidentifier() for part in source.split("."))
-    if not (is_module or source.endswith(".py")) or not attribute.isidentifier():
-        others = "a run folder, a model file, or module:Class"
-        raise InputError(f"{unknown('agent', name, BUILT_IN)}, {others}")
-    try:
-        module = _import_file(Path(source)) if source.endswith(".py") else _import_module(source)
-    except Exception as error:
-        raise InputError(f"agent {name}: cannot import {source}: {error!r}") from error
-    found = getattr(module, attribute, None)
-    if not (isinstance(found, type) and issubclass(found, Agent)):
-        raise InputError(f"agent {name}: {source} has no subclass of Agent named {attribute}")
-    if found.__abstractmethods__:
-        raise InputError(f"agent {name} must define {', '.join(found.__abstractmethods__)}()")
-    return found
-
-
-def _import_module(name: str) -> ModuleType:
-    # A console script does not look in the working folder. Last, so that it shadows nothing.
-    if str(Path.cwd()) not in sys.path:
-        sys.path.append(str(Path.cwd()))
-    importlib.invalidate_caches()
-    return importlib.import_module(name)
-
-
-def _import_file(path: Path) -> ModuleType:
-    name = f"folkzoo_agent:{path.resolve()}".replace(".", "_")
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None and spec.loader is not None
-        module = sys.modules[name] = importlib.util.module_from_spec(spec)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    return sys.modules[name]

@@ -10,9 +10,10 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import nn
 
 from folkzoo.envs import InputError, make_game
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import GameLike
 
-from ..networks.model_file import Activation, Model
+from ..networks.model import Activation, Model
+from ..networks.model_file import save_model
 from .vector_env import SeatVectorEnv
 
 __all__ = ["SeatVecEnv", "save_policy"]
@@ -23,7 +24,7 @@ _ACTIVATIONS: dict[type, Activation] = {nn.ReLU: "relu", nn.Tanh: "tanh"}
 class SeatVecEnv(VecEnv):
     """It takes the arguments of `SeatVectorEnv`, and has the masks that MaskablePPO asks for."""
 
-    def __init__(self, game: str | AnyGame, num_envs: int, **settings: Any) -> None:
+    def __init__(self, game: GameLike, num_envs: int, **settings: Any) -> None:
         self.games = games = SeatVectorEnv(game, num_envs, **settings)
         super().__init__(num_envs, games.single_observation_space, games.single_action_space)
 
@@ -65,7 +66,7 @@ class SeatVecEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
 
-def save_policy(trained: Any, game: str | AnyGame, path: str | Path) -> None:
+def save_policy(trained: Any, game: GameLike, path: str | Path) -> None:
     """Store the policy of a PPO or MaskablePPO with an `MlpPolicy` as a folkzoo model file.
 
     SB3's own files are pickles, which folkzoo never opens. The value network is left out.
@@ -85,4 +86,6 @@ def save_policy(trained: Any, game: str | AnyGame, path: str | Path) -> None:
     model = Model("policy", tensors, activation=_ACTIVATIONS[policy.activation_fn])
     if not model.fits(game):
         raise InputError(f"this policy is not for {game}, or has more than 8 layers of 1,024")
-    model.save(path, game, {"library": "stable-baselines3", "steps": int(trained.num_timesteps)})
+    save_model(
+        model, path, game, {"library": "stable-baselines3", "steps": int(trained.num_timesteps)}
+    )

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from folkzoo.envs import InputError, make_env
 from folkzoo.envs.adapters.aec import RENDER_MODES, OnIllegal, observation_box
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import GameLike
 from folkzoo.envs.validation import unknown
 
-from ..base import Agent
 from ..bot import Bot
-from ..specs import as_agent
+from ..specs import AgentLike, make_agent
 
 Observation = NDArray[np.float32]
 Seat = int | Literal["random"]
@@ -32,8 +32,8 @@ class SeatEnv(gymnasium.Env[Observation, np.int64]):
 
     def __init__(
         self,
-        game: str | AnyGame,
-        opponent: str | Agent = "heuristic",
+        game: GameLike,
+        opponent: AgentLike = "heuristic",
         seat: Seat = "random",
         on_illegal: OnIllegal = "raise",
         render_mode: str | None = None,
@@ -42,7 +42,7 @@ class SeatEnv(gymnasium.Env[Observation, np.int64]):
         self.aec = make_env(game, render_mode=render_mode, on_illegal=on_illegal, **options)
         check_seat(seat, self.aec.game)
         self.render_mode, self.wanted_seat, self.seat = render_mode, seat, 0
-        self.opponent = as_agent(opponent, self.aec.game)
+        self.opponent = make_agent(opponent, self.aec.game)
         self.observation_space = cast(Any, observation_box(self.aec.game))
         self.action_space = gymnasium.spaces.Discrete(self.aec.game.num_actions)
         self._reported = 0.0

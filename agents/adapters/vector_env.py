@@ -14,12 +14,11 @@ from folkzoo.envs.drivers.actions import as_actions
 from folkzoo.envs.drivers.episodes import make_slots
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.drivers.view import action_masks, observations
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import GameLike
 from folkzoo.envs.streams import spawn_keys
 from folkzoo.envs.system.memory import require_memory
 
-from ..base import Agent
-from ..specs import as_agent
+from ..specs import AgentLike, make_agent
 from .seat_env import MAX_GAMES_WITHOUT_A_TURN, Observation, Seat, check_seat
 
 
@@ -28,9 +27,9 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
 
     def __init__(
         self,
-        game: str | AnyGame,
+        game: GameLike,
         num_envs: int,
-        opponent: str | Agent = "heuristic",
+        opponent: AgentLike = "heuristic",
         seat: Seat = "random",
         on_illegal: OnIllegal = "raise",
         **options: Any,
@@ -43,7 +42,7 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
         require_memory(num_envs * 24 * self.game.observation_size, f"{num_envs:,} environments")
         self.metadata = {"autoreset_mode": AutoresetMode.SAME_STEP}
         self.num_envs, self.wanted_seat, self.on_illegal = int(num_envs), seat, on_illegal
-        self.opponent = as_agent(opponent, self.game)
+        self.opponent = make_agent(opponent, self.game)
         self.single_observation_space = observation_box(self.game)
         self.single_action_space = gymnasium.spaces.Discrete(self.game.num_actions)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from folkzoo.envs.compiling import bit, copy_of, count, lowest, rule
-from folkzoo.envs.senet.rules import STICK_WEIGHTS, State, apply_action, protected
+from folkzoo.envs.contract import apply_action
+from folkzoo.envs.senet.rules import STICK_WEIGHTS, State, protected
 
 from .contract import heuristic_action
 

@@ -1,5 +1,6 @@
 """All that a trainer needs to carry on exactly, in one file that is replaced atomically."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,8 @@ import torch
 from folkzoo.envs import InputError
 from folkzoo.envs.system.stored_formats import Tensors, header, load_tensors, save_tensors
 
-from ..networks.model_file import Model
 from .league import Snapshot
+from .own_state import pack_attributes, unpack_attributes
 from .trainer import Trainer
 
 FORMAT_VERSION = 1
@@ -17,24 +18,30 @@ FILE_NAME = "checkpoint.safetensors"
 
 
 def save_checkpoint(path: Path, trainer: Trainer, notes: dict[str, Any]) -> None:
-    learner, snapshots = trainer.learner, trainer.league.snapshots
-    groups: dict[str, dict[str, Any]] = {"networks": learner.trained.state_dict()}
-    for index, moments in learner.optimiser.state_dict()["state"].items():
+    algorithm, snapshots = trainer.algorithm, trainer.league.snapshots
+    groups: dict[str, dict[str, Any]] = {"networks": algorithm.trained.state_dict()}
+    for index, moments in algorithm.optimiser.state_dict()["state"].items():
         groups[f"optimiser{index}"] = moments
     for index, snapshot in enumerate(snapshots):
         groups[f"snapshot{index}"] = snapshot.model.tensors
+    attributes = pack_attributes(algorithm, groups.setdefault("attributes", {}))
     tensors = {
         f"{group}/{name}": torch.as_tensor(value).cpu().numpy()
         for group, values in groups.items()
         for name, value in values.items()
+        if value is not None
     }
     about = {
         "game": trainer.game.identity,
         "steps": trainer.steps,
         "updates": trainer.updates,
-        "learner_updates": learner.updates,
+        "learner_updates": algorithm.updates,
         "threads": trainer.threads,
-        "snapshots": [[each.steps, each.model.kind, each.wins, each.games] for each in snapshots],
+        "snapshots": [
+            [each.steps, each.model.kind, each.wins, each.games, each.margins] for each in snapshots
+        ],
+        "attributes": attributes,
+        "transferred_from": trainer.transferred_from,
         "notes": notes,
     }
     save_tensors(path, tensors, header("checkpoint", FORMAT_VERSION, **about))
@@ -63,14 +70,16 @@ def _restore(trainer: Trainer, groups: dict[str, Tensors], about: dict[str, Any]
 
     trainer.steps, trainer.updates = about["steps"], about["updates"]
     trainer.threads = about["threads"]  # sums round differently on another number of threads
-    learner = trainer.learner = trainer.new_learner()
-    learner.updates = about["learner_updates"]
-    learner.trained.load_state_dict(as_torch("networks"))
+    trainer.transferred_from = about.get("transferred_from")
+    algorithm = trainer.algorithm = trainer._new_algorithm()
+    algorithm.updates = about["learner_updates"]
+    algorithm.trained.load_state_dict(as_torch("networks"))
     numbers = [int(name.removeprefix("optimiser")) for name in groups if name.startswith("opt")]
     moments = {number: as_torch(f"optimiser{number}") for number in numbers}
-    learner.optimiser.load_state_dict({**learner.optimiser.state_dict(), "state": moments})
-    temperature = trainer.settings.play_temperature
+    algorithm.optimiser.load_state_dict({**algorithm.optimiser.state_dict(), "state": moments})
+    unpack_attributes(algorithm, about.get("attributes", {}), groups.get("attributes", {}))
+    model = algorithm.model()
     trainer.league.snapshots = [
-        Snapshot(steps, Model(kind, groups[f"snapshot{index}"], temperature), wins, games)
-        for index, (steps, kind, wins, games) in enumerate(about["snapshots"])
+        Snapshot(steps, replace(model, kind=kind, tensors=groups[f"snapshot{index}"]), *record)
+        for index, (steps, kind, *record) in enumerate(about["snapshots"])
     ]

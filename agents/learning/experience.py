@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from folkzoo.envs import View
 from folkzoo.envs.compiling import Rows, kernel
 from folkzoo.envs.drivers.matches import Matches
-from folkzoo.envs.drivers.view import action_masks, join_rows, observations, take_rows
+from folkzoo.envs.drivers.view import join_rows, observations, take_rows, view_of
 from folkzoo.envs.game import AnyGame
 
 from ..base import Agent
@@ -20,12 +22,16 @@ LEARNER = 0
 
 @dataclass(frozen=True)
 class Experience:
-    """The learner's real choices, sorted by game, then seat, then time. Forced moves are absent."""
+    """The learner's real choices in one update, sorted by game, then seat, then time.
 
+    Forced moves are absent. `states` and `next_states` hold the hidden cards; `view` does not.
+    """
+
+    game: AnyGame
     states: Rows
-    """Whole states before the move. A policy gets only `observations` of them."""
-    legal: NDArray[np.int64]
+    """The whole state before each decision."""
     actions: NDArray[np.int64]
+    """[decisions]"""
     rewards: NDArray[np.float32]
     """[decisions, seats from the mover]: all that was paid until this seat's next decision."""
     continues: NDArray[np.bool_]
@@ -33,8 +39,9 @@ class Experience:
     is_cut_off: NDArray[np.bool_]
     """Whether this was the seat's last decision in a truncated game."""
     games: NDArray[np.int64]
-    payoffs: NDArray[np.float64]
-    """[games, seats]"""
+    """The game that each decision belongs to."""
+    final_states: Rows
+    """[games]"""
     advice: NDArray[np.float32]
     """[decisions, actions]: a teacher's policy. Without a teacher it has no columns."""
 
@@ -43,17 +50,41 @@ class Experience:
 
     @property
     def seats(self) -> NDArray[np.int64]:
+        """Who made each decision."""
         return self.states["player"].astype(np.int64)
 
-    def observations(self, game: AnyGame, place: int = 0) -> NDArray[np.int8]:
-        """The mover's, or those of the seat so many places on from it."""
-        return observations(game, self.states, (self.seats + place) % game.players)
+    @cached_property
+    def view(self) -> View:
+        """The decisions as their movers saw them."""
+        rows = np.arange(len(self))
+        return view_of(self.game, self.states, rows, 0 * rows)
 
-    def masks(self, game: AnyGame) -> NDArray[np.bool_]:
-        return action_masks(self.legal, game.num_actions)
+    @cached_property
+    def next_states(self) -> Rows:
+        """The whole state at the same seat's next decision, or at the end of the game."""
+        tracks = self.games * self.game.players + self.seats
+        has_next = tracks == np.append(tracks[1:], -1)
+        places = np.where(has_next, np.arange(len(self)) + 1, len(self) + self.games)
+        return take_rows(join_rows([self.states, self.final_states]), places)
 
-    def returns(self, values: NDArray[np.float32], gae_lambda: float) -> NDArray[np.float32]:
-        """λ-returns for every seat; `gae_lambda` 1 gives the plain sum to the end of the deal."""
+    @property
+    def payoffs(self) -> NDArray[np.float64]:
+        """[games, seats]: the true results, whatever the shaping."""
+        scores = self.final_states["score"][:, : self.game.players]
+        return np.asarray(scores / self.game.score_per_unit)
+
+    def observations_of(self, place: int) -> NDArray[np.int8]:
+        """What the seat so many places on from the mover sees, its own cards included."""
+        return observations(self.game, self.states, (self.seats + place) % self.game.players)
+
+    def returns(
+        self, values: NDArray[Any] | None = None, gae_lambda: float = 1.0
+    ) -> NDArray[np.float32]:
+        """[decisions, seats from the mover]: the λ-returns for these values of the decisions.
+
+        Without values, they are the plain sums to the end of the deal.
+        """
+        values = np.zeros_like(self.rewards) if values is None else values
         if values.shape != self.rewards.shape:
             raise ValueError(f"values need the shape {self.rewards.shape}, not {values.shape}")
         out = np.empty_like(self.rewards)
@@ -67,13 +98,13 @@ class Experience:
 def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Experience:
     """Play the games, and keep the decisions of `agents[LEARNER]`."""
     game, nothing = matches.game, np.zeros(0, np.int64)
-    parts: list[tuple[Any, ...]] = [(np.zeros(0, game.dtype), nothing, nothing, nothing)]
+    parts: list[tuple[Any, ...]] = [(np.zeros(0, game.dtype), nothing, nothing)]
     for turn in turns(matches, agents, lineups):
         if turn.agent == LEARNER:
             before = take_rows(matches.states, turn.rows)
-            parts.append((before, turn.view.legal, turn.actions, turn.rows))
+            parts.append((before, turn.actions, turn.rows))
     states = join_rows([part[0] for part in parts])
-    legal, actions, games = (np.concatenate([part[i] for part in parts]) for i in (1, 2, 3))
+    actions, games = (np.concatenate([part[i] for part in parts]) for i in (1, 2))
 
     tracks = games * game.players + states["player"]
     order = np.argsort(tracks, kind="stable")
@@ -84,14 +115,14 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
     from_mover = (states["player"][:, None] + np.arange(game.players)) % game.players
     rewards = np.take_along_axis(later - scores, from_mover, axis=1) / game.score_per_unit
     return Experience(
+        game=game,
         states=states,
-        legal=legal[order],
         actions=actions[order],
         rewards=rewards.astype(np.float32),
         continues=has_next & (states["deals_done"] == np.roll(states["deals_done"], -1)),
         is_cut_off=~has_next & matches.truncated[games],
         games=games,
-        payoffs=matches.scores / game.score_per_unit,
+        final_states=matches.states,
         advice=np.zeros((len(order), 0), np.float32),
     )
 
@@ -99,14 +130,16 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
 def join_experience(parts: Sequence[Experience]) -> Experience:
     if len(parts) == 1:
         return parts[0]
-    firsts = np.cumsum([0, *(len(part.payoffs) for part in parts)])
+    firsts = np.cumsum([0, *(len(part.final_states) for part in parts)])
     columns = {
         field.name: np.concatenate([getattr(part, field.name) for part in parts])
         for field in fields(Experience)
-        if field.name not in ("states", "games")
+        if field.name not in ("game", "states", "final_states", "games")
     }
     games = np.concatenate([part.games + first for part, first in zip(parts, firsts)])
-    return Experience(states=join_rows([part.states for part in parts]), games=games, **columns)
+    for name in ("states", "final_states"):
+        columns[name] = join_rows([getattr(part, name) for part in parts])
+    return Experience(game=parts[0].game, games=games, **columns)
 
 
 @kernel

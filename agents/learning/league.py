@@ -1,11 +1,12 @@
 """Who the learner plays against: itself, frozen snapshots of itself, or fixed agents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..networks.model_file import Model
+from ..networks.model import Model
+from ..solvers.matrix_games import max_entropy_nash
 from .experience import LEARNER
 from .settings import OpponentSettings
 
@@ -19,12 +20,15 @@ class Snapshot:
     wins: float = 1.0
     games: float = 2.0
     """The learner's recent record against it, starting from an imagined win and loss."""
+    margins: list[float] = field(default_factory=list)
+    """For PSRO: its margin over each earlier snapshot."""
 
 
 class League:
     def __init__(self, settings: OpponentSettings) -> None:
         self.settings = settings
         self.snapshots: list[Snapshot] = []
+        self._meta_strategy = np.zeros(0)
 
     @property
     def opponents(self) -> list[Model | str]:
@@ -38,12 +42,24 @@ class League:
         pool = np.ones(len(self.snapshots) if settings.pool else 0)
         if settings.pool and settings.weighting == "pfsp":
             pool = np.array([(1 - each.wins / each.games) ** 2 + 1e-3 for each in self.snapshots])
+        if settings.weighting == "psro":
+            pool = self.meta_strategy()
         weights = [
             settings.latest,
             *settings.baselines.values(),
             *settings.pool * pool / pool.sum(),
         ]
         return np.asarray(np.divide(weights, sum(weights)))
+
+    def meta_strategy(self) -> NDArray[np.float64]:
+        """PSRO's mixture: the Nash equilibrium of the game in which each side picks a snapshot."""
+        size = len(self.snapshots)
+        if len(self._meta_strategy) != size:
+            margins = np.zeros((size, size))
+            for row, snapshot in enumerate(self.snapshots):
+                margins[row, :row] = snapshot.margins
+            self._meta_strategy = max_entropy_nash(margins - margins.T).clip(0)
+        return self._meta_strategy
 
     def lineups(self, games: int, seats: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """The learner takes a random seat, and one opponent takes all the others."""

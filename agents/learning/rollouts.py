@@ -1,4 +1,4 @@
-"""One share of an update's games, as a task that any worker can run. It needs no torch."""
+"""One share of an update's games, as a task that any worker can run."""
 
 from dataclasses import dataclass, replace
 
@@ -12,9 +12,10 @@ from folkzoo.envs.streams import spawn_keys
 
 from ..base import Agent, certain
 from ..networks.agent import NetworkAgent
-from ..networks.model_file import Model
+from ..networks.model import Model
 from ..referee.checked_answers import ask_actions, ask_probabilities
-from ..specs import make_agent
+from ..referee.turns import turns
+from ..specs import shared_agent
 from .experience import Experience, collect
 
 
@@ -38,22 +39,18 @@ class Rollouts:
 
 def play_rollouts(task: Rollouts) -> Experience:
     game = task.game
-
-    def playing(model: Model, epsilon: float = 0.0) -> Agent:
-        samples = model.kind == "policy"
-        settings = {"temperature": float(samples), "epsilon": 0.0 if samples else epsilon}
-        return NetworkAgent(game, model, task.threads, **settings)
-
-    agents = [playing(task.learner, task.epsilon)]
-    for opponent in task.opponents:
+    agents = [_sparring(game, task.learner, task.threads, task.epsilon)]
+    for each in task.opponents:
         agents.append(
-            make_agent(opponent, game) if isinstance(opponent, str) else playing(opponent)
+            shared_agent(each, game)
+            if isinstance(each, str)
+            else _sparring(game, each, task.threads)
         )
     experience = collect(Matches(game, task.deal_keys, task.choice_keys), agents, task.lineups)
     if task.teacher is None:
         return experience
 
-    teacher, rows = make_agent(task.teacher, game), np.arange(len(experience))
+    teacher, rows = shared_agent(task.teacher, game), np.arange(len(experience))
     places_in_game = rows - np.searchsorted(experience.games, experience.games)
     keys = spawn_keys(task.choice_keys[experience.games], -1 - places_in_game)
     view = view_of(game, experience.states, rows, keys, sees_all=teacher.sees_all)
@@ -61,3 +58,25 @@ def play_rollouts(task: Rollouts) -> Experience:
     if advice is None:
         advice = certain(ask_actions(teacher, view), game.num_actions)
     return replace(experience, advice=advice.astype(np.float32))
+
+
+def margin_between(
+    game: AnyGame, model: Model, other: Model, deal_keys: NDArray[np.int64], threads: int
+) -> float:
+    """Half of the one's result alone among the other, less the reverse, on duplicate deals."""
+    alone = np.eye(game.players, dtype=np.int64)
+    lineups = np.tile(np.vstack([1 - alone, alone]), (len(deal_keys), 1))
+    keys = np.repeat(deal_keys, 2 * game.players)
+    matches = Matches(game, keys, spawn_keys(keys, np.arange(len(keys))))
+    for _ in turns(matches, [_sparring(game, each, threads) for each in (model, other)], lineups):
+        pass
+    results = matches.returns - matches.returns.mean(axis=1, keepdims=True)
+    signs = np.tile(np.vstack([alone, -alone]), (len(deal_keys), 1))
+    return float((results * signs).sum() / len(keys))
+
+
+def _sparring(game: AnyGame, model: Model, threads: int, epsilon: float = 0.0) -> Agent:
+    """In training a policy is sampled, and a model of values plays its best move or explores."""
+    samples = model.kind == "policy"
+    settings = {"temperature": float(samples), "epsilon": 0.0 if samples else epsilon}
+    return NetworkAgent(game, model, threads, **settings)

@@ -1,11 +1,14 @@
 """The `train` section of a config. Importing it does not import torch."""
 
+from collections.abc import Mapping
 from types import MappingProxyType
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.specs.grammar import parse_spec
+from folkzoo.envs.specs.objects import SpecField, code_of
 from folkzoo.envs.system.memory import require_memory
 from folkzoo.envs.validation import (
     AnyCase,
@@ -17,7 +20,9 @@ from folkzoo.envs.validation import (
     normal_name,
 )
 
-from ..networks.model_file import MAX_LAYERS, MAX_WIDTH, Model
+from ..networks.model import Model
+from ..networks.model_file import find_model
+from . import parts
 
 _LONGEST_LIKELY_GAME = 4000  # Senet's max_steps can be far beyond any real game
 
@@ -34,35 +39,55 @@ class OpponentSettings(Settings):
     """The weight of games in which the learner takes every seat."""
     pool: Weight = 0.0
     """The weight of games against a frozen snapshot."""
-    weighting: Annotated[Literal["uniform", "pfsp"], BeforeValidator(_weighting)] = "uniform"
-    """How a snapshot is drawn. pfsp (or hardest): by the square of the loss rate against it."""
-    baselines: dict[str, Weight] = Field(default_factory=dict)
+    weighting: Annotated[Literal["uniform", "pfsp", "psro"], BeforeValidator(_weighting)] = (
+        "uniform"
+    )
+    """How a snapshot is drawn: uniform, pfsp (or hardest), or psro."""
+    psro_deals: Annotated[Whole, Field(ge=1, le=100_000)] = 500
+    """psro: the deals on which each two snapshots meet, in every seating."""
+    baselines: dict[SpecField, Weight] = Field(default_factory=dict)
     """The weight of games against each of these agent specs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _psro_plays_the_pool(cls, given: Any) -> Any:
+        keys = {normal_name(k): v for k, v in given.items()} if isinstance(given, Mapping) else {}
+        if normal_name(keys.get("weighting")) == "psro" and "pool" not in keys:
+            return {**given, "pool": 1.0} | ({} if "latest" in keys else {"latest": 0.0})
+        return given
 
     @model_validator(mode="after")
     def _has_somebody(self) -> Self:
+        if self.weighting == "psro" and self.pool == 0:
+            raise SettingError("psro weighs the pool, so this must be above 0", ("pool",))
         if self.latest + self.pool + sum(self.baselines.values()) == 0:
             raise ValueError("latest, pool or a baseline needs a weight above 0")
         return self
 
 
 class TrainSettings(Settings):
+    """The `train` section of a config, with a field for each of its keys."""
+
     key_aliases = MappingProxyType(
         {"trace": "gae_lambda", "exploration": "epsilon", "value_weight": "value_coef"}
     )
 
-    algorithm: Annotated[Literal["ppo", "dmc", "td", "imitate"], AnyCase] = "ppo"
-    """ppo, dmc (Deep Monte Carlo), td (TD(λ) on afterstates) or imitate."""
+    algorithm: Annotated[SpecField, AfterValidator(parts.checked_algorithm)] = "ppo"
+    """ppo, dmc (Deep Monte Carlo), td (TD(λ) on afterstates), imitate, or the spec of your own."""
+    network: Annotated[SpecField, AfterValidator(parts.checked_network)] = parts.MLP_NAME
+    """mlp, or the spec of a torch module."""
+    encoder: Annotated[SpecField, AfterValidator(parts.checked_encoder)] | None = None
+    """The spec of a function that makes the network's inputs. If unset, it gets the observation."""
+    shaping: Annotated[SpecField, AfterValidator(parts.checked_shaping)] | None = None
+    """The spec of a function that gives the rewards to train on. Results keep the game's own."""
     steps: Annotated[Whole, Field(ge=1)] = 1_000_000
     """The learner's decisions to train on. Forced moves do not count."""
     learning_rate: Annotated[Real, Field(gt=0)] = 2e-3
     """Adam's step size at the start. It falls in a straight line to 0."""
     games: Annotated[Whole, Field(ge=1, le=100_000)] = 256
     """Whole games played for each update."""
-    hidden: Annotated[
-        tuple[Annotated[Whole, Field(ge=1, le=MAX_WIDTH)], ...], Field(max_length=MAX_LAYERS)
-    ] = (128, 128)
-    """The widths of the hidden layers: up to 8 layers of up to 1,024."""
+    hidden: parts.Hidden = (128, 128)
+    """The MLP's hidden widths, unless its spec gives them: up to 8 layers of up to 1,024."""
     epochs: Annotated[Whole, Field(ge=1)] = 2
     """Passes over each update's decisions."""
     minibatch: Annotated[Whole, Field(ge=1)] = 2048
@@ -87,14 +112,14 @@ class TrainSettings(Settings):
     """PPO: errors are divided by the deal's stakes to this power. Only Grasobern's stakes vary."""
     epsilon: Share = 0.05
     """dmc and td: the chance of a random move in training."""
-    teacher: str | None = None
+    teacher: SpecField | None = None
     """The agent spec that imitate, a warm start and rehearsal learn from."""
     warm_start_steps: Annotated[Whole, Field(ge=0)] = 0
     """PPO: how many of the steps first go to imitating the teacher."""
     rehearsal: Share = 0.0
     """The share of deals picked for the teacher's rare stakes. It falls in a straight line to 0."""
-    init: str | None = None
-    """A model file, a run folder or `champion`, whose weights to start from."""
+    init: SpecField | None = None
+    """A model file, a run folder or `champion`, whose weights to start from. It takes a spec."""
     opponents: OpponentSettings = OpponentSettings()
     snapshots: Annotated[Whole, Field(ge=1, le=100)] = 10
     """How many frozen copies to keep, evenly spaced, for the pool and for rating the run."""
@@ -109,30 +134,60 @@ class TrainSettings(Settings):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        needs_teacher = self.algorithm == "imitate" or self.warm_start_steps + self.rehearsal > 0
+        is_users = self.algorithm not in parts.ALGORITHM_NAMES
+        imitates = (
+            code_of(self.algorithm).needs_teacher if is_users else self.algorithm == "imitate"
+        )
+        is_policy = (
+            code_of(self.algorithm).kind == "policy" if is_users else self.algorithm == "ppo"
+        )
+        needs_teacher = imitates or self.warm_start_steps + self.rehearsal > 0
         if needs_teacher != (self.teacher is not None):
             cause = "imitate, warm_start_steps and rehearsal need a teacher; nothing else uses one"
             raise SettingError(cause, ("teacher",))
-        if self.warm_start_steps and (
-            self.algorithm != "ppo" or self.warm_start_steps >= self.steps
-        ):
+        if self.warm_start_steps and (not is_policy or self.warm_start_steps >= self.steps):
             raise SettingError("this is for ppo, and must be below steps", ("warm_start_steps",))
         return self
 
+    @property
+    def users_network(self) -> str | None:
+        """The spec of the network, unless that is our MLP."""
+        return None if parse_spec(self.network)[0] == parts.MLP_NAME else self.network
+
+    @property
+    def mlp_hidden(self) -> tuple[int, ...]:
+        """The hidden widths of our MLP, and of PPO's all-seeing critic."""
+        inline = {} if self.users_network else parse_spec(self.network)[1]
+        return tuple(inline.get("hidden", self.hidden))
+
     def entropy_at(self, progress: float) -> float:
+        """PPO's entropy bonus when this share of the steps is done."""
         final = self.entropy if self.final_entropy is None else self.final_entropy
         return self.entropy + progress * (final - self.entropy)
 
     def require_room_for(self, game: AnyGame) -> None:
+        """Refuse an update that would not fit in memory."""
         decisions = min(game.max_length, _LONGEST_LIKELY_GAME)
         per_game = decisions * (3 * game.dtype.itemsize + 2 * game.observation_size)
         require_memory(self.games * per_game, f"an update of {self.games:,} games")
 
-    def require_shape_of(self, model: Model) -> None:
-        widths = [len(bias) for _, bias in model.layers[:-1]]
-        if model.activation != "relu":
-            raise InputError(f"train.init has {model.activation} layers, and the learners use relu")
-        if widths != list(self.hidden):
+    def initial_model(self, game: AnyGame) -> Model:
+        """The model that `init` names. Its code is this config's, so it needs no `trust`."""
+        assert self.init is not None
+        if type(self.init) is not str:
             raise InputError(
-                f"train.init has the hidden layers {widths}; set train.hidden to match"
+                "train.init is a model file, a run folder or champion, and not an object"
             )
+        model = find_model(self.init, game, network=self.users_network, encoder=self.encoder)
+        if (model.network is None, model.encoder is None) != (
+            self.users_network is None,
+            self.encoder is None,
+        ):
+            raise InputError("train.init has a user's network or encoder; name it under train too")
+        if model.network is None and model.activation != "relu":
+            raise InputError(f"train.init has {model.activation} layers, and the learners use relu")
+        if model.network is None and model.hidden != list(self.mlp_hidden):
+            raise InputError(
+                f"train.init has the hidden layers {model.hidden}; set train.hidden to match"
+            )
+        return model

@@ -1,16 +1,30 @@
 """The self-play loop: play games, update, repeat."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import torch
 
-from folkzoo.envs import InputError
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.registry import GameLike
+from folkzoo.envs.specs.digests import digest_of
+from folkzoo.envs.specs.job import job
+from folkzoo.envs.specs.objects import code_of
+from folkzoo.envs.specs.source_files import describe_failure, is_raised_by_user
 from folkzoo.envs.streams import root_key, spawn_keys
+from folkzoo.envs.system.paths import user_path
+from folkzoo.envs.validation import validated
 
-from ..networks.model_file import find_model
+from ..base import Agent
+from ..networks.agent import NetworkAgent
+from ..networks.inputs import sample_view
+from ..networks.model_file import save_model
+from ..networks.modules import ModuleScorer, load_weights, seeded_torch, torch_threads, weights_of
 from ..referee.checked_answers import MoveError
-from ..specs import make_agent
+from ..specs import shared_agent
 from .algorithms.base import Algorithm, Metrics
 from .algorithms.dmc import DMC
 from .algorithms.imitation import Imitation
@@ -19,48 +33,125 @@ from .algorithms.td import TD
 from .experience import Experience, join_experience
 from .league import League, Snapshot
 from .rehearsal import rare_deals
-from .rollouts import Rollouts, play_rollouts
+from .rollouts import Rollouts, margin_between, play_rollouts
 from .settings import TrainSettings
+from .shaping import Shaping
 
-ALGORITHMS: dict[str, type[Algorithm]] = {
-    "ppo": PPO,
-    "dmc": DMC,
-    "td": TD,
-    "imitate": Imitation,
-}
+ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "dmc": DMC, "td": TD, "imitate": Imitation}
 
 Map = Callable[[Callable[[Rollouts], Experience], Iterable[Rollouts]], Iterator[Experience]]
 
 
 class Trainer:
-    """Each update plays whole games, and draws its randomness from the seed and its own number.
+    """Self-play in memory, an update at a time. `run` adds a folder, checkpoints and evaluation.
 
-    So between updates no game is in flight and no generator has a state to save.
+    `settings` is the `train` section of a config. Each update plays whole games, and draws its
+    randomness from the seed and its own number, so between updates no game is in flight.
     """
 
-    def __init__(self, game: AnyGame, settings: TrainSettings, seed: int, threads: int = 1) -> None:
-        self.game, self.settings, self.seed, self.threads = game, settings, seed, threads
-        settings.require_room_for(game)
-        self.steps = self.updates = 0
-        self.league = League(settings.opponents)
-        self.learner = self.new_learner()
+    def __init__(
+        self,
+        game: GameLike,
+        settings: TrainSettings | Mapping[str, Any] | None = None,
+        seed: int = 0,
+        threads: int = 1,
+    ) -> None:
+        with job() as self._job:
+            self.game, self.settings = make_game(game), validated(TrainSettings, settings or {})
+            self.seed, self.threads = seed, threads
+            self.settings.require_room_for(self.game)
+            self.steps = self.updates = 0
+            self.league = League(self.settings.opponents)
+            self.algorithm = self._new_algorithm()
+            self._shaping = (
+                None if self.settings.shaping is None else Shaping(self.settings.shaping)
+            )
+            self.transferred_from: str | None = None
+            for spec in filter(None, (self.settings.users_network, self.settings.encoder)):
+                digest_of(code_of(spec))  # now, before the file can be edited
+            self._require_faithful_copies()
 
     @property
     def progress(self) -> float:
+        """The share of `train.steps` that is done. It can end a little above 1."""
         return self.steps / self.settings.steps
 
-    @property
-    def is_warming_up(self) -> bool:
-        return self.steps < self.settings.warm_start_steps
-
-    def new_learner(self) -> Algorithm:
-        algorithm = "imitate" if self.is_warming_up else self.settings.algorithm
-        return ALGORITHMS[algorithm](self.game, self.settings, self._rng("weights"))
+    def train(self) -> list[Metrics]:
+        """Update until `train.steps` are done, and return each update's metrics."""
+        metrics = []
+        while self.progress < 1:
+            metrics.append(self.update())
+        return metrics
 
     def update(self, map_tasks: Map = map, parts: int = 1) -> Metrics:
-        """The games are split into `parts` tasks for `map_tasks`, which changes no result."""
-        if self.updates == 0:
-            self._begin()
+        """Play `train.games` games, learn from them, and return the metrics.
+
+        The games are split into `parts` tasks for `map_tasks`, which changes no result.
+        """
+        if self.progress >= 1:
+            raise InputError(
+                f"all {self.settings.steps:,} steps are done, and the learning rate is 0"
+            )
+        with job(self._job):
+            if self.updates == 0:
+                self._begin()
+            rollouts, experience = self._play(map_tasks, parts)
+            metrics = self._learn(experience)
+            self.league.record(rollouts.lineups, experience.payoffs)
+            self._keep_snapshot()
+        reward = float(experience.payoffs[rollouts.lineups == 0].mean())
+        return {"steps": self.steps, "updates": self.updates, "reward": reward, **metrics}
+
+    def agent(self, **settings: Any) -> Agent:
+        """The network as it is now, as an agent. It takes `temperature` and `epsilon`."""
+        with job(self._job):
+            agent = NetworkAgent(self.game, self.algorithm.model(), self.threads, **settings)
+        agent._spec_text = "trained"
+        return agent
+
+    def save(self, path: str | Path) -> None:
+        """Write the network as a model file, under a name that is not taken."""
+        if (path := user_path(path)).exists():
+            raise InputError(f"{path} already exists")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        about = {"config": {"seed": self.seed, "train": self.settings.model_dump(mode="json")}}
+        with job(self._job):
+            save_model(self.algorithm.model(), path, self.game, {**about, "steps": self.steps})
+
+    @property
+    def _is_warming_up(self) -> bool:
+        return self.steps < self.settings.warm_start_steps
+
+    def _new_algorithm(self) -> Algorithm:
+        spec = "imitate" if self._is_warming_up else self.settings.algorithm
+        with self._running_algorithm("weights"):
+            return (ALGORITHMS.get(spec) or code_of(spec))(
+                self.game, self.settings, self._rng("weights")
+            )
+
+    def _require_faithful_copies(self) -> None:
+        """Games are played by a copy of the network that is rebuilt from its state dict."""
+        if self.settings.users_network is None:
+            return
+        algorithm, view = self.algorithm, sample_view(self.game, 4)
+        with self._running_algorithm("trial"):
+            own = algorithm.predict(algorithm.network, algorithm.inputs(view))[0].cpu()
+            copied = torch.from_numpy(ModuleScorer(algorithm.model(), self.game).outputs(view)[0])
+        if not torch.allclose(own.float(), copied, rtol=1e-2, atol=1e-3, equal_nan=True):
+            raise InputError(
+                f"the network {self.settings.network} gives other scores once it is rebuilt from "
+                "its state_dict(): keep its tensors in parameters or with register_buffer(), let "
+                "each row depend on itself alone, and draw random numbers only while self.training"
+            )
+
+    def _begin(self) -> None:
+        if self.settings.init is not None:
+            model = self.settings.initial_model(self.game)
+            load_weights(self.algorithm.network, model.tensors)
+            self.transferred_from = model.transferred_from
+        self.league.snapshots = [Snapshot(0, self.algorithm.model())]
+
+    def _play(self, map_tasks: Map, parts: int) -> tuple[Rollouts, Experience]:
         try:
             rollouts = self._rollouts(threads=self.threads if parts == 1 else 1)
             experience = join_experience(list(map_tasks(play_rollouts, rollouts.split(parts))))
@@ -71,48 +162,57 @@ class Trainer:
                 f"nothing to learn from: the learner had no choice in {self.settings.games} games "
                 f"of {self.game}"
             )
-        was_warming_up = self.is_warming_up
-        metrics = self.learner.update(experience, self._stage_progress(), self._rng("minibatches"))
-        self.league.record(rollouts.lineups, experience.payoffs)
-        self.steps += len(experience)
-        self.updates += 1
-        if was_warming_up and not self.is_warming_up:
-            warmed, self.learner = self.learner.network.tensors(), self.new_learner()
-            self.learner.network.load(warmed)
-        self._keep_snapshot()
-        reward = float(experience.payoffs[rollouts.lineups == 0].mean())
-        return {"steps": self.steps, "updates": self.updates, "reward": reward, **metrics}
-
-    def _begin(self) -> None:
-        if self.settings.init is not None:
-            model = find_model(self.settings.init, self.game)
-            self.settings.require_shape_of(model)
-            self.learner.network.load(model.tensors)
-        self.league.snapshots = [Snapshot(0, self.learner.model())]
+        return rollouts, experience
 
     def _rollouts(self, threads: int) -> Rollouts:
         settings, games = self.settings, np.arange(self.settings.games)
         deal_keys = spawn_keys(self._key("deals"), games)
         rehearsed = round(len(games) * settings.rehearsal * (1 - self.progress))
         if rehearsed and settings.teacher:
-            teacher = make_agent(settings.teacher, self.game)
+            teacher = shared_agent(settings.teacher, self.game)
             deal_keys[:rehearsed] = rare_deals(teacher, rehearsed, self._rng("rehearsal"))
         return Rollouts(
             game=self.game,
-            learner=self.learner.model(),
+            learner=self.algorithm.model(),
             epsilon=settings.epsilon,
             opponents=self.league.opponents,
-            teacher=settings.teacher if isinstance(self.learner, Imitation) else None,
+            teacher=settings.teacher if self.algorithm.needs_teacher else None,
             lineups=self.league.lineups(len(games), self.game.players, self._rng("lineups")),
             deal_keys=deal_keys,
             choice_keys=spawn_keys(self._key("choices"), games),
             threads=threads,
         )
 
+    def _learn(self, experience: Experience) -> Metrics:
+        was_warming_up = self._is_warming_up
+        shaped = experience if self._shaping is None else self._shaping(experience)
+        with self._running_algorithm("torch"):
+            metrics = self.algorithm._learn(
+                shaped, self._stage_progress(), self._rng("minibatches")
+            )
+        if shaped is not experience:
+            metrics["shaping"] = float((shaped.rewards - experience.rewards)[:, 0].mean())
+        self.steps += len(experience)
+        self.updates += 1
+        if was_warming_up and not self._is_warming_up:
+            warmed, self.algorithm = weights_of(self.algorithm.network), self._new_algorithm()
+            load_weights(self.algorithm.network, warmed)
+        return metrics
+
+    @contextmanager
+    def _running_algorithm(self, use: str) -> Iterator[None]:
+        try:
+            with seeded_torch(self._key(use)), torch_threads(self.threads):
+                yield
+        except Exception as error:
+            if isinstance(error, InputError) or not is_raised_by_user(error):
+                raise
+            raise InputError(f"training failed: {describe_failure(error)}") from error
+
     def _stage_progress(self) -> float:
         """A warm start and the training after it each have a whole schedule."""
         warm = self.settings.warm_start_steps
-        if self.is_warming_up:
+        if self._is_warming_up:
             return self.steps / warm
         return (self.steps - warm) / (self.settings.steps - warm)
 
@@ -120,8 +220,16 @@ class Trainer:
         def interval(steps: int) -> int:
             return steps * self.settings.snapshots // self.settings.steps
 
-        if interval(self.steps) > interval(self.league.snapshots[-1].steps):
-            self.league.snapshots.append(Snapshot(self.steps, self.learner.model()))
+        pool, opponents = self.league.snapshots, self.settings.opponents
+        if interval(self.steps) > interval(pool[-1].steps):
+            newest = Snapshot(self.steps, self.algorithm.model())
+            if opponents.weighting == "psro":
+                keys = spawn_keys(self._key("meta-game"), np.arange(opponents.psro_deals))
+                newest.margins = [
+                    margin_between(self.game, newest.model, other.model, keys, self.threads)
+                    for other in pool
+                ]
+            pool.append(newest)
 
     def _key(self, use: str) -> int:
         return root_key(self.seed, "training", self.updates, use)

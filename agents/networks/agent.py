@@ -1,6 +1,6 @@
 """Agents that play from a trained model."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,26 +12,42 @@ from folkzoo.envs.drivers.actions import draw_actions
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import uniforms
 from folkzoo.envs.system.cores import over_slices
-from folkzoo.envs.validation import Real, Settings
+from folkzoo.envs.validation import Real, Settings, validated
 
 from ..base import Agent, uniform
-from .inference import (
-    OUTPUTS,
-    Floats,
-    Network,
-    compile_model,
-    network_action,
-    network_policy,
-    score_actions,
-)
-from .model_file import CHAMPION, Model, find_model
+from .inference import OUTPUTS, Floats, Network, compile_model, draw_action, score_actions, softmax
+from .model import Model
+from .model_file import CHAMPION, ModelSettings, find_model
+
+if TYPE_CHECKING:
+    from .modules import ModuleScorer
 
 
-class NetworkSettings(Settings):
+class PlaySettings(Settings):
     temperature: Annotated[Real, Field(ge=0)] | None = None
     """0 takes the best action, 1 samples the policy. If unset, the model's own choice."""
     epsilon: Annotated[Real, Field(ge=0, le=1)] = 0.0
     """The chance of a uniformly random move instead."""
+
+
+class NetworkSettings(ModelSettings, PlaySettings):
+    """How a model is opened, and how it plays."""
+
+
+class CompiledScorer:
+    """Scores moves with the MLP, in compiled code and without torch."""
+
+    def __init__(self, model: Model, game: AnyGame, threads: int) -> None:
+        self.network, self.threads = compile_model(model, game), threads
+
+    def scores(self, view: View) -> Floats:
+        out = np.zeros((len(view), OUTPUTS), np.float32)
+
+        def work(begin: int, end: int) -> None:
+            _score(self.network, view.states[begin:end], view.legal[begin:end], out[begin:end])
+
+        over_slices(work, len(view), min(self.threads, len(view) // 32))
+        return out
 
 
 class NetworkAgent(Agent):
@@ -41,74 +57,79 @@ class NetworkAgent(Agent):
 
     def __init__(self, game: AnyGame, model: Model, threads: int = 1, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        self.model, self.threads = model, threads
-        self.network = compile_model(model, game)
+        self.model, self.transferred_from = model, model.transferred_from
         chosen = self.settings.temperature
         self.temperature = float(model.temperature if chosen is None else chosen)
+        self.scorer: CompiledScorer | ModuleScorer
+        if model.needs_users_code:
+            from . import modules  # it imports torch
+
+            self.scorer = modules.ModuleScorer(model, game)
+        else:
+            self.scorer = CompiledScorer(model, game, threads)
 
     def act(self, view: View) -> NDArray[np.int64]:
-        self.require_own_game(view)
         actions, streams = np.empty(len(view), np.int64), view.streams()
-
-        def work(begin: int, end: int) -> None:
-            rows = slice(begin, end)
-            part = view.states[rows], view.legal[rows], streams[rows], actions[rows]
-            _act(self.network, self.temperature, *part)
-
-        over_slices(work, len(view), min(self.threads, len(view) // 32))
+        _draw(self._scores(view), view.legal, self.temperature, streams, actions)
         if self.settings.epsilon:
             strays = uniforms(view.keys) < self.settings.epsilon
             actions[strays] = draw_actions(view.legal, streams)[strays]
         return actions
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
-        self.require_own_game(view)
         out = np.zeros(view.action_mask.shape)
-        _probabilities(self.network, self.temperature, view.states, view.legal, out)
+        _probabilities(self._scores(view), view.legal, self.temperature, out)
         return np.asarray(out + self.settings.epsilon * (uniform(view) - out))
 
     def values(self, view: View) -> NDArray[np.float64] | None:
         if self.model.kind == "policy":
             return None
+        scores = self._scores(view)[:, : self.game.num_actions]
+        return np.where(view.action_mask, scores, np.nan).astype(float)
+
+    def _scores(self, view: View) -> Floats:
         self.require_own_game(view)
-        scores = np.zeros((len(view), OUTPUTS), np.float32)
-        _scores(self.network, view.states, view.legal, scores)
-        return np.where(view.action_mask, scores[:, : self.game.num_actions], np.nan).astype(float)
+        return np.ascontiguousarray(self.scorer.scores(view))
+
+
+class StoredAgent(NetworkAgent):
+    """The model in a file or a run folder."""
+
+    def __init__(self, game: AnyGame, name: str, /, **settings: Any) -> None:
+        opening = validated(NetworkSettings, settings).model_dump(
+            include=set(ModelSettings.model_fields)
+        )
+        super().__init__(game, find_model(name, game, **opening), **settings)
+
+
+class ChampionAgent(StoredAgent):
+    """The trained network that ships for the game's default rules."""
+
+    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
+        super().__init__(game, CHAMPION, **settings)
 
 
 @kernel
-def _act(
-    network: Network,
-    temperature: float,
-    views: Rows,
-    legal: NDArray[np.int64],
-    streams: Rows,
-    actions: NDArray[np.int64],
-) -> None:
-    for row in range(len(views)):
-        actions[row] = network_action(network, views[row], legal[row], temperature, streams[row])
-
-
-@kernel
-def _probabilities(
-    network: Network,
-    temperature: float,
-    views: Rows,
-    legal: NDArray[np.int64],
-    out: NDArray[np.float64],
-) -> None:
-    for row in range(len(views)):
-        network_policy(network, views[row], legal[row], temperature, out[row])
-
-
-@kernel
-def _scores(network: Network, views: Rows, legal: NDArray[np.int64], out: Floats) -> None:
+def _score(network: Network, views: Rows, legal: NDArray[np.int64], out: Floats) -> None:
     for row in range(len(views)):
         score_actions(network, views[row], legal[row], out[row])
 
 
-class ChampionAgent(NetworkAgent):
-    """The trained network that ships for the game's default rules."""
+@kernel
+def _draw(
+    scores: Floats,
+    legal: NDArray[np.int64],
+    temperature: float,
+    streams: Rows,
+    actions: NDArray[np.int64],
+) -> None:
+    for row in range(len(legal)):
+        actions[row] = draw_action(scores[row], legal[row], temperature, streams[row])
 
-    def __init__(self, game: AnyGame, /, **settings: Any) -> None:
-        super().__init__(game, find_model(CHAMPION, game), **settings)
+
+@kernel
+def _probabilities(
+    scores: Floats, legal: NDArray[np.int64], temperature: float, out: NDArray[np.float64]
+) -> None:
+    for row in range(len(legal)):
+        softmax(scores[row], legal[row], temperature, out[row])

@@ -23,7 +23,7 @@ from folkzoo.envs.contract import (
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, draw_uniform
 
-from .model_file import MAX_WIDTH, Kind, Model
+from .model import MAX_WIDTH, Kind, Model
 
 Floats = NDArray[np.float32]
 POLICY, ACTION_VALUES, AFTERSTATE_VALUES = range(len(get_args(Kind)))
@@ -40,8 +40,13 @@ class Network(NamedTuple):
 
 
 def compile_model(model: Model, game: AnyGame) -> Network:
+    if model.needs_users_code:
+        raise InputError(
+            "a compiled search cannot call a user's network or encoder; distil the model with "
+            "train.algorithm=imitate, or search in Python with State"
+        )
     if game.observation_size > MAX_WIDTH:
-        raise InputError(f"a network takes at most {MAX_WIDTH} observation entries")
+        raise InputError(f"the MLP takes at most {MAX_WIDTH} observation entries")
     layers = model.layers
     layers[0] = (layers[0][0] * model.tensors["input_scale"], layers[0][1])
     widths = np.array([game.observation_size, *(len(bias) for _, bias in layers)], np.int64)
@@ -173,12 +178,8 @@ def add_position_values(
 
 
 @large_rule
-def network_policy(
-    network: Network, state: GameState, legal: int, temperature: float, out: NDArray[np.float64]
-) -> None:
-    """Write the chance of each legal action."""
-    scores = scratch(OUTPUTS, np.float32)
-    score_actions(network, state, legal, scores)
+def softmax(scores: Floats, legal: int, temperature: float, out: NDArray[np.float64]) -> None:
+    """Write the chance of each legal action. A temperature of 0 gives all to the best."""
     best, total, rest = _best_of(legal, scores), 0.0, legal
     while rest:
         action = lowest(rest)
@@ -192,14 +193,30 @@ def network_policy(
 
 
 @rule
-def network_action(
-    network: Network, state: GameState, legal: int, temperature: float, stream: Stream
-) -> int:
+def draw_action(scores: Floats, legal: int, temperature: float, stream: Stream) -> int:
     chances = scratch(MAX_ACTIONS, np.float64)
-    network_policy(network, state, legal, temperature, chances)
+    softmax(scores, legal, temperature, chances)
     ticket, action = draw_uniform(stream), lowest(legal)
     while legal and ticket >= 0:
         action = lowest(legal) if chances[lowest(legal)] > 0 else action
         ticket -= chances[lowest(legal)]
         legal &= legal - 1
     return action
+
+
+@rule
+def network_policy(
+    network: Network, state: GameState, legal: int, temperature: float, out: NDArray[np.float64]
+) -> None:
+    scores = scratch(OUTPUTS, np.float32)
+    score_actions(network, state, legal, scores)
+    softmax(scores, legal, temperature, out)
+
+
+@rule
+def network_action(
+    network: Network, state: GameState, legal: int, temperature: float, stream: Stream
+) -> int:
+    scores = scratch(OUTPUTS, np.float32)
+    score_actions(network, state, legal, scores)
+    return draw_action(scores, legal, temperature, stream)

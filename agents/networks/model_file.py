@@ -1,33 +1,37 @@
-"""A trained network as plain arrays, and its file."""
+"""A model's file, and finding the model that a user names."""
 
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from folkzoo.envs import InputError
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs.game import AnyGame, GameIdentity
+from folkzoo.envs.specs.grammar import parse_spec
+from folkzoo.envs.specs.objects import SpecField
+from folkzoo.envs.specs.stored_code import StoredCode, relocated, restored, stored
 from folkzoo.envs.system.paths import user_path
-from folkzoo.envs.system.stored_formats import Tensors, header, load_tensors, save_tensors
-from folkzoo.envs.validation import SettingError, normal_name, validated
+from folkzoo.envs.system.stored_formats import header, load_tensors, save_tensors
+from folkzoo.envs.validation import SettingError, Settings, normal_name, validated
 
-FORMAT_VERSION = 1
+from .model import Activation, Kind, Model
+from .transfer import transferred
+
+FORMAT_VERSION = 2
+"""Version 2 names the user's code. A model that needs none is still written as version 1."""
 FILE_NAME = "model.safetensors"
 CHAMPION = "champion"
-MAX_WIDTH = 1024
-MAX_LAYERS = 8
-
-Kind = Literal["policy", "action_values", "afterstate_values"]
-Activation = Literal["relu", "tanh"]
 
 
-class GameIdentity(BaseModel):
-    name: str
-    version: int
-    options: dict[str, Any]
+class ModelSettings(Settings):
+    transfer: bool = False
+    """Let it play under other options of its game than it was trained for."""
+    trust: bool = False
+    """Import the network and the encoder that the file names, if they are a user's."""
+    network: SpecField | None = None
+    """The spec of its network, if that code has moved or was given as an object."""
+    encoder: SpecField | None = None
+    """The spec of its encoder, likewise."""
 
 
 class _About(BaseModel):
@@ -35,78 +39,74 @@ class _About(BaseModel):
     kind: Kind
     activation: Activation = "relu"
     temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)]
+    network: StoredCode | None = None
+    encoder: StoredCode | None = None
     training: dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Model:
-    """A perceptron from an observation to a score for each action and a value for each seat.
-
-    Values are the rewards still to come in the deal, by seat from the observer.
-    """
-
-    kind: Kind
-    tensors: Tensors
-    """`input_scale`, and `layers.N.weight` and `layers.N.bias` as torch lays them out."""
-    temperature: float = 0.0
-    """How it plays unless told otherwise: 0 takes the best action, 1 samples its policy."""
-    activation: Activation = "relu"
-
-    @property
-    def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
-        return [
-            (self.tensors[f"layers.{index}.weight"], self.tensors[f"layers.{index}.bias"])
-            for index in range(len(self.tensors) // 2)
-        ]
-
-    def fits(self, game: AnyGame) -> bool:
-        """Compiled code trusts these shapes."""
-        width = game.observation_size
-        try:
-            layers, scale = self.layers, self.tensors["input_scale"]
-        except KeyError:
-            return False
-        if scale.shape != (width,) or not 1 <= len(layers) <= MAX_LAYERS + 1:
-            return False
-        for weight, bias in layers:
-            if bias.ndim != 1 or len(bias) > MAX_WIDTH or weight.shape != (len(bias), width):
-                return False
-            width = len(bias)
-        return width == game.num_actions + game.players and all(
-            array.dtype == np.float32 and np.isfinite(array).all()
-            for array in self.tensors.values()
-        )
-
-    def save(self, path: Path, game: AnyGame, training: dict[str, Any] | None = None) -> None:
-        about = {"game": game.identity, "kind": self.kind, "temperature": self.temperature}
-        about = header(
-            "model", FORMAT_VERSION, **about, activation=self.activation, training=training or {}
-        )
-        save_tensors(path, self.tensors, about)
+def save_model(
+    model: Model, path: Path, game: AnyGame, training: dict[str, Any] | None = None
+) -> None:
+    specs = {"network": model.network, "encoder": model.encoder}
+    code = {role: stored(spec, path.parent).model_dump() for role, spec in specs.items() if spec}
+    about: dict[str, Any] = {"game": game.identity, "kind": model.kind}
+    about |= {"temperature": model.temperature, "activation": model.activation}
+    about |= {**code, "training": training or {}}
+    save_tensors(path, model.tensors, header("model", FORMAT_VERSION if code else 1, **about))
 
 
-def find_model(name: str, game: AnyGame) -> Model:
-    """The model that a user names: `champion`, a model file or a run folder."""
+def find_model(spec: str, game: AnyGame, **settings: Any) -> Model:
+    """The model for `champion`, a model file or a run folder, with any `ModelSettings`."""
+    name, inline = parse_spec(spec)
+    chosen = validated(ModelSettings, settings | inline)
     if normal_name(name) != CHAMPION:
-        return load_model(user_path(name), game)
+        return load_model(user_path(name), game, chosen)
     path = Path(__file__).parents[1] / "pretrained" / f"{game.name}_v{game.version}.safetensors"
     if not path.exists():
-        raise InputError(f"no champion ships for {game.name}")
-    return load_model(path, game, shown_as="the champion")
+        raise InputError(
+            f"no champion ships for {game.name}" + f"_v{game.version}" * bool(game.version)
+        )
+    return load_model(path, game, chosen, shown_as="the champion")
 
 
-def load_model(path: Path, game: AnyGame, shown_as: str = "") -> Model:
-    """Read a model file, or the one in a run folder. It must be for these rules."""
-    path = path / FILE_NAME if path.is_dir() else path
-    tensors, stored = load_tensors(path, "model", FORMAT_VERSION)
+def load_model(
+    path: Path, game: AnyGame, settings: ModelSettings | None = None, shown_as: str = ""
+) -> Model:
+    """Read a model file, or the one in a run folder. It must be for these rules, or transferred."""
+    path, settings = path / FILE_NAME if path.is_dir() else path, settings or ModelSettings()
+    tensors, header_fields = load_tensors(path, "model", FORMAT_VERSION)
     try:
-        about = validated(_About, stored)
+        about = validated(_About, header_fields)
         difference = game.difference_from(about.game.model_dump())
     except SettingError as error:
         raise InputError(f"{path} is a damaged model: {error}") from None
-    if difference:
-        raise InputError(f"{shown_as or path} was trained for {difference}")
-    model = Model(about.kind, tensors, about.temperature, about.activation)
-    if not model.fits(game):
+    is_same_game = (about.game.name, about.game.version) == (game.name, game.version)
+    if difference and not (is_same_game and settings.transfer):
+        hint = "; add transfer=true to its spec to use it all the same" * is_same_game
+        raise InputError(f"{shown_as or path} was trained for {difference}{hint}")
+    network = _users_code(path, "network", about.network, settings.network, settings.trust)
+    encoder = _users_code(path, "encoder", about.encoder, settings.encoder, settings.trust)
+    model = Model(about.kind, tensors, about.temperature, about.activation, network, encoder)
+    own_game = type(game)(**about.game.options) if difference else game
+    if not model.fits(own_game):
         raise InputError(f"{path} is a damaged model: its arrays do not form a {game.name} network")
-    return model
+    return transferred(model, own_game, game) if difference else model
+
+
+def _users_code(
+    path: Path, role: str, code: StoredCode | None, named: str | None, is_trusted: bool
+) -> str | None:
+    if code is None and named is not None:
+        raise InputError(f"{path} uses no {role} of a user's, so it cannot be given one")
+    if code is None or named is not None:
+        return None if code is None or named is None else relocated(code, named)
+    if not is_trusted:
+        raise InputError(
+            f"{path} needs the {role} {code.spec!r}, which is code; if you trust it, add "
+            "trust=true to the model's spec"
+        )
+    try:
+        return restored(code, path.parent)
+    except InputError as error:
+        hint = f"say where it is now with {role}=file.py:Name"
+        raise InputError(f"{path} needs the {role} {code.spec!r}: {error}; {hint}") from None

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from folkzoo.envs import InputError, View
 from folkzoo.envs.drivers.actions import checked_actions
 from folkzoo.envs.drivers.view import action_masks
+from folkzoo.envs.specs.source_files import describe_failure
 
 from ..base import Agent
 
@@ -35,7 +36,7 @@ def ask_probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
 
 
 def _actions(agent: Agent, view: View) -> NDArray[np.int64]:
-    return checked_actions(view.game, agent.act(view), view.legal, view.states["player"])
+    return checked_actions(view.game, agent.act(view), view.legal, view.states)
 
 
 def _probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
@@ -61,5 +62,7 @@ def _blaming(question: Callable[[Agent, View], T], agent: Agent, view: View) -> 
             except Exception as single:
                 culprit, cause = row, single
                 break
-        words = f"{type(agent).__name__} raised {type(cause).__name__}: {cause}"
+        is_plain = isinstance(cause, InputError)
+        failure = f"{type(cause).__name__}: {cause}" if is_plain else describe_failure(cause)
+        words = f"{type(agent).__name__} raised {failure}"
         raise MoveError(culprit, view.text(culprit), words) from cause

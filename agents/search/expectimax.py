@@ -8,17 +8,19 @@ from pydantic import Field
 
 from folkzoo.envs import InputError, View
 from folkzoo.envs.compiling import Rows, copy_of, kernel, large_rule, lowest, rule, scratch
-from folkzoo.envs.contract import MAX_SEATS, is_over, total_weight
-from folkzoo.envs.game import AnyGame
-from folkzoo.envs.senet import Senet
-from folkzoo.envs.senet.rules import (
-    State,
+from folkzoo.envs.contract import (
+    MAX_SEATS,
     apply_action,
     apply_chance,
     chance_outcomes,
     chance_weight,
+    is_over,
     legal_actions,
+    total_weight,
 )
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.senet import Senet
+from folkzoo.envs.senet.rules import State
 from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.validation import Settings, Whole
 
@@ -28,7 +30,7 @@ from ..networks.inference import AFTERSTATE_VALUES, Network, add_position_values
 from ..solvers.senet.index import Values, covers, empty_index, exact_result
 from ..solvers.senet.table_folder import load_table
 from .defaults import default_search
-from .rollout_policy import load_network
+from .rollout_policy import compiled_network, guiding_model
 
 _WIDE = 2.0  # beyond any result
 
@@ -45,6 +47,8 @@ class ExpectimaxSettings(Settings):
     """A solved table, used wherever neither side has more pieces left than it covers."""
     network: str | None = None
     """A model file, a run folder or `champion`, to judge the leaves in place of the heuristic."""
+    transfer: bool = False
+    """Use that network even if it was trained under other options of the game."""
 
 
 class ExpectimaxAgent(GreedyAgent):
@@ -56,9 +60,11 @@ class ExpectimaxAgent(GreedyAgent):
         super().__init__(game, **settings)
         if not isinstance(game, Senet):
             raise InputError(f"expectimax plays senet only; for {game.name} try pimc or ismcts")
+        model = guiding_model(self.settings, game)
+        self.transferred_from = model.transferred_from if model else None
         table, network = self.settings.table, self.settings.network
         values = load_table(user_path(table), game) if table else empty_index(0, False)
-        self.judge = _Judge(values, load_network(network, game, needs_values=True))
+        self.judge = _Judge(values, compiled_network(model, game, needs_values=True))
         self.depth = self.settings.depth or (2 if network else 4)
 
     def act(self, view: View) -> NDArray[np.int64]:

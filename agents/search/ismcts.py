@@ -46,6 +46,7 @@ from .rollout_policy import (
     SearchPolicy,
     SearchPolicySettings,
     deal_is_over,
+    guiding_model,
     make_search_policy,
     roll_out,
     write_prior,
@@ -80,7 +81,9 @@ class IsmctsAgent(Agent):
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        self.policy = make_search_policy(self.settings, game)
+        model = guiding_model(self.settings, game)
+        self.transferred_from = model.transferred_from if model else None
+        self.policy = make_search_policy(self.settings, game, model)
         self.iterations = self.settings.iterations or (2000 if game.hides_information else 400)
 
     def act(self, view: View) -> NDArray[np.int64]:

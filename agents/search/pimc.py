@@ -38,6 +38,7 @@ from .rollout_policy import (
     SearchPolicy,
     SearchPolicySettings,
     deal_is_over,
+    guiding_model,
     make_search_policy,
     roll_out,
     rollout_action,
@@ -100,8 +101,10 @@ class PimcAgent(_WorldSearch):
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
+        model = guiding_model(self.settings, game)
+        self.transferred_from = model.transferred_from if model else None
         chosen = self.settings
-        self.policy, self.worlds = make_search_policy(chosen, game), chosen.worlds
+        self.policy, self.worlds = make_search_policy(chosen, game, model), chosen.worlds
         self.exactness = _Exactness(chosen.exact_cards, chosen.exact_cards)
         # The fewer the worlds, the noisier the means, and the more the prior should count.
         self.prior_weight = 3 / self.worlds if chosen.prior_weight is None else chosen.prior_weight
@@ -118,7 +121,7 @@ class OracleAgent(_WorldSearch):
         if not game.hides_information:
             raise InputError(f"{game.name} hides nothing from its players, so it has no oracle")
         self.policy, self.worlds, self.prior_weight = (
-            make_search_policy(SearchPolicySettings(), game),
+            make_search_policy(SearchPolicySettings(), game, None),
             1,
             1e-6,
         )

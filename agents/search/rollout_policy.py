@@ -1,6 +1,6 @@
 """What steers a search: its rollout policy, its prior and its leaf values."""
 
-from typing import Annotated, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ from ..networks.inference import (
     network_action,
     network_policy,
 )
+from ..networks.model import Model
 from ..networks.model_file import find_model
 
 Policy = Literal["random", "heuristic", "network"]
@@ -38,6 +39,8 @@ _VALUE_TEMPERATURE = 0.05  # turns a network's action values into a prior
 class SearchPolicySettings(Settings):
     network: str | None = None
     """A model file, a run folder or `champion`, for the settings below to use."""
+    transfer: bool = False
+    """Use that network even if it was trained under other options of the game."""
     rollout: Annotated[Policy, AnyCase] | None = None
     """Who plays games out: random, heuristic or network. If unset, the last that there is."""
     prior: Annotated[Policy, AnyCase] | None = None
@@ -60,18 +63,27 @@ class SearchPolicy(NamedTuple):
     network: Network
 
 
-def load_network(name: str | None, game: AnyGame, *, needs_values: bool) -> Network:
-    if name is None:
+def guiding_model(settings: Any, game: AnyGame) -> Model | None:
+    """The model that a search's `network` and `transfer` settings name."""
+    return (
+        find_model(settings.network, game, transfer=settings.transfer) if settings.network else None
+    )
+
+
+def compiled_network(model: Model | None, game: AnyGame, *, needs_values: bool) -> Network:
+    if model is None:
         return Network(0, np.zeros(0, np.int64), np.zeros(0, np.float32), game.score_per_unit)
-    model = find_model(name, game)
+    network = compile_model(model, game)
     if needs_values and not model.layers[-1][0][game.num_actions :].any():
         raise InputError(
-            f"{name} holds a policy and no values, so it cannot judge a search's leaves"
+            "this model holds a policy and no values, so it cannot judge a search's leaves"
         )
-    return compile_model(model, game)
+    return network
 
 
-def make_search_policy(settings: SearchPolicySettings, game: AnyGame) -> SearchPolicy:
+def make_search_policy(
+    settings: SearchPolicySettings, game: AnyGame, model: Model | None
+) -> SearchPolicy:
     has_heuristic = heuristic_action.supports(game.dtype)
     if "heuristic" in (settings.rollout, settings.prior) and not has_heuristic:
         raise InputError(f"there is no heuristic for {game.name}")
@@ -80,7 +92,7 @@ def make_search_policy(settings: SearchPolicySettings, game: AnyGame) -> SearchP
         rollout=get_args(Policy).index(settings.rollout or best),
         prior=get_args(Policy).index(settings.prior or best),
         horizon=TO_THE_END if settings.horizon is None else settings.horizon,
-        network=load_network(settings.network, game, needs_values=settings.horizon is not None),
+        network=compiled_network(model, game, needs_values=settings.horizon is not None),
     )
 
 

@@ -1,13 +1,15 @@
 """Tabular CFR+: alternating updates, regrets floored at zero, and a linearly weighted average."""
 
 import functools
+import json
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from folkzoo.envs import View, make_game
+from folkzoo.envs import View
+from folkzoo.envs.compiling.records import users_rules_digest
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import uniforms
 from folkzoo.envs.validation import Settings, Whole
@@ -35,8 +37,11 @@ def _in_proportion(weights: Policy, legal: NDArray[np.bool_]) -> Policy:
 
 
 @functools.lru_cache(maxsize=4)
-def _solved(game_spec: str, iterations: int) -> dict[bytes, NDArray[np.float64]]:
-    tree = GameTree(make_game(game_spec))
+def _solved(
+    game: type[AnyGame], options: str, rules: str, iterations: int
+) -> dict[bytes, NDArray[np.float64]]:
+    """`rules` is a digest, so that an edited game is solved again."""
+    tree = GameTree(game(**json.loads(options)))
     return dict(zip(tree.view.information_keys(), cfr_plus(tree, iterations)))
 
 
@@ -53,7 +58,8 @@ class CfrAgent(Agent):
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         iterations = self.settings.iterations or (1000 if game.players == 2 else 100)
-        self.policy = _solved(str(game), iterations)
+        options, rules = game.options.model_dump_json(), users_rules_digest(game.state_class)
+        self.policy = _solved(type(game), options, rules, iterations)
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
         self.require_own_game(view)

@@ -22,8 +22,7 @@ CARDS = "bauernfangen:deals_per_leg=1"
 
 def trained(spec, settings):
     trainer = Trainer(make_game(spec), settings, seed=0)
-    while trainer.progress < 1:
-        trainer.update()
+    trainer.train()
     return trainer
 
 
@@ -52,10 +51,10 @@ def test_a_learner_gets_clearly_better_and_can_guide_search(tmp_path, spec, sett
     trainer = trained(spec, small(**settings))
     game, first = trainer.game, trainer.league.snapshots[0].model
     before = against_random(game, NetworkAgent(game, first))
-    after = against_random(game, NetworkAgent(game, trainer.learner.model()))
+    after = against_random(game, NetworkAgent(game, trainer.algorithm.model()))
     assert after["ci95"][0] > max(before["ci95"][1], 0)
 
-    trainer.learner.model().save(tmp_path / "model.safetensors", game)
+    trainer.save(tmp_path / "model.safetensors")
     searches = ["pimc:worlds=8", "pimc:worlds=8,horizon=4", "ismcts:iterations=40,horizon=0"]
     if game.name == "senet":
         searches = ["expectimax:depth=2", "mcts:iterations=20,horizon=0"]
@@ -66,7 +65,7 @@ def test_a_learner_gets_clearly_better_and_can_guide_search(tmp_path, spec, sett
 
 def test_ppo_comes_close_to_kuhn_pokers_equilibrium(tmp_path):
     trainer = trained("kuhn_poker", load_config("kuhn_poker").train)
-    trainer.learner.model().save(tmp_path / "model.safetensors", trainer.game)
+    trainer.save(tmp_path / "model.safetensors")
     assert measure_exploitability("kuhn_poker", str(tmp_path))["nash_conv"] < 0.05
 
 
@@ -74,9 +73,9 @@ def test_training_repeats_and_leaves_the_global_generators_alone():
     settings = TrainSettings(steps=4000, games=64)
     np.random.seed(1)
     torch.manual_seed(1)
-    first = trained(CARDS, settings).learner.model()
+    first = trained(CARDS, settings).algorithm.model()
     drawn = np.random.rand(), torch.rand(1).item()
-    np.testing.assert_equal(trained(CARDS, settings).learner.model().tensors, first.tensors)
+    np.testing.assert_equal(trained(CARDS, settings).algorithm.model().tensors, first.tensors)
     assert drawn == (
         np.random.RandomState(1).rand(),
         torch.rand(1, generator=torch.manual_seed(1)).item(),
@@ -85,16 +84,18 @@ def test_training_repeats_and_leaves_the_global_generators_alone():
 
 def test_init_starts_from_a_model_of_the_same_shape(tmp_path):
     source = trained(CARDS, TrainSettings(steps=1000, hidden=[16]))
-    source.learner.model().save(tmp_path / "model.safetensors", source.game)
+    source.save(tmp_path / "model.safetensors")
     heir = trained(CARDS, TrainSettings(steps=1, hidden=[16], init=str(tmp_path)))
-    np.testing.assert_equal(heir.league.snapshots[0].model.tensors, source.learner.model().tensors)
+    np.testing.assert_equal(
+        heir.league.snapshots[0].model.tensors, source.algorithm.model().tensors
+    )
     with pytest.raises(InputError, match=r"hidden layers \[16\]"):
         trained(CARDS, TrainSettings(steps=1, init=str(tmp_path)))
 
 
 def test_the_sparse_layer_has_the_gradients_of_the_dense_one():
     rng = np.random.default_rng(0)
-    network = MLP(rng.random(70, np.float32), [33], 5, 2, rng)
+    network = MLP(make_game("senet"), 70, [33], scale=rng.random(70, np.float32), rng=rng)
     inputs = torch.from_numpy(rng.choice([0, 0, 0, 1, -3], (150, 70)).astype(np.int8))
     first, last = network.layers
     dense = last(first(inputs * network.input_scale).relu())
@@ -118,6 +119,21 @@ def test_a_league_meets_the_snapshots_that_it_loses_to_most():
     wins = np.where(lineups.max(axis=1, keepdims=True) == 2, 1.0, -1.0)
     league.record(lineups, np.where(lineups == 0, 3 * wins, -wins))
     assert league.shares() == pytest.approx([0.25, 0.25, 0, 0.5], abs=0.01)
+
+
+def test_psro_plays_the_nash_mixture_of_its_snapshots():
+    league = League(OpponentSettings(weighting="psro"))
+    # Rock, paper and scissors, of which the last wins double; then one that loses to all.
+    margins = [[], [1], [-1, 2], [-1, -1, -1]]
+    league.snapshots = [Snapshot(0, None, margins=each) for each in margins]
+    assert league.shares() == pytest.approx([0, 0.5, 0.25, 0.25, 0], abs=1e-3)
+
+
+def test_psro_measures_its_snapshots_and_leaves_the_untrained_one_behind():
+    league = trained(CARDS, small(snapshots=4, opponents={"weighting": "psro"})).league
+    assert [len(each.margins) for each in league.snapshots] == [0, 1, 2, 3, 4]
+    assert league.snapshots[-1].margins[0] > 0
+    assert league.meta_strategy()[0] < 1e-3
 
 
 def test_rehearsal_deals_into_contracts_without_picking_lucky_ones():
@@ -145,6 +161,8 @@ def test_cuda_is_refused_where_there_is_none():
 def test_ppo_learns_on_cuda():
     trainer = trained(CARDS, small(device="cuda", critic_sees_all=True))
     assert (
-        against_random(trainer.game, NetworkAgent(trainer.game, trainer.learner.model()))["ci95"][0]
+        against_random(trainer.game, NetworkAgent(trainer.game, trainer.algorithm.model()))["ci95"][
+            0
+        ]
         > 0
     )

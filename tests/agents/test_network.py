@@ -5,15 +5,18 @@ import torch
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning.experience import collect
 from folkzoo.agents.networks.agent import NetworkAgent
-from folkzoo.agents.networks.mlp import MLP, input_scale
-from folkzoo.agents.networks.model_file import Model, load_model
+from folkzoo.agents.networks.inputs import input_scale
+from folkzoo.agents.networks.mlp import MLP
+from folkzoo.agents.networks.model import Model
+from folkzoo.agents.networks.model_file import load_model, save_model
+from folkzoo.agents.networks.modules import weights_of
 from folkzoo.envs import InputError, make_batch, make_game
 from tests.support import new_matches
 
 
 def untrained(game, hidden=(50, 19)):
     rng = np.random.default_rng(0)
-    network = MLP(input_scale(game), hidden, game.num_actions, game.players, rng)
+    network = MLP(game, game.observation_size, hidden, scale=input_scale(game), rng=rng)
     network.layers[-1].weight.data *= 200
     return network
 
@@ -25,7 +28,7 @@ def test_the_compiled_network_equals_torch_and_samples_its_policy(name):
     for _ in range(9):
         batch.step(batch.random_actions())
     network, view = untrained(batch.game), batch.view()
-    agent = NetworkAgent(batch.game, Model("policy", network.tensors()), 2, temperature=1)
+    agent = NetworkAgent(batch.game, Model("policy", weights_of(network)), 2, temperature=1)
     scores = network(torch.from_numpy(view.observation))[0].detach()
     expected = scores.masked_fill(~torch.from_numpy(view.action_mask), -np.inf).softmax(1).numpy()
     np.testing.assert_allclose(agent.probabilities(view), expected, atol=1e-5)
@@ -37,8 +40,8 @@ def test_the_compiled_network_equals_torch_and_samples_its_policy(name):
 
 def test_a_model_opens_for_its_own_rules_only(tmp_path):
     game, path = make_game("senet"), tmp_path / "model.safetensors"
-    model = Model("policy", untrained(game).tensors())
-    model.save(path, game)
+    model = Model("policy", weights_of(untrained(game)))
+    save_model(model, path, game)
     np.testing.assert_equal(
         load_model(tmp_path, make_game("senet:max_steps=9")).tensors, model.tensors
     )

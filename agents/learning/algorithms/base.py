@@ -1,8 +1,9 @@
-"""What all learners share: a network, an optimiser and the passes over one update's data."""
+"""The base of every learning algorithm: a network, an optimiser, and passes over the data."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,60 +11,190 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from folkzoo.envs import InputError
+from folkzoo.envs import InputError, Settings, View
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.specs.grammar import parse_spec
+from folkzoo.envs.validation import validated
 
-from ...networks.mlp import MLP, input_scale
-from ...networks.model_file import Kind, Model
+from ...networks.inputs import Inputs, input_scale
+from ...networks.mlp import MLP
+from ...networks.model import Kind, Model
+from ...networks.modules import build_network, weights_of
 from ..experience import Experience
 from ..settings import TrainSettings
 
 Metrics = dict[str, float]
-Loss = Callable[[Tensor], tuple[Tensor, dict[str, Tensor]]]
-"""From the rows of a minibatch to its loss and the figures to log."""
+_ROWS_IN_CACHE = 2048
 
 
 class DivergedError(InputError):
     """Training produced a NaN or an infinity."""
 
 
+class Minibatch:
+    """Some rows of what `prepare` returned, each by its name: `batch.actions`, `batch.returns`.
+
+    The network's outputs are computed when they are first used, and only once.
+    """
+
+    def __init__(self, network: nn.Module, columns: Mapping[str, Tensor], rows: Tensor) -> None:
+        self._network, self._columns, self._rows = network, columns, rows
+
+    def __getattr__(self, name: str) -> Tensor:
+        if name.startswith("_") or name not in self._columns:
+            raise AttributeError(
+                f"a batch has no {name!r}; prepare() gave {', '.join(self._columns)}"
+            )
+        column = vars(self)[name] = self._columns[name][self._rows]
+        return column
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @property
+    def scores(self) -> Tensor:
+        """[rows, actions]: the network's logits, or its action values."""
+        return self._outputs[0]
+
+    @property
+    def values(self) -> Tensor:
+        """[rows, seats from the mover]: the network's values."""
+        return self._outputs[1]
+
+    @cached_property
+    def log_policy(self) -> Tensor:
+        """[rows, actions]: the log-softmax of the scores over the legal actions."""
+        return masked_log_softmax(self.scores, self.masks)
+
+    @cached_property
+    def _outputs(self) -> tuple[Tensor, Tensor]:
+        try:
+            scores, values = self._network(self.inputs)
+        except AttributeError as error:  # Python would take it for one of ours, and hide it
+            raise RuntimeError(f"the network failed: {error}") from error
+        return scores, values
+
+
 class Algorithm(ABC):
-    kind: ClassVar[Kind]
+    """Turns each update's games into gradient steps. Define `loss`, and override what else differs.
 
-    def __init__(self, game: AnyGame, settings: TrainSettings, rng: np.random.Generator) -> None:
-        self.game, self.settings = game, settings
-        self.updates = 0
-        self.device = find_device(settings.device)
-        scale = input_scale(game)
-        self.network = MLP(scale, settings.hidden, game.num_actions, game.players, rng)
-        self.trained = nn.ModuleDict({"network": self.network, **self.other_networks(rng)})
+    It has `game`, `config` (the `train` section), `settings` (its own), `network`, `optimiser` and
+    `updates`; and during an update, `progress` from 0 to 1 and a numpy generator `rng`. Whatever
+    else it keeps in attributes is checkpointed: numbers, text, arrays, tensors, lists and dicts of
+    those, and modules and optimisers that `__init__` made.
+    """
+
+    kind: ClassVar[Kind] = "policy"
+    """What the scores are: `policy` logits, `action_values`, or unused: `afterstate_values`."""
+    settings_class: ClassVar[type[Settings]] = Settings
+    """Declares its own settings, which are given in its spec: `mine.py:Mine:beta=0.5`."""
+    needs_teacher: ClassVar[bool] = False
+    """Whether `train.teacher` is asked about every decision, to fill `experience.advice`."""
+
+    def __init__(self, game: AnyGame, config: TrainSettings, rng: np.random.Generator) -> None:
+        self.game, self.config, self.rng = game, config, rng
+        is_users = self.settings_class is not Settings
+        self.settings: Any = validated(
+            self.settings_class, parse_spec(config.algorithm)[1] if is_users else {}
+        )
+        self.updates, self.progress = 0, 0.0
+        self.device = find_device(config.device)
+        self._inputs = Inputs(game, config.encoder)
+        self._logged: dict[str, list[Tensor]] = defaultdict(list)
+        self.network = self.new_network()
+        self.trained = nn.ModuleDict({"network": self.network, **self.other_networks()})
         self.trained.to(self.device)
-        self.optimiser = torch.optim.Adam(self.trained.parameters(), eps=1e-5, fused=True)
+        self.optimiser = self.new_optimiser()
 
-    def other_networks(self, rng: np.random.Generator) -> dict[str, nn.Module]:
+    def new_network(self) -> nn.Module:
+        """A network as `train.network` describes it, with fresh weights."""
+        config, size = self.config, self._inputs.size
+        if config.users_network is not None:
+            return build_network(config.network, self.game, size, int(self.rng.integers(2**63)))
+        scale = input_scale(self.game) if config.encoder is None else None
+        return MLP(self.game, size, config.mlp_hidden, scale=scale, rng=self.rng)
+
+    def other_networks(self) -> dict[str, nn.Module]:
+        """More modules to train, such as a critic. They are found in `self.trained[name]`."""
         return {}
 
-    @abstractmethod
-    def loss_for(self, experience: Experience, progress: float) -> Loss:
-        """Work out this update's targets. `progress` runs from 0 to 1 over the training."""
+    def new_optimiser(self) -> torch.optim.Optimizer:
+        """Adam over `self.trained`. Whatever this returns, its learning rates fall to 0."""
+        return torch.optim.Adam(
+            self.trained.parameters(), self.config.learning_rate, eps=1e-5, fused=True
+        )
 
-    def update(self, experience: Experience, progress: float, rng: np.random.Generator) -> Metrics:
-        settings = self.settings
-        loss_of = self.loss_for(experience, progress)
-        learning_rate = settings.learning_rate * (1 - progress)
-        self.optimiser.param_groups[0]["lr"] = learning_rate
-        minibatches = -(-len(experience) // settings.minibatch)
-        logged = defaultdict(list)
-        for _ in range(settings.epochs):
-            for rows in self.tensor(rng.permutation(len(experience))).tensor_split(minibatches):
-                loss, figures = loss_of(rows)
-                self.optimiser.zero_grad()
-                loss.backward()  # type: ignore[no-untyped-call]
-                norm = nn.utils.clip_grad_norm_(self.trained.parameters(), settings.max_grad_norm)
-                self.optimiser.step()
-                for name, figure in {**figures, "grad_norm": norm}.items():
-                    logged[name].append(figure.detach())
-        metrics = {name: torch.stack(figures).mean().item() for name, figures in logged.items()}
+    def prepare(self, experience: Experience) -> dict[str, Tensor]:
+        """An update's targets: tensors with a row for each decision, from which batches come.
+
+        This gives `inputs`, `masks`, `actions`, and as `returns` every seat's rewards to the end of
+        the deal.
+        """
+        return {
+            "inputs": self.inputs(experience.view),
+            "masks": self.tensor(experience.view.action_mask),
+            "actions": self.tensor(experience.actions),
+            "returns": self.tensor(experience.returns()),
+        }
+
+    @abstractmethod
+    def loss(self, batch: Minibatch) -> Tensor:
+        """The number to minimise."""
+
+    def log(self, **figures: Tensor | float) -> None:
+        """Add metrics. The run's log gets the mean of each over the update."""
+        for name, figure in figures.items():
+            self._logged[name].append(torch.as_tensor(figure).detach().float().mean())
+
+    def update(self, experience: Experience) -> None:
+        """Learn from one update's games: `train.epochs` passes in random minibatches."""
+        columns = self.prepare(experience)
+        size = len(next(iter(columns.values())))
+        if uneven := [name for name, column in columns.items() if len(column) != size]:
+            raise InputError(
+                f"prepare() must give {size} rows of each tensor, and not so {uneven[0]}"
+            )
+        minibatches = -(-size // self.config.minibatch)
+        for _ in range(self.config.epochs):
+            for rows in self.tensor(self.rng.permutation(size)).tensor_split(minibatches):
+                self.step(self.loss(Minibatch(self.network, columns, rows)))
+
+    def step(self, loss: Tensor) -> None:
+        """One gradient step, clipped to `train.max_grad_norm`."""
+        if not isinstance(loss, Tensor) or loss.numel() != 1:
+            raise InputError(f"loss() must return a tensor with one number, not {loss!r:.60}")
+        self.optimiser.zero_grad()
+        loss.backward()  # type: ignore[no-untyped-call]
+        self.log(
+            grad_norm=nn.utils.clip_grad_norm_(self.trained.parameters(), self.config.max_grad_norm)
+        )
+        self.optimiser.step()
+
+    def inputs(self, view: View) -> Tensor:
+        """What the network takes for these decisions: the encoder's features, or observations."""
+        is_mlp_on_observations = self.config.users_network is None and self.config.encoder is None
+        return self.tensor(view.observation if is_mlp_on_observations else self._inputs(view))
+
+    def tensor(self, array: NDArray[Any]) -> Tensor:
+        """The array on the training device."""
+        return torch.from_numpy(array).to(self.device)
+
+    @torch.no_grad()
+    def predict(self, network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """A network's scores and values for many rows, without gradients and as it plays."""
+        was_training = network.training
+        scores, values = zip(*map(network.eval(), torch.split(inputs, _ROWS_IN_CACHE)))
+        network.train(was_training)
+        return torch.cat(scores), torch.cat(values)
+
+    def _learn(self, experience: Experience, progress: float, rng: np.random.Generator) -> Metrics:
+        self.progress, self.rng = progress, rng
+        for group in self.optimiser.param_groups:
+            group["lr"] = group.setdefault("initial_lr", group["lr"]) * (1 - progress)
+        self._logged.clear()
+        self.trained.train()
+        self.update(experience)
+        metrics = {name: torch.stack(each).mean().item() for name, each in self._logged.items()}
         weights_are_finite = all(weight.isfinite().all() for weight in self.trained.parameters())
         if not (weights_are_finite and np.isfinite(list(metrics.values())).all()):
             raise DivergedError(
@@ -71,24 +202,28 @@ class Algorithm(ABC):
                 "try a lower train.learning_rate"
             )
         self.updates += 1
-        return {**metrics, "learning_rate": learning_rate}
+        return {**metrics, "learning_rate": self.optimiser.param_groups[0]["lr"]}
 
     def model(self) -> Model:
-        return Model(self.kind, self.network.tensors(), self.settings.play_temperature)
-
-    def tensor(self, array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(self.device)
-
-    @torch.no_grad()
-    def predict(self, network: nn.Module, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """In pieces that fit the processor's cache."""
-        scores, values = zip(*map(network, torch.split(observations, 2048)))
-        return torch.cat(scores), torch.cat(values)
+        """A copy of the network's weights as they are now, for playing and saving."""
+        config, weights = self.config, weights_of(self.network)
+        return Model(
+            self.kind,
+            weights,
+            config.play_temperature,
+            "relu",
+            config.users_network,
+            config.encoder,
+        )
 
 
 def masked_log_softmax(scores: Tensor, masks: Tensor) -> Tensor:
     # A large finite number, so that 0 × log 0 comes out as 0.
     return torch.where(masks, scores, -1e9).log_softmax(dim=1)
+
+
+def at_actions(table: Tensor, actions: Tensor) -> Tensor:
+    return table.gather(1, actions[:, None])[:, 0]
 
 
 def find_device(name: str) -> torch.device:

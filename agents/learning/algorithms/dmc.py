@@ -1,25 +1,18 @@
-"""Deep Monte Carlo: regress the value of the action taken on the return that followed it."""
+"""Deep Monte Carlo."""
 
-import numpy as np
 from torch import Tensor
 
-from ..experience import Experience
-from .base import Algorithm, Loss
+from .base import Algorithm, Minibatch, at_actions
 
 
 class DMC(Algorithm):
+    """Deep Monte Carlo: regress the value of the action taken on the return that followed it."""
+
     kind = "action_values"
 
-    def loss_for(self, experience: Experience, progress: float) -> Loss:
-        observations = self.tensor(experience.observations(self.game))
-        actions = self.tensor(experience.actions)[:, None]
-        returns = self.tensor(experience.returns(np.zeros_like(experience.rewards), gae_lambda=1))
-
-        def loss(rows: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-            scores, values = self.network(observations[rows])
-            action_loss = (scores.gather(1, actions[rows]) - returns[rows, :1]).square().mean()
-            value_loss = (values - returns[rows]).square().mean()
-            total = action_loss + self.settings.value_coef * value_loss
-            return total, {"action_value_loss": action_loss, "value_loss": value_loss}
-
-        return loss
+    def loss(self, batch: Minibatch) -> Tensor:
+        errors = at_actions(batch.scores, batch.actions) - batch.returns[:, 0]
+        action_value_loss = errors.square().mean()
+        value_loss = (batch.values - batch.returns).square().mean()
+        self.log(action_value_loss=action_value_loss, value_loss=value_loss)
+        return action_value_loss + self.config.value_coef * value_loss

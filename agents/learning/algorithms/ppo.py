@@ -1,9 +1,4 @@
-"""Proximal policy optimisation with action masks, one network for all seats.
-
-With `magnet`, a KL term pulls the policy towards a reference, as in magnetic mirror descent. With
-`critic_sees_all`, advantages come from a second network that is shown every hand. It is never saved
-with the model, and the policy gets nothing from it but the advantages.
-"""
+"""Proximal policy optimisation with action masks, one network for all seats."""
 
 import copy
 
@@ -11,83 +6,94 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ...networks.mlp import MLP, input_scale, private_entries
+from ...networks.inputs import input_scale, private_entries
+from ...networks.mlp import MLP
 from ..experience import Experience
-from .base import Algorithm, Loss, masked_log_softmax
+from .base import Algorithm, Minibatch, at_actions, masked_log_softmax
 
 
 class PPO(Algorithm):
+    """PPO with GAE. Its batches add `advantages`, `old_log_probs` and `value_scales`.
+
+    With `magnet`, a KL term pulls the policy towards a reference, as in magnetic mirror descent.
+    With `critic_sees_all`, advantages come from an MLP that is shown every hand. It is never saved
+    with the model, and the policy gets nothing from it but the advantages.
+    """
+
     kind = "policy"
 
-    def other_networks(self, rng: np.random.Generator) -> dict[str, nn.Module]:
+    def other_networks(self) -> dict[str, nn.Module]:
         game, networks = self.game, dict[str, nn.Module]()
-        if self.settings.magnet:
+        if self.config.magnet:
             networks["magnet"] = copy.deepcopy(self.network).requires_grad_(False)
-        if self.settings.critic_sees_all:
+        if self.config.critic_sees_all:
             scale = input_scale(game)
             scale = np.concatenate([scale, *[scale[private_entries(game)]] * (game.players - 1)])
-            networks["critic"] = MLP(scale, self.settings.hidden, 0, game.players, rng)
+            hidden = self.config.mlp_hidden
+            networks["critic"] = MLP(
+                game, len(scale), hidden, scale=scale, has_scores=False, rng=self.rng
+            )
         return networks
 
-    def loss_for(self, experience: Experience, progress: float) -> Loss:
-        settings = self.settings
-        observations = self.tensor(experience.observations(self.game))
-        masks = self.tensor(experience.masks(self.game))
-        actions = self.tensor(experience.actions)[:, None]
+    def prepare(self, experience: Experience) -> dict[str, Tensor]:
+        config, data = self.config, super().prepare(experience)
+        scores, old_values = self.predict(self.network, data["inputs"])
+        data["old_log_probs"] = at_actions(
+            masked_log_softmax(scores, data["masks"]), data["actions"]
+        )
+        if config.critic_sees_all:
+            data["critic_inputs"] = self._every_hand(experience)
+            old_values = self.predict(self.trained["critic"], data["critic_inputs"])[1]
+        if config.magnet:
+            magnet_scores = self.predict(self._magnet(), data["inputs"])[0]
+            data["log_magnet"] = masked_log_softmax(magnet_scores, data["masks"])
 
-        scores, old_values = self.predict(self.network, observations)
-        old_log_chances = masked_log_softmax(scores, masks).gather(1, actions)[:, 0]
-        if settings.critic_sees_all:
-            everything = torch.cat([observations, self._hidden_from_mover(experience)], dim=1)
-            old_values = self.predict(self.trained["critic"], everything)[1]
-        if settings.magnet:
-            log_magnet = masked_log_softmax(self.predict(self._magnet(), observations)[0], masks)
-
-        returns = self.tensor(experience.returns(old_values.cpu().numpy(), settings.gae_lambda))
+        returns = self.tensor(experience.returns(old_values.cpu().numpy(), config.gae_lambda))
         # Dividing by the stakes leaves the best move in every position as it was, and keeps rare
         # high-stakes deals from drowning out the rest.
-        stakes = self.tensor(self.game.stakes(experience.states))[:, None] ** settings.stake_power
+        stakes = self.tensor(self.game.stakes(experience.states))[:, None] ** config.stake_power
         advantages = ((returns - old_values) / stakes)[:, 0]
-        advantages = (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8)
-        # Blocks, euros and wins differ in size; this makes one value weight suit them all.
-        value_scale = stakes * ((returns / stakes)[:, 0].std(correction=0) + 1e-2)
-        entropy_bonus = settings.entropy_at(progress)
+        return data | {
+            "returns": returns,
+            "advantages": (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8),
+            # Blocks, euros and wins differ in size; this makes one value_coef suit them all.
+            "value_scales": stakes * ((returns / stakes)[:, 0].std(correction=0) + 1e-2),
+        }
 
-        def loss(rows: Tensor) -> tuple[Tensor, dict[str, Tensor]]:
-            scores, values = self.network(observations[rows])
-            log_policy = masked_log_softmax(scores, masks[rows])
-            policy = log_policy.exp()
-            log_ratio = log_policy.gather(1, actions[rows])[:, 0] - old_log_chances[rows]
-            ratio, advantage = log_ratio.exp(), advantages[rows]
-            clipped = ratio.clamp(1 - settings.clip, 1 + settings.clip)
-            figures = {
-                "policy_loss": -torch.minimum(ratio * advantage, clipped * advantage).mean(),
-                "value_loss": ((values - returns[rows]) / value_scale[rows]).square().mean(),
-                "entropy": -(policy * log_policy).sum(dim=1).mean(),
-                "approx_kl": (ratio - 1 - log_ratio).mean(),
-                "clip_fraction": (ratio != clipped).float().mean(),
-            }
-            total = figures["policy_loss"] - entropy_bonus * figures["entropy"]
-            total = total + settings.value_coef * figures["value_loss"]
-            if settings.critic_sees_all:
-                errors = self.trained["critic"](everything[rows])[1] - returns[rows]
-                figures["critic_loss"] = (errors / value_scale[rows]).square().mean()
-                total = total + settings.value_coef * figures["critic_loss"]
-            if settings.magnet:
-                figures["magnet_kl"] = (policy * (log_policy - log_magnet[rows])).sum(dim=1).mean()
-                total = total + settings.magnet * figures["magnet_kl"]
-            return total, figures
+    def loss(self, batch: Minibatch) -> Tensor:
+        config, policy = self.config, batch.log_policy.exp()
+        log_ratio = at_actions(batch.log_policy, batch.actions) - batch.old_log_probs
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - config.clip, 1 + config.clip)
+        policy_loss = -torch.minimum(ratio * batch.advantages, clipped * batch.advantages).mean()
+        value_loss = ((batch.values - batch.returns) / batch.value_scales).square().mean()
+        entropy = -(policy * batch.log_policy).sum(dim=1).mean()
+        self.log(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy)
+        self.log(approx_kl=ratio - 1 - log_ratio, clip_fraction=ratio != clipped)
 
-        return loss
+        total = (
+            policy_loss
+            - config.entropy_at(self.progress) * entropy
+            + config.value_coef * value_loss
+        )
+        if config.critic_sees_all:
+            errors = self.trained["critic"](batch.critic_inputs)[1] - batch.returns
+            critic_loss = (errors / batch.value_scales).square().mean()
+            self.log(critic_loss=critic_loss)
+            total = total + config.value_coef * critic_loss
+        if config.magnet:
+            magnet_kl = (policy * (batch.log_policy - batch.log_magnet)).sum(dim=1).mean()
+            self.log(magnet_kl=magnet_kl)
+            total = total + config.magnet * magnet_kl
+        return total
 
     def _magnet(self) -> nn.Module:
-        every = self.settings.magnet_every
+        every = self.config.magnet_every
         if self.updates == 0 or (every and self.updates % every == 0):
             self.trained["magnet"].load_state_dict(self.network.state_dict())
         return self.trained["magnet"]
 
-    def _hidden_from_mover(self, experience: Experience) -> Tensor:
-        private = private_entries(self.game)
-        others = range(1, self.game.players)
-        parts = [experience.observations(self.game, place)[:, private] for place in others]
-        return self.tensor(np.hstack(parts))
+    def _every_hand(self, experience: Experience) -> Tensor:
+        private, others = private_entries(self.game), range(1, self.game.players)
+        hands = [experience.observations_of(place)[:, private] for place in others]
+        return self.tensor(np.hstack([experience.view.observation, *hands]))

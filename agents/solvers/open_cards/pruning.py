@@ -1,6 +1,10 @@
-"""What the open-card solver needs to know about each card game. Its rules do the rest."""
+"""What the open-card solver needs to know about each card game. Its rules do the rest.
 
-from folkzoo.envs.compiling import bit, generic, has, highest, lowest, rule
+A variant inherits none of this, since a changed rule could make any of it false.
+"""
+
+from folkzoo.envs.compiling import bit, has, highest, lowest, rule
+from folkzoo.envs.compiling.jit import uninherited_generic
 from folkzoo.envs.contract import GameState
 from folkzoo.envs.streams import child_key
 from folkzoo.envs.tricks.play import TrickState, cards_below
@@ -8,31 +12,31 @@ from folkzoo.envs.tricks.play import TrickState, cards_below
 UNBOUNDED = 1 << 30
 
 
-@generic
+@uninherited_generic
 def cards_to_play(state: GameState) -> int:
     """How many cards the mover holds, once play has begun; `UNBOUNDED` before."""
     return UNBOUNDED
 
 
-@generic
+@uninherited_generic
 def lone_seat(state: GameState) -> int:
     """The seat that all others play against as a team, or -1 if each is for himself."""
     return -1
 
 
-@generic
+@uninherited_generic
 def distinct_moves(state: GameState, legal: int) -> int:
     """The legal moves, less those that cannot be better than another."""
     return legal
 
 
-@generic
+@uninherited_generic
 def position_key(state: GameState) -> int:
     """A hash of all that bears on the rest of the deal, or 0 where storing would not pay."""
     return 0
 
 
-@generic
+@uninherited_generic
 def gain_range(state: GameState, seat: int) -> tuple[int, int]:
     """The least and the most that the seat can still gain in this deal with best play."""
     return -UNBOUNDED, UNBOUNDED

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs import InputError
+from folkzoo.envs import InputError, make_game
 from folkzoo.envs.compiling import (
     Int32,
     Int64,
@@ -25,7 +25,7 @@ from folkzoo.envs.compiling import (
 )
 from folkzoo.envs.contract import MAX_SEATS, GameState, apply_action, legal_actions
 from folkzoo.envs.drivers.view import take_rows
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import GameLike
 from folkzoo.envs.streams import child_key
 from folkzoo.envs.validation import unknown
 
@@ -60,7 +60,7 @@ def _cleared_memo() -> Rows:
 
 
 def solve_open_cards(
-    game: AnyGame, states: Rows, method: Literal["maxn", "paranoid"] = "maxn"
+    game: GameLike, states: Rows, method: Literal["maxn", "paranoid"] = "maxn"
 ) -> NDArray[np.float64]:
     """[states, seats]: the rewards still to come in each state's deal, with best open-card play.
 
@@ -68,6 +68,7 @@ def solve_open_cards(
     take what is best for it, and of equally good moves the lowest action. `paranoid` gives what
     each seat can be sure of if all others combine against it.
     """
+    game = make_game(game)
     if method not in ("maxn", "paranoid"):
         raise InputError(unknown("method", method, ["maxn", "paranoid"]))
     if not cards_to_play.supports(game.dtype) or states.dtype != game.dtype:

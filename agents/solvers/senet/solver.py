@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from folkzoo.envs import InputError
+from folkzoo.envs import InputError, make_game
 from folkzoo.envs.contract import CHANCE
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.envs.drivers.view import view_of
+from folkzoo.envs.game import GameIdentity
+from folkzoo.envs.registry import GameLike
 from folkzoo.envs.senet import Senet
 from folkzoo.envs.system.atomic_files import atomic_path, is_empty_folder, locked
 from folkzoo.envs.system.cores import usable_cores
 from folkzoo.envs.system.memory import require_memory, size_text
 
-from ...networks.model_file import GameIdentity
 from .index import PLACES, Values
 from .perfect import exact_action_values
 from .table_folder import ABOUT_FILE, VALUES_FILE, About, TableFolder, index_for
@@ -32,7 +33,7 @@ Report = Callable[[float, str], None]
 
 
 def solve(
-    game: Senet,
+    game: GameLike,
     out: str | Path,
     residual: float = 1e-6,
     threads: int | None = None,
@@ -42,6 +43,7 @@ def solve(
 
     Iteration converges from any values, so a solve that was killed just sweeps on.
     """
+    game = solvable(game)
     if not FINEST_RESIDUAL <= residual < 1:
         raise InputError(f"the residual must be from {FINEST_RESIDUAL} up to 1, not {residual}")
     out = Path(out)
@@ -71,6 +73,13 @@ def solve(
         "seconds": about.seconds,
         "table": str(out),
     }
+
+
+def solvable(game: GameLike) -> Senet:
+    game = make_game(game)
+    if not isinstance(game, Senet) or game.state_class is not Senet.state_class:
+        raise InputError(f"only senet can be solved, not {game.name}; try `folkzoo exploit`")
+    return game
 
 
 def require_room(game: Senet, out: Path) -> None:

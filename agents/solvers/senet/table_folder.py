@@ -9,13 +9,12 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from folkzoo.envs import InputError
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.senet import Senet
 from folkzoo.envs.system.atomic_files import write_atomically
 from folkzoo.envs.system.stored_formats import header, read_header
 from folkzoo.envs.validation import SettingError, validated
 
-from ...networks.model_file import GameIdentity
 from .index import Values, empty_index
 
 FORMAT_VERSION = 1

@@ -1,0 +1,126 @@
+"""A base for agents that read the game as text and answer in text, such as language models."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from folkzoo.envs import IllegalActionError, InputError, View
+from folkzoo.envs.registry import GameLike
+from folkzoo.envs.validation import Count, Settings, Whole
+
+from ..base import Agent, Decision
+
+_PUNCTUATION = " \t\r\n.,;:!?*`'\"()[]<>"
+_QUOTED_LENGTH = 200
+
+
+class AnswerCounts(NamedTuple):
+    answers: int = 0
+    unreadable: int = 0
+    """The answers in which no legal move could be read."""
+    random_moves: int = 0
+    """The decisions in which no try gave one."""
+
+
+class TextSettings(Settings):
+    """The settings of every `TextAgent`. Subclass it to add your own."""
+
+    retries: Annotated[Whole, Field(ge=0, le=100)] = 2
+    """How often to ask again after an answer that cannot be read. After that it moves at random."""
+    batch_size: Count = 32
+    """The most prompts in one call of `complete`."""
+
+
+class TextAgent(Agent):
+    """Define `complete`, and the rest is done: prompts, batches, reading, retries and counts."""
+
+    settings_class = TextSettings
+
+    def __init__(self, game: GameLike, /, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        if not isinstance(self.settings, TextSettings):
+            raise InputError("a TextAgent's settings_class must be a subclass of TextSettings")
+        self.counts = AnswerCounts()
+
+    @abstractmethod
+    def complete(self, prompts: list[str]) -> Sequence[str]:
+        """One answer for each prompt."""
+
+    def prompt(self, decision: Decision) -> str:
+        """The rules, the legend, the seat's view and its legal moves by name."""
+        moves = ", ".join(map(self.game.action_name, decision.legal_actions))
+        parts = (
+            self.game.rules_text(),
+            self.game.legend(),
+            f"You are player_{decision.player}.\n{decision.text}",
+            f"Your legal moves: {moves}\nAnswer with the name of one move, and nothing else.",
+        )
+        return "\n\n".join(filter(None, parts))
+
+    def read(self, answer: str, decision: Decision) -> int | None:
+        """The action that an answer names, legal or not, or `None` if that is unclear.
+
+        It takes a bare name, a last line that is one or ends in `: NAME`, or else the only legal
+        move that the text mentions.
+        """
+        last_line = answer.strip().rpartition("\n")[2]
+        for text in (answer, last_line, last_line.rpartition(":")[2]):
+            if (action := self.game.action_named(text.strip(_PUNCTUATION))) is not None:
+                return action
+        names = {action: self.game.action_name(action) for action in decision.legal_actions}
+        mentioned = [action for action, name in names.items() if _mentions(answer, name)]
+        return mentioned[0] if len(mentioned) == 1 else None
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        decisions = [Decision(view, row) for row in range(len(view))]
+        actions = np.array([each.rng.choice(each.legal_actions) for each in decisions], np.int64)
+        prompts = {each.row: self.prompt(each) for each in decisions if len(each.legal_actions) > 1}
+        answers = unreadable = 0
+        for _ in range(1 + self.settings.retries):
+            for row, answer in zip(list(prompts), self._answers(list(prompts.values()))):
+                answers += 1
+                try:
+                    actions[row] = self._legal_action(answer, decisions[row])
+                    del prompts[row]
+                except InputError as error:
+                    unreadable += 1
+                    prompts[row] += (
+                        f"\n\nYou answered {answer[:_QUOTED_LENGTH]!r}, but {error}. Try again."
+                    )
+        self.counts = AnswerCounts(
+            *np.add(self.counts, (answers, unreadable, len(prompts))).tolist()
+        )
+        return actions
+
+    def _answers(self, prompts: list[str]) -> list[str]:
+        answers, size = [], self.settings.batch_size
+        for first in range(0, len(prompts), size):
+            batch = prompts[first : first + size]
+            found = self.complete(batch)
+            found = [] if isinstance(found, str) else [each or "" for each in found]
+            if len(found) != len(batch) or not all(isinstance(each, str) for each in found):
+                raise TypeError(
+                    f"complete() must return a list with a text for each of {len(batch)} prompts"
+                )
+            answers += found
+        return answers
+
+    def _legal_action(self, answer: str, decision: Decision) -> int:
+        action = self.read(answer, decision)
+        if action is None:
+            raise IllegalActionError("that does not name exactly one of your legal moves")
+        if action not in decision.legal_actions:
+            reason = self.game.why_illegal(decision.state, action)
+            raise IllegalActionError(reason or f"{self.game.action_name(action)} is not legal now")
+        return action
+
+
+def _mentions(text: str, name: str) -> bool:
+    # In running text "go" is a word, and only "GO" a card.
+    flags = re.IGNORECASE if len(name) > 2 else re.NOFLAG
+    return re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text, flags) is not None

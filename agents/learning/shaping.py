@@ -1,0 +1,37 @@
+"""A user's rewards for training, in place of the game's."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from folkzoo.envs import InputError
+from folkzoo.envs.specs.arguments import function_of
+from folkzoo.envs.specs.source_files import describe_failure
+
+from .experience import Experience
+
+
+class Shaping:
+    def __init__(self, spec: str) -> None:
+        self.spec, self._shape = spec, function_of(spec)
+
+    def __call__(self, experience: Experience) -> Experience:
+        """Only `rewards` change. The payoffs, by which all else is judged, stay the game's."""
+        rewards = experience.rewards.copy()
+        try:
+            shaped = np.asarray(
+                self._shape(replace(experience, rewards=rewards.copy())), np.float32
+            )
+        except Exception as error:
+            raise InputError(
+                f"the shaping {self.spec} failed: {describe_failure(error)}"
+            ) from error
+        if shaped.shape not in (rewards.shape, rewards.shape[:1]):
+            raise InputError(
+                f"the shaping {self.spec} must return the movers' rewards, [{len(rewards)}], or "
+                f"every seat's, {list(rewards.shape)}, and not {list(shaped.shape)}"
+            )
+        if not np.isfinite(shaped).all():
+            raise InputError(f"the shaping {self.spec} returned a NaN or an infinity")
+        rewards[:, 0 if shaped.ndim == 1 else slice(None)] = shaped
+        return replace(experience, rewards=rewards)

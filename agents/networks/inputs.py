@@ -1,0 +1,76 @@
+"""What a network is given: the observation, or the features that a user's encoder makes."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import InputError, View, make_matches
+from folkzoo.envs.drivers.actions import draw_actions
+from folkzoo.envs.drivers.view import join_views
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.specs.arguments import function_of
+from folkzoo.envs.specs.source_files import describe_failure
+
+_MOVES_IN_SAMPLE = 40
+
+
+def input_scale(game: AnyGame) -> NDArray[np.float32]:
+    """Brings each entry within ±1, and hides the fields that have no bearing on this deal."""
+    fields = game.layout.fields
+    scales = [0 if field.spans_deals else 1 / max(field.high, -field.low) for field in fields]
+    return np.repeat(scales, [field.size for field in fields]).astype(np.float32)
+
+
+def private_entries(game: AnyGame) -> NDArray[np.bool_]:
+    fields = game.layout.fields
+    return np.repeat([field.is_private for field in fields], [field.size for field in fields])
+
+
+def sample_view(game: AnyGame, games: int = 16) -> View:
+    """The early decisions of a few random games, for trying a network or an encoder."""
+    matches, parts = make_matches(game, games, seed=0), list[View]()
+    while len(rows := matches.pending()) and len(parts) < _MOVES_IN_SAMPLE:
+        parts.append(matches.view(rows))
+        matches.step(rows, draw_actions(parts[-1].legal, parts[-1].streams()))
+    if not parts:
+        raise InputError(f"nothing to learn from: no seat had a choice in {games} games of {game}")
+    return join_views(parts)
+
+
+class Inputs:
+    """Called with a view, it gives float32 [rows, size]."""
+
+    def __init__(self, game: AnyGame, encoder: str | None) -> None:
+        self.encoder, self._scale = encoder, input_scale(game)
+        self.size = game.observation_size
+        if encoder is not None:
+            self._encode = function_of(encoder)
+            self.size = self._features(sample_view(game, 4)).shape[1]
+
+    def __call__(self, view: View) -> NDArray[np.float32]:
+        if self.encoder is None:
+            return np.asarray(view.observation * self._scale)
+        features = self._features(view)
+        if features.shape[1] != self.size:
+            raise InputError(
+                f"the encoder {self.encoder} gave {self.size} features, then {features.shape[1]}"
+            )
+        return features
+
+    def _features(self, view: View) -> NDArray[Any]:
+        try:
+            # Without keys, a position has the same features in play as in training.
+            features = np.array(self._encode(replace(view[:], keys=0 * view.keys)), np.float32)
+        except Exception as error:
+            cause = describe_failure(error)
+            raise InputError(f"the encoder {self.encoder} failed: {cause}") from error
+        if features.ndim != 2 or len(features) != len(view):
+            raise InputError(
+                f"the encoder {self.encoder} must return [rows, inputs]; for {len(view)} rows it "
+                f"returned {list(features.shape)}"
+            )
+        if not np.isfinite(features).all():
+            raise InputError(f"the encoder {self.encoder} returned a NaN or an infinity")
+        return np.ascontiguousarray(features)

@@ -1,0 +1,73 @@
+"""A trained network as plain arrays."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.system.stored_formats import Tensors
+
+MAX_WIDTH = 1024
+MAX_LAYERS = 8
+
+Kind = Literal["policy", "action_values", "afterstate_values"]
+Activation = Literal["relu", "tanh"]
+
+
+@dataclass(frozen=True)
+class Model:
+    """The weights of a network that gives a score for each action and a value for each seat.
+
+    Values are the rewards still to come in the deal, by seat from the observer.
+    """
+
+    kind: Kind
+    tensors: Tensors
+    """A state dict. The MLP's has `input_scale`, `layers.N.weight` and `layers.N.bias`."""
+    temperature: float = 0.0
+    """How it plays unless told otherwise: 0 takes the best action, 1 samples its policy."""
+    activation: Activation = "relu"
+    network: str | None = None
+    """The spec of a user's network, or `None` for the MLP."""
+    encoder: str | None = None
+    """The spec of a user's encoder, or `None` for the observation."""
+    transferred_from: str | None = None
+    """The rules that it was trained for, if those are not the ones that it is fitted to."""
+
+    @property
+    def needs_users_code(self) -> bool:
+        return self.network is not None or self.encoder is not None
+
+    @property
+    def layers(self) -> list[tuple[NDArray[np.float32], NDArray[np.float32]]]:
+        """The MLP's weights and biases."""
+        return [
+            (self.tensors[f"layers.{index}.weight"], self.tensors[f"layers.{index}.bias"])
+            for index in range(len(self.tensors) // 2)
+        ]
+
+    @property
+    def hidden(self) -> list[int]:
+        return [len(bias) for _, bias in self.layers[:-1]]
+
+    def fits(self, game: AnyGame) -> bool:
+        """Compiled code trusts the MLP's shapes. A user's network checks its own as it loads."""
+        if self.network is not None:  # whose masks may hold infinities
+            return not any(np.isnan(array).any() for array in self.tensors.values())
+        try:
+            layers, scale = self.layers, self.tensors["input_scale"]
+        except KeyError:
+            return False
+        width = game.observation_size if self.encoder is None else scale.size
+        if scale.shape != (width,) or not 1 <= len(layers) <= MAX_LAYERS + 1:
+            return False
+        for weight, bias in layers:
+            if bias.ndim != 1 or len(bias) > MAX_WIDTH or weight.shape != (len(bias), width):
+                return False
+            width = len(bias)
+        return width == game.num_actions + game.players and all(
+            array.dtype == np.float32 and np.isfinite(array).all()
+            for array in self.tensors.values()
+        )

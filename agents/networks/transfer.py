@@ -1,0 +1,43 @@
+"""Fitting a model to other options of its game."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from folkzoo.envs.game import AnyGame
+
+from .inputs import input_scale
+from .model import Model
+
+
+def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
+    """The MLP keeps its weights for the fields that both observations have; new ones get zeros.
+
+    A seat more is valued like the last. A user's network is left as it is, so its sizes must fit.
+    """
+    tensors = dict(model.tensors)
+    if model.network is None:
+        last = f"layers.{len(model.layers) - 1}"
+        outputs = np.minimum(
+            np.arange(game.num_actions + game.players), len(tensors[f"{last}.bias"]) - 1
+        )
+        for name in (f"{last}.weight", f"{last}.bias"):
+            tensors[name] = tensors[name][outputs]
+    if not model.needs_users_code:
+        entries = _entries_in_source(source, game)
+        is_known = entries >= 0
+        tensors["layers.0.weight"] = tensors["layers.0.weight"][:, entries] * is_known
+        tensors["input_scale"] = np.where(
+            is_known, tensors["input_scale"][entries], input_scale(game)
+        )
+    return replace(model, tensors=tensors, transferred_from=str(source))
+
+
+def _entries_in_source(source: AnyGame, game: AnyGame) -> np.typing.NDArray[np.int64]:
+    """For each entry of the game's observation, its place in the source's, or -1."""
+    starts = {(field.name, field.size): field.start for field in source.layout.fields}
+    entries = np.full(game.observation_size, -1)
+    for field in game.layout.fields:
+        if (start := starts.get((field.name, field.size))) is not None:
+            entries[field.start : field.start + field.size] = range(start, start + field.size)
+    return entries
