@@ -1,8 +1,11 @@
 """The `folkzoo` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
 import sys
+from typing import Annotated
 
 import typer
+
+import folkzoo
 
 from .commands import experiments, games, measuring
 
@@ -25,9 +28,26 @@ for command in (
     games.play,
     games.replay,
     games.export,
+    games.export_onnx,
+    games.check_game,
 ):
     app.command()(command)
 app.command("list")(games.list_everything)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"folkzoo {folkzoo.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -66,10 +66,12 @@ class ArenaCheckpoint:
 
     def _restore(self) -> None:
         arrays, about = load_tensors(self.path, "totals", FORMAT_VERSION)
+        arrays.setdefault("answers", self.totals.answers)  # which 0.1.0 did not count
         try:
             for name, array in self._arrays().items():
                 array[...] = arrays[name].reshape(array.shape)
             self.totals.deals, self.totals.truncated = about["deals"], about["truncated"]
-            self.wanted, self._record_bytes = about["wanted"], about["record_bytes"]
+            self.wanted = max(self.wanted, about["wanted"])
+            self._record_bytes = about["record_bytes"]
         except (KeyError, ValueError) as error:
             raise InputError(f"{self.path} is damaged: {error!r}") from None

@@ -13,7 +13,7 @@ from folkzoo.envs.game import AnyGame
 from ..compute.workers import Workers
 from ..reports.progress import Report, silent
 from .play import play_deals
-from .results import arena_results, breakdown
+from .results import arena_results, breakdown, transfer_note
 from .schedule import labels_for, make_schedule, pairwise
 from .shard import Contest
 from .totals import Totals
@@ -46,6 +46,7 @@ def evaluate(
             {
                 "opponent": contest.names_of(contest.agents())[1],
                 **totals.pairing(0),
+                **transfer_note(contest.agents()[1].transferred_from),
                 "deals": deals,
                 "games": deals * contest.schedule.games_per_deal,
                 "truncated": totals.truncated,

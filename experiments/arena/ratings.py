@@ -6,8 +6,8 @@ the other and the other's against it. Unlike Elo, that keeps the size of a win, 
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linprog, minimize
 
+from folkzoo.agents.solvers.matrix_games import max_entropy_nash
 from folkzoo.envs.streams import root_key
 
 from .totals import Estimate, Totals
@@ -49,28 +49,3 @@ def nash_average(totals: Totals) -> list[dict[str, float]]:
     weights = max_entropy_nash(margins)
     rows = np.round([weights, margins @ weights], 6).T[np.argsort(order)] + 0.0
     return [{"weight": weight, "margin": margin} for weight, margin in rows.tolist()]
-
-
-def max_entropy_nash(margins: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The most even mixture that no agent beats. Copies of an agent share its weight."""
-    size = len(margins)
-    margins = margins / (np.abs(margins).max() or 1)
-    unbeaten = {"A_ub": margins, "b_ub": np.zeros(size), "A_eq": np.ones((1, size)), "b_eq": [1.0]}
-    # The mean of the equilibria that favour each agent in turn has the largest possible support.
-    start = np.mean([linprog(-row, **unbeaten).x for row in np.eye(size)], axis=0)  # type: ignore[call-overload]
-    support = start > 1e-9
-    best = minimize(  # type: ignore[call-overload]
-        lambda weights: weights @ np.log(weights),
-        start[support],
-        jac=lambda weights: np.log(weights) + 1,
-        method="SLSQP",
-        bounds=[(1e-12, 1)] * int(support.sum()),
-        constraints=[
-            {"type": "eq", "fun": lambda weights: weights.sum() - 1},
-            {"type": "ineq", "fun": lambda weights: 1e-9 - margins[:, support] @ weights},
-        ],
-        options={"ftol": 1e-12, "maxiter": 500},
-    )
-    weights = np.zeros(size)
-    weights[support] = best.x if best.success else start[support]
-    return weights

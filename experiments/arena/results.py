@@ -4,6 +4,10 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.agents import Agent, TextAgent
+from folkzoo.agents.adapters.text_agent import AnswerCounts
 
 from .ratings import nash_average, rate
 from .shard import SEES_ALL
@@ -29,9 +33,20 @@ def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
     return [{"name": name, **row} for name, row in rows.items()]
 
 
+def _caveats(agent: Agent, answers: NDArray[np.int64]) -> dict[str, Any]:
+    """What a reader must know of this agent's result, if anything."""
+    counts = AnswerCounts(*answers.tolist())._asdict() if isinstance(agent, TextAgent) else {}
+    return counts | transfer_note(agent.transferred_from)
+
+
+def transfer_note(trained_for: str | None) -> dict[str, Any]:
+    return {} if trained_for is None else {"transferred_from": trained_for}
+
+
 def arena_results(totals: Totals) -> dict[str, Any]:
     contest = totals.contest
-    game, schedule, names = contest.game, contest.schedule, contest.names_of(contest.agents())
+    game, schedule, agents = contest.game, contest.schedule, contest.agents()
+    names = contest.names_of(agents)
     results: dict[str, Any] = {
         "kind": "arena",
         "complete": totals.failure is None,
@@ -56,6 +71,7 @@ def arena_results(totals: Totals) -> dict[str, Any]:
                 "name": name,
                 **totals.entrant(index),
                 "sees_all": name.endswith(SEES_ALL),
+                **_caveats(agents[index], totals.answers[index]),
                 "breakdown": breakdown(totals, index),
             }
         )

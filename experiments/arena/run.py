@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from folkzoo.agents.specs import AgentLike
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import GameLike
+from folkzoo.envs.specs.job import job
 from folkzoo.envs.system.signals import noting_interrupts
 from folkzoo.envs.validation import validated
 
@@ -29,22 +32,24 @@ class AgentFailedError(InputError):
 
 
 def play_arena(
-    game: str | AnyGame,
-    agents: Sequence[str],
+    game: GameLike,
+    agents: Sequence[AgentLike],
     *,
     seed: int = 0,
     workers: int = 1,
     **settings: Any,
 ) -> dict[str, Any]:
-    """What `folkzoo arena --json` prints. The other keywords are the `arena` keys of a config.
+    """Compare agents on duplicate deals, and return what `folkzoo arena --json` prints.
 
-    With more than one worker, call it under `if __name__ == "__main__":`.
+    Each agent is a spec, a class or an object. `workers` is the number of processes, which changes
+    no result. The other keywords are the `arena` keys of a config, such as `deals`.
     """
     arena = validated(ArenaSettings, {"agents": agents, **settings})
     if arena.records:
         raise InputError("records need a folder: give `run` a config with arena.records")
     compute = validated(ComputeSettings, {"workers": workers})
-    results = run_arena(make_contest(make_game(game), arena, seed), arena, compute)
+    with job():
+        results = run_arena(make_contest(make_game(game), arena, seed), arena, compute)
     if results["failure"]:
         raise AgentFailedError(results["failure"], results)
     return results
@@ -84,6 +89,8 @@ def run_arena(
                 wanted = min(deals_wanted(totals, settings.precision), settings.max_deals)
             if totals.deals >= wanted:
                 break
+    if checkpoint is not None:
+        checkpoint.save()  # for `resume` to extend
     results = arena_results(totals)
     if settings.precision is not None:
         results["reached_precision"] = deals_wanted(totals, settings.precision) <= totals.deals

@@ -39,7 +39,7 @@ def labels_for(specs: Sequence[str]) -> list[str]:
     """Repeats of a spec are separate entrants, and are numbered."""
     seen: Counter[str] = Counter()
     labels = []
-    for spec in specs:
+    for spec in map(str, specs):
         seen[spec] += 1
         labels.append(spec if seen[spec] == 1 else f"{spec} #{seen[spec]}")
     return labels

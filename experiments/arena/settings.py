@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from folkzoo.envs.specs.objects import SpecField
 from folkzoo.envs.validation import AnyCase, Real, Settings, Whole
 
 MAX_ENTRANTS = 24
@@ -13,7 +14,7 @@ Seating = Literal["auto", "alone", "pairs", "mixed"]
 
 
 class ArenaSettings(Settings):
-    agents: Annotated[tuple[str, ...], Field(min_length=2, max_length=MAX_ENTRANTS)]
+    agents: Annotated[tuple[SpecField, ...], Field(min_length=2, max_length=MAX_ENTRANTS)]
     """From 2 to 24 agent specs."""
     deals: Deals = 1000
     """How many deals to play; with `precision`, the fewest."""

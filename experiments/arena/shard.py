@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.agents import Agent
+from folkzoo.agents import Agent, TextAgent
+from folkzoo.agents.adapters.text_agent import AnswerCounts
 from folkzoo.agents.referee.checked_answers import MoveError
 from folkzoo.agents.referee.turns import turns
-from folkzoo.agents.specs import as_agent
+from folkzoo.agents.specs import shared_agent
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.drivers.transcript import transcribe
 from folkzoo.envs.game import AnyGame
@@ -36,7 +37,10 @@ class Contest:
     records: bool = False
 
     def agents(self) -> list[Agent]:
-        return [as_agent(entrant, self.game) for entrant in self.entrants]
+        return [
+            each if isinstance(each, Agent) else shared_agent(each, self.game)
+            for each in self.entrants
+        ]
 
     def names_of(self, agents: Sequence[Agent]) -> list[str]:
         """The labels as every result shows them."""
@@ -47,11 +51,6 @@ class Contest:
     def score_per_unit(self) -> int:
         """Of the scores in a `Shard`."""
         return self.game.players * self.game.score_per_unit
-
-    @property
-    def counters(self) -> int:
-        rows = self.game.statistics
-        return max((max(row.counter, row.per or 0) + 1 for row in rows), default=0)
 
 
 @dataclass
@@ -68,6 +67,8 @@ class Shard:
     truncated: int
     seconds: NDArray[np.float64]
     moves: NDArray[np.int64]
+    answers: NDArray[np.int64]
+    """[entrants, the fields of `AnswerCounts`]"""
     records: list[str]
     failure: str | None = None
     """What went wrong in the deal after the last of `deals`."""
@@ -101,11 +102,16 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     for seated in np.array([_name_key(label) for label in contest.labels])[lineups].T:
         choice_keys = spawn_keys(choice_keys, seated)
     deal_keys = keys("deals")
-    matches = Matches(game, deal_keys, choice_keys, counters=contest.counters)
+    matches = Matches(game, deal_keys, choice_keys, counters=contest.game.counters)
 
     seconds, moves = np.zeros(len(agents)), np.zeros(len(agents), np.int64)
     choices = [np.zeros((2, 0), np.int64)]
+    answers = np.zeros((len(agents), len(AnswerCounts())), np.int64)
+    counted = {id(agent): agent.counts for agent in agents if isinstance(agent, TextAgent)}
     for turn in turns(matches, agents, lineups):
+        if isinstance(agent := agents[turn.agent], TextAgent):
+            answers[turn.agent] += np.subtract(agent.counts, counted[id(agent)])
+            counted[id(agent)] = agent.counts
         seconds[turn.agent] += turn.seconds
         moves[turn.agent] += len(turn.rows)
         if contest.records:
@@ -138,7 +144,7 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     np.add.at(details, (deal, entrant), columns)
     squares = np.bincount(pairing, score.astype(float) ** 2, len(schedule.pairings)).astype(float)
     truncated = int(matches.truncated.sum())
-    return Shard(deals, scores, squares, details, truncated, seconds, moves, records)
+    return Shard(deals, scores, squares, details, truncated, seconds, moves, answers, records)
 
 
 def _name_key(label: str) -> int:

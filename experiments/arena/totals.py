@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from folkzoo.agents.adapters.text_agent import AnswerCounts
+
 from .shard import Contest, Shard
 
 _FEWEST_ON_EACH_SIDE = 10
@@ -52,9 +54,10 @@ class Totals:
         self.products = np.zeros((pairings, pairings))
         self.squares = np.zeros(pairings)
         self.seconds, self.moves = np.zeros(entrants), np.zeros(entrants, np.int64)
+        self.answers = np.zeros((entrants, len(AnswerCounts())), np.int64)
         self.group_deals = np.zeros(GROUPS)
         self.group_scores = np.zeros((GROUPS, pairings))
-        columns = 2 * contest.game.players + contest.counters
+        columns = 2 * contest.game.players + contest.game.counters
         self.group_details = np.zeros((GROUPS, entrants, columns))
 
     def add(self, shard: Shard) -> None:
@@ -65,6 +68,7 @@ class Totals:
         self.squares += shard.squares
         self.seconds += shard.seconds
         self.moves += shard.moves
+        self.answers += shard.answers
         for first in range(0, len(shard.deals), GROUPS):
             part = slice(first, first + GROUPS)
             groups = np.array(shard.deals[part]) % GROUPS

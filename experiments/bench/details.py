@@ -100,7 +100,7 @@ def training_shares(updates: int, threads: int) -> dict[str, float]:
     def timed_map(function: Callable[..., Any], tasks: Iterable[Any]) -> Iterator[Any]:
         return map(timed("playing games", function), tasks)
 
-    trainer.learner.loss_for = timed("observations and targets", trainer.learner.loss_for)  # type: ignore[method-assign]
+    trainer.algorithm.prepare = timed("observations and targets", trainer.algorithm.prepare)  # type: ignore[method-assign]
     total = sum(seconds_of(lambda: trainer.update(timed_map)) for _ in range(updates))
     spent["gradient steps"] = total - sum(spent.values())
     return {name: seconds / total for name, seconds in spent.items()}

@@ -44,6 +44,26 @@ def _play_out(start: Rows, streams: Rows, games: int) -> int:
     return steps
 
 
+def state_steps(game: str, *, is_dealt: bool) -> Workload:
+    """Random moves from Python, as a search that is written on `State` makes them."""
+    start, rng = make_game(game).new_state(), random.Random(0)
+    if is_dealt:
+        start.settle_chance(0)
+
+    def run() -> int:
+        state, steps = start.copy(), 0
+        while not state.is_over:
+            if state.is_chance:
+                outcomes, chances = zip(*state.chance_outcomes)
+                state.apply(rng.choices(outcomes, chances)[0])
+            else:
+                state.apply(rng.choice(state.legal_actions))
+                steps += 1
+        return steps
+
+    return Workload(run)
+
+
 def aec_steps(env: Any) -> Workload:
     """The same loop serves any PettingZoo environment with action masks."""
     rng = random.Random(0)

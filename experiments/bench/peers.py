@@ -28,6 +28,27 @@ def openspiel_steps(name: str) -> Workload:
     return Workload(run, game.observation_tensor_size())
 
 
+def openspiel_hearts_steps(*, is_dealt: bool) -> Workload:
+    """The loop of `state_steps`."""
+    game, rng = import_module("pyspiel").load_game("hearts(pass_cards=False)"), random.Random(0)
+    start = game.new_initial_state()
+    while is_dealt and start.is_chance_node():
+        start.apply_action(rng.choice(start.legal_actions()))
+
+    def run() -> int:
+        state, steps = start.clone(), 0
+        while not state.is_terminal():
+            if state.is_chance_node():
+                outcomes, chances = zip(*state.chance_outcomes())
+                state.apply_action(rng.choices(outcomes, chances)[0])
+            else:
+                state.apply_action(rng.choice(state.legal_actions()))
+                steps += 1
+        return steps
+
+    return Workload(run)
+
+
 def openspiel_hearts_playouts() -> Workload:
     """Whole games, from the deal on, in one call each."""
     pyspiel, seeds = import_module("pyspiel"), itertools.count()

@@ -28,6 +28,8 @@ _WORKLOADS: dict[str, Callable[[], Workload]] = {
     "grasobern, batch of 65,536, two threads": partial(ours.batched_steps, "grasobern", 65_536, 2),
     "normal game, playouts": partial(ours.playouts, ours.NORMAL_GAME, is_dealt=False),
     "normal game, playouts once dealt": partial(ours.playouts, ours.NORMAL_GAME, is_dealt=True),
+    "normal game, State": partial(ours.state_steps, ours.NORMAL_GAME, is_dealt=False),
+    "normal game, State once dealt": partial(ours.state_steps, ours.NORMAL_GAME, is_dealt=True),
     **{f"{game}, one AEC env": lambda game=game: ours.aec_steps(make_env(game)) for game in _GAMES},
     "normal game, PPO, two cores": partial(ours.ppo_steps, 2),
     "MaskablePPO, two cores": peers.maskable_ppo_steps,
@@ -35,6 +37,10 @@ _WORKLOADS: dict[str, Callable[[], Workload]] = {
     "OpenSpiel backgammon": partial(peers.openspiel_steps, "backgammon"),
     "OpenSpiel hearts, in C++": peers.openspiel_hearts_playouts,
     "OpenSpiel hearts once dealt, in C++": peers.openspiel_hearts_rollouts,
+    "OpenSpiel hearts, from Python": partial(peers.openspiel_hearts_steps, is_dealt=False),
+    "OpenSpiel hearts once dealt, from Python": partial(
+        peers.openspiel_hearts_steps, is_dealt=True
+    ),
     "PettingZoo tictactoe_v3": peers.tictactoe_steps,
     "RLCard bridge": peers.rlcard_bridge_steps,
     "Pgx backgammon": peers.pgx_backgammon_steps,
@@ -46,6 +52,8 @@ _COMPARISONS = [
     ("senet, batch of 4,096", "OpenSpiel backgammon"),
     ("normal game, playouts", "OpenSpiel hearts, in C++"),
     ("normal game, playouts once dealt", "OpenSpiel hearts once dealt, in C++"),
+    ("normal game, State", "OpenSpiel hearts, from Python"),
+    ("normal game, State once dealt", "OpenSpiel hearts once dealt, from Python"),
     *((f"{game}, one AEC env", "PettingZoo tictactoe_v3") for game in _GAMES),
     ("normal game, PPO, two cores", "MaskablePPO, two cores"),
     ("grasobern, batch of 65,536, two threads", "grasobern, batch of 65,536"),

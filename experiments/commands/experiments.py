@@ -3,12 +3,13 @@
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from .options import AsJson, Force, print_json, require_free
+from .options import AsJson, Force, as_one_job, print_json, require_free
 
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a shipped name.")]
 Overrides = Annotated[
@@ -17,6 +18,7 @@ Overrides = Annotated[
 _INTERRUPTED = 130
 
 
+@as_one_job
 def run(
     config: ConfigName,
     overrides: Overrides = None,
@@ -28,30 +30,39 @@ def run(
     from ..runs import runner
     from ..runs.folder import RunFolder
 
-    loaded = load_config(config, overrides or [])
-    if out is None:
-        with redirect_stdout(sys.stderr):
+    with redirect_stdout(sys.stderr):
+        loaded = load_config(config, overrides or [])
+        if out is None:
             runner.check(loaded)
     folder = out or RunFolder.fresh(Path(config).stem).path
     _show(lambda report: runner.run(loaded, folder, report), folder, as_json)
 
 
+@as_one_job
 def check(config: ConfigName, overrides: Overrides = None) -> None:
     """Validate a config, and print it in full as JSON."""
     from ..config import load_config
     from ..runs import runner
 
-    loaded = load_config(config, overrides or [])
     with redirect_stdout(sys.stderr):
+        loaded = load_config(config, overrides or [])
         runner.check(loaded)
     print_json(loaded.resolved())
 
 
-def resume(folder: Annotated[Path, typer.Argument(metavar="DIR")], as_json: AsJson = False) -> None:
-    """Carry on a run that was stopped."""
+def resume(
+    folder: Annotated[Path, typer.Argument(metavar="DIR")],
+    overrides: Overrides = None,
+    changed_code: Annotated[
+        bool, typer.Option("--changed-code", help="Carry on though your code has been edited.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Carry on a stopped run, or extend one: train.steps, arena.deals or sweep.seeds."""
     from ..runs import runner
 
-    _show(lambda report: runner.resume(folder, report), folder, as_json)
+    work = partial(runner.resume, folder, overrides=overrides or [], changed_code=changed_code)
+    _show(work, folder, as_json)
 
 
 def report(

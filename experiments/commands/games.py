@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from .options import Force, GameSpec, require_free
+from .options import Force, GameSpec, Seed, require_free
 
 Records = Annotated[Path, typer.Argument(metavar="RECORDS", help="A games.jsonl, or its folder.")]
+Trust = Annotated[bool, typer.Option("--trust", help="Import the game's code that the file names.")]
 
 
 def play(
@@ -37,6 +38,7 @@ def replay(
     out: Annotated[Path | None, typer.Option(help="Write a .gif or an .html page.")] = None,
     agent: Annotated[str | None, typer.Option(help="Whose probabilities a page shows.")] = None,
     french: Annotated[bool, typer.Option("--french", help="Draw French suits.")] = False,
+    trust: Trust = False,
     force: Force = False,
 ) -> None:
     """Verify game records, and show one game as text, a GIF or a page."""
@@ -49,7 +51,7 @@ def replay(
     if out is not None and out.suffix.lower() not in (".gif", ".html"):
         raise InputError(f"--out must end in .gif or .html, not {out.name}")
     chosen, count = None, 0
-    for count, record in enumerate(read_records(records), 1):
+    for count, record in enumerate(read_records(records, trust=trust), 1):
         chosen = record if count == game else chosen
     if chosen is None:
         raise InputError(f"{records} holds {count} games, so there is no game {game}")
@@ -66,6 +68,7 @@ def replay(
 def export(
     records: Records,
     out: Annotated[Path, typer.Option(help="The .npz file to write.")],
+    trust: Trust = False,
     force: Force = False,
 ) -> None:
     """Write the decisions in game records as arrays."""
@@ -77,10 +80,44 @@ def export(
     from ..records.reading import read_records
 
     require_free(out, force)
-    arrays = decision_arrays(read_records(records))
+    arrays = decision_arrays(read_records(records, trust=trust))
     with atomic_path(out) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
     print(f"Wrote {len(arrays['action']):,} decisions to {out}")
+
+
+def export_onnx(
+    game: GameSpec,
+    agent: Annotated[str, typer.Argument(metavar="MODEL", help="A run, a model file or champion.")],
+    out: Annotated[Path, typer.Option(help="The .onnx file to write.")],
+    force: Force = False,
+) -> None:
+    """Write a model's network as an ONNX file, checked against onnxruntime."""
+    from folkzoo.agents import networks
+
+    about = networks.export_onnx(agent, game, out, force=force)
+    print(f"Wrote {out}: from {' and '.join(about['inputs'])} to {' and '.join(about['outputs'])}")
+    print(
+        "In {positions:,} positions onnxruntime differs from us by at most "
+        "{largest_difference:.1e}".format(**about)
+    )
+
+
+def check_game(
+    game: GameSpec,
+    games: Annotated[int, typer.Option(min=1, help="Compiled games to play.")] = 6000,
+    moves: Annotated[int, typer.Option(min=1, help="Moves to make in plain Python.")] = 5000,
+    seed: Seed = 0,
+) -> None:
+    """Run the contract suite on a game, such as whist.py:Whist. Status 1 if it fails."""
+    from folkzoo import envs
+
+    try:
+        passed = envs.check_game(game, games=games, moves=moves, seed=seed)
+    except envs.ContractError as fault:
+        print(f"{game} fails a check: {fault}")
+        raise typer.Exit(1) from None
+    print(f"{passed['game']} passes every check: {', '.join(passed['checks'])}")
 
 
 def list_everything() -> None:

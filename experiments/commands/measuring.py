@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from .options import AsJson, GameSpec, Seed, print_json
+from .options import AsJson, GameSpec, Seed, as_one_job, print_json
 
 
+@as_one_job
 def arena(
     game: GameSpec,
     agents: Annotated[list[str], typer.Argument(metavar="AGENT AGENT...", help="Agent specs.")],
@@ -33,8 +34,8 @@ def arena(
 
     settings = {"agents": agents, "deals": deals, "seating": seating, "precision": precision}
     sections = {"arena": {**settings, "records": records}, "compute": {"workers": workers}}
-    config = validated(Config, {"game": game, "seed": seed, **sections})
     with progress_bar("Playing") as report:
+        config = validated(Config, {"game": game, "seed": seed, **sections})
         results, folder = runner.run_arena_command(config, out, report)
     if as_json:
         print_json(results)
@@ -79,15 +80,13 @@ def solve(
     """Solve Senet exactly. The same command carries on a stopped solve."""
     from folkzoo.agents.solvers.senet import solver
     from folkzoo.agents.solvers.senet import table_folder as table
-    from folkzoo.envs import InputError, make_game
-    from folkzoo.envs.senet import Senet
+    from folkzoo.envs import make_game
 
     from ..reports.progress import progress_bar
 
     given = {"pieces": pieces, "ruleset": ruleset}
     senet = make_game(game, **{key: value for key, value in given.items() if value is not None})
-    if not isinstance(senet, Senet):
-        raise InputError(f"only senet can be solved, not {senet.name}; try `folkzoo exploit`")
+    senet = solver.solvable(senet)
     with progress_bar("Solving") as report:
         solved = solver.solve(senet, out or table.default_folder(senet), residual, threads, report)
     if as_json:

@@ -6,27 +6,31 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from typing import Any
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 
-from .workers import MAX_RETRIES, R, T, WorkerLostError, Workers
+from .shipping import Cargo, run_packed
+from .workers import MAX_RETRIES, RemoteWorkers, WorkerLostError
+
+_cargo_here: list[Cargo] = []
 
 
-class Processes(Workers):
+class Processes(RemoteWorkers):
     def __init__(self, count: int) -> None:
         self.count = count
         self._pool: ProcessPoolExecutor | None = None
 
-    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-        running: deque[tuple[T, Future[R]]] = deque()
+    def _map_packed(self, cargo: Cargo, tasks: Iterable[bytes]) -> Iterator[bytes]:
+        running: deque[tuple[bytes, Future[bytes]]] = deque()
         for task in tasks:
-            running.append((task, self._submit(function, task)))
+            running.append((task, self._submit(cargo, task)))
             if len(running) >= 2 * self.count:
-                yield self._next_result(function, running)
+                yield self._next_result(cargo, running)
         while running:
-            yield self._next_result(function, running)
+            yield self._next_result(cargo, running)
 
     def close(self) -> None:
         if self._pool is not None:
@@ -35,18 +39,17 @@ class Processes(Workers):
             self._pool.shutdown(cancel_futures=True)
             self._pool = None
 
-    def _submit(self, function: Callable[[T], R], task: T) -> Future[R]:
+    def _submit(self, cargo: Cargo, task: bytes) -> Future[bytes]:
         if self._pool is None:
-            context = multiprocessing.get_context("spawn")
-            self._pool = ProcessPoolExecutor(self.count, context, initializer=_prepare_worker)
+            self._pool = ProcessPoolExecutor(self.count, _Context(), _prepare_worker, (cargo,))
         try:
-            return self._pool.submit(function, task)
+            return self._pool.submit(_run, task)
         except BrokenProcessPool as error:
-            lost: Future[R] = Future()
+            lost: Future[bytes] = Future()
             lost.set_exception(error)
             return lost
 
-    def _next_result(self, function: Callable[[T], R], running: deque[tuple[T, Future[R]]]) -> R:
+    def _next_result(self, cargo: Cargo, running: deque[tuple[bytes, Future[bytes]]]) -> bytes:
         for _ in range(1 + MAX_RETRIES):
             if not _is_lost(running[0][1]):
                 return running.popleft()[1].result()
@@ -54,15 +57,35 @@ class Processes(Workers):
             self.close()
             for index in unfinished:
                 task = running[index][0]
-                running[index] = task, self._submit(function, task)
+                running[index] = task, self._submit(cargo, task)
         raise WorkerLostError(f"a worker process died {1 + MAX_RETRIES} times on the same task")
 
 
-def _is_lost(future: Future[Any]) -> bool:
+class _Process(SpawnProcess):
+    """It does not run the user's script again, so a script needs no main guard."""
+
+    def start(self) -> None:
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = script
+
+
+class _Context(SpawnContext):
+    Process = _Process
+
+
+def _is_lost(future: Future[bytes]) -> bool:
     return isinstance(future.exception(), BrokenProcessPool)
 
 
-def _prepare_worker() -> None:
+def _run(task: bytes) -> bytes:
+    return run_packed(_cargo_here[0], task)
+
+
+def _prepare_worker(cargo: Cargo) -> None:
+    _cargo_here.append(cargo)
     # Ctrl-C is for the parent, which ends its workers. If it is killed, they end themselves.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     sys.stdout = sys.stderr  # standard output is for the parent's results

@@ -3,7 +3,7 @@
 import os
 import tempfile
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,8 @@ from folkzoo.envs import InputError
 from folkzoo.envs.compiling.cache import cache_folder
 from folkzoo.envs.system.cores import usable_cores
 
-from .workers import MAX_RETRIES, R, T, WorkerLostError, Workers
+from .shipping import Cargo, run_packed
+from .workers import MAX_RETRIES, RemoteWorkers, WorkerLostError
 
 
 @contextmanager
@@ -38,7 +39,7 @@ def private_ray_environment() -> Iterator[None]:
                     os.environ[name] = value
 
 
-class RayWorkers(Workers):
+class RayWorkers(RemoteWorkers):
     def __init__(self, count: int | None, address: str | None) -> None:
         self._stack = ExitStack()
         if address is None:
@@ -58,13 +59,16 @@ class RayWorkers(Workers):
             self.close()
             raise
         self.count = count or max(int(ray.cluster_resources().get("CPU", 1)), 1)
-        self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(_call)
+        self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(run_packed)
+        self._stored_cargo: Any = None
         self._running: deque[Any] = deque()
 
-    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    def _map_packed(self, cargo: Cargo, tasks: Iterable[bytes]) -> Iterator[bytes]:
         self._cancel()
+        if self._stored_cargo is None:
+            self._stored_cargo = self._ray.put(cargo)
         for task in tasks:
-            self._running.append(self._call.remote(function, task))
+            self._running.append(self._call.remote(self._stored_cargo, task))
             if len(self._running) >= 2 * self.count:
                 yield self._next_result()
         while self._running:
@@ -87,10 +91,6 @@ class RayWorkers(Workers):
     def _cancel(self) -> None:
         while getattr(self, "_running", None):
             self._ray.cancel(self._running.pop(), force=True)
-
-
-def _call(function: Callable[[T], R], task: T) -> R:
-    return function(task)
 
 
 def _import_ray() -> Any:

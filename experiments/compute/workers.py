@@ -1,9 +1,13 @@
 """What runs tasks. A task's result never depends on where it ran."""
 
+import warnings
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from typing import Self, TypeVar
 
 from folkzoo.envs import InputError
+
+from .shipping import CannotShipError, Cargo, Shipment
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,3 +36,26 @@ class Workers:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+
+class RemoteWorkers(Workers, ABC):
+    """Runs tasks in other processes, which are sent the job as it stands at the first task."""
+
+    _shipment: Shipment | None = None
+    _must_stay = False
+
+    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+        if self._shipment is None and not self._must_stay:
+            try:
+                self._shipment = Shipment()
+            except CannotShipError as error:
+                self._must_stay = True
+                warnings.warn(f"{error}, so it runs in this process alone", stacklevel=2)
+        if (shipment := self._shipment) is None:
+            return map(function, tasks)
+        packed = (shipment.pack(function, task) for task in tasks)
+        return map(shipment.unpack, self._map_packed(shipment.cargo, packed))
+
+    @abstractmethod
+    def _map_packed(self, cargo: Cargo, tasks: Iterable[bytes]) -> Iterator[bytes]:
+        """`run_packed` for each task, in order."""

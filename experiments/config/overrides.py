@@ -1,10 +1,11 @@
 """Setting one nested value in a config's data."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from folkzoo.agents.learning.settings import TrainSettings
-from folkzoo.envs.validation import normal_name
+from folkzoo.envs import Game
+from folkzoo.envs.validation import Settings, normal_name
 
 
 def key_path(dotted: str) -> tuple[str, ...]:
@@ -31,9 +32,11 @@ def with_value(data: Any, keys: Sequence[str], value: Any, above: Sequence[str] 
     """A copy with `value` under the keys. The original stays, since YAML aliases may share it."""
     if not keys:
         return value
-    if isinstance(data, str):
-        data = {"name": data}  # the short form `game: senet`
-    section = dict(data) if isinstance(data, dict) else {}
+    if isinstance(data, Game):
+        data = data.identity | {"name": type(data)}
+    if isinstance(data, str) or callable(data):
+        data = {"name": data}  # the short form of a spec, as in `game: senet`
+    section = dict(data) if isinstance(data, Mapping | Settings) else {}
     wanted = usual_name(keys[0], above)
     key = next((key for key in section if usual_name(key, above) == wanted), keys[0])
     section[key] = with_value(section.get(key), keys[1:], value, [*above, wanted])

@@ -1,15 +1,22 @@
 """Every key of a config."""
 
 import math
+from collections.abc import Mapping
 from itertools import product
+from os import PathLike
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
+from folkzoo.agents import Agent
 from folkzoo.agents.learning.settings import TrainSettings
-from folkzoo.envs import InputError, make_game
+from folkzoo.envs import Game, InputError, game_names, make_game
+from folkzoo.envs.compiling.fingerprint import is_ours
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.specs.grammar import spec_value
+from folkzoo.envs.registry import is_known_by_name
+from folkzoo.envs.specs.grammar import parse_spec, spec_value, write_spec
+from folkzoo.envs.specs.objects import Spec, SpecField, as_spec
 from folkzoo.envs.validation import SettingError, Settings, Whole, normal_name, validated
 
 from ..arena.settings import ArenaSettings, Deals
@@ -22,9 +29,26 @@ MAX_SWEEP_RUNS = 10_000
 Seed = Annotated[Whole, Field(ge=0)]
 
 
+def _objects_as_specs(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [_objects_as_specs(item) for item in value]
+    if isinstance(value, Mapping):
+        return {_objects_as_specs(key): _objects_as_specs(item) for key, item in value.items()}
+    if isinstance(value, np.generic):
+        return value.item()
+    return as_spec(value) if callable(value) or isinstance(value, Agent | PathLike) else value
+
+
+GridValue = Annotated[Any, BeforeValidator(_objects_as_specs)]
+
+
+class _NoSuchVersionError(InputError):
+    pass
+
+
 class GameSettings(Settings):
-    name: str
-    """A name from `folkzoo list`."""
+    name: SpecField
+    """A name from `folkzoo list`, or the spec of your own game."""
     version: Whole | None = None
     """The version of the game's rules and observation. A run folder records it."""
     options: Annotated[dict[str, Any], BeforeValidator(lambda given: given or {})] = Field(
@@ -33,11 +57,26 @@ class GameSettings(Settings):
     """The options on the game's page."""
 
     def make(self) -> AnyGame:
-        return make_game(self.name, **self.options)
+        """The game that this section describes."""
+        name, inline = parse_spec(self.name)
+        versioned = f"{normal_name(name)}_v{self.version}"
+        is_later = type(self.name) is str and versioned in game_names()
+        return make_game(write_spec(versioned, inline) if is_later else self.name, **self.options)
+
+    def in_full(self) -> "GameSettings":
+        """With every option, and under a name by which another process finds the game."""
+        game, name = self.make(), parse_spec(self.name)[0]
+        if self.version not in (None, game.version):
+            raise _NoSuchVersionError(f"{game.name} has no version {self.version}")
+        is_code = isinstance(self.name, Spec) or ":" in name
+        if is_known_by_name(game) and (is_ours(type(game).__module__) or not is_code):
+            return GameSettings(**game.identity)
+        name = Spec(name, self.name.target) if isinstance(self.name, Spec) else name
+        return GameSettings.model_validate(game.identity | {"name": name})
 
 
 class EvaluationSettings(Settings):
-    opponents: tuple[str, ...] = ("random", "heuristic")
+    opponents: tuple[SpecField, ...] = ("random", "heuristic")
     """Agent specs. The trained agent plays alone against a table of each, in every seat."""
     deals: Deals = 10_000
     """Deals for the final results."""
@@ -52,7 +91,7 @@ class EvaluationSettings(Settings):
 class SweepSettings(Settings):
     seeds: Annotated[tuple[Seed, ...], Field(min_length=1)] | None = None
     """A run for each. If unset, the config's one seed."""
-    grid: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+    grid: dict[str, Annotated[list[GridValue], Field(min_length=1)]] = Field(default_factory=dict)
     """Lists of values by dotted key. Every combination is run, up to 10,000 runs in all."""
 
     @model_validator(mode="after")
@@ -73,6 +112,8 @@ class SweepSettings(Settings):
 
 
 class Config(Settings):
+    """A checked experiment, with a field for each section. `load_config` makes one."""
+
     version: Whole = FORMAT_VERSION
     """The version of the config format."""
     game: GameSettings
@@ -105,20 +146,21 @@ class Config(Settings):
     @field_validator("game", mode="before")
     @classmethod
     def _from_spec(cls, given: Any) -> Any:
-        return {"name": given} if isinstance(given, str) else given
+        if isinstance(given, Game):
+            return given.identity | {"name": type(given)}
+        return {"name": given} if isinstance(given, str | type) else given
 
     @field_validator("game")
     @classmethod
     def _with_every_option(cls, given: GameSettings) -> GameSettings:
         try:
-            game = given.make()
+            return given.in_full()
+        except _NoSuchVersionError as error:
+            raise SettingError(str(error), ("version",)) from None
         except SettingError as error:
             raise SettingError(error.cause, ("options", *error.path)) from None
         except InputError as error:
             raise SettingError(str(error), ("name",)) from None
-        if given.version not in (None, game.version):
-            raise SettingError(f"{game.name} has no version {given.version}", ("version",))
-        return GameSettings(**game.identity)
 
     @model_validator(mode="after")
     def _has_one_job(self) -> Self:
@@ -134,7 +176,7 @@ class Config(Settings):
     def sweep_points(self) -> list[tuple[str, list["Config"]]]:
         """For each point of the grid, its name and a config for each seed."""
         assert self.sweep is not None
-        base = {key: value for key, value in self.resolved().items() if key != "sweep"}
+        base = self.model_dump(exclude={"sweep", *self._unused})
         # The runs share the cores between them.
         base["compute"] = {"workers": 1, "threads": self.compute.threads or 1}
         points = []
@@ -155,6 +197,9 @@ class Config(Settings):
 
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, less the sections that this experiment does not use."""
+        return self.model_dump(mode="json", exclude=self._unused)
+
+    @property
+    def _unused(self) -> set[str]:
         unused = {name for name, value in self if value is None}
-        unused |= {"evaluation"} if self.train is None else set()
-        return self.model_dump(mode="json", exclude=unused)
+        return unused | ({"evaluation"} if self.train is None else set())

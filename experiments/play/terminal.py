@@ -1,6 +1,7 @@
 """A person against agents, in the terminal."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from rich.console import Console
@@ -25,7 +26,7 @@ from ..runs.folder import RunFolder
 _HELP = "Type a move, or its start if that is enough. Also: hint, help, quit."
 
 
-def parse_move(text: str, game: AnyGame, legal: list[int]) -> int:
+def parse_move(text: str, game: AnyGame, legal: list[int], view: Any = None) -> int:
     """A move's name, or enough of its start to tell it from the other legal moves."""
     named, typed = game.action_named(text), plain_name(text)
     starts = [action for action in legal if plain_name(game.action_name(action)).startswith(typed)]
@@ -33,7 +34,9 @@ def parse_move(text: str, game: AnyGame, legal: list[int]) -> int:
     if len(meant) == 1 and meant[0] in legal:
         return meant[0]
     if len(meant) == 1:
-        raise InputError(f"{game.action_name(meant[0])} is not legal now.")
+        reason = None if view is None else game.why_illegal(view, meant[0])
+        why = f": {reason}" if reason else ""
+        raise InputError(f"{game.action_name(meant[0])} is not legal now{why}.")
     raise InputError(f"{text!r} could be several moves." if meant else f"{text!r} is not a move.")
 
 
@@ -88,7 +91,7 @@ class TerminalGame:
                 self._say(_HELP)
             else:
                 try:
-                    return parse_move(typed, self.game, legal)
+                    return parse_move(typed, self.game, legal, self.table.state)
                 except InputError as error:
                     self._say(str(error))
 

@@ -10,11 +10,11 @@ from typing import Annotated
 import numpy as np
 from pydantic import BaseModel, Field, StrictInt
 
-from folkzoo.agents.networks.model_file import GameIdentity
-from folkzoo.envs import InputError, make_game
+from folkzoo.envs import InputError
 from folkzoo.envs.compiling import Rows
 from folkzoo.envs.drivers.transcript import Transcript, replay
-from folkzoo.envs.game import AnyGame
+from folkzoo.envs.game import AnyGame, GameIdentity
+from folkzoo.envs.registry import stored_game
 from folkzoo.envs.system.stored_formats import read_header
 from folkzoo.envs.system.text_files import encoding_of
 from folkzoo.envs.validation import validated
@@ -28,6 +28,7 @@ _Events = list[Annotated[StrictInt, Field(ge=0, lt=64)]]
 
 class _Header(BaseModel):
     game: GameIdentity
+    source: str | None = None
 
 
 class _Line(BaseModel):
@@ -50,8 +51,11 @@ class RecordedGame:
     """The whole state before each action, and then the last one."""
 
 
-def read_records(path: str | Path) -> Iterator[RecordedGame]:
-    """The games in a file or a run folder, each verified as it is read."""
+def read_records(path: str | Path, *, trust: bool = False) -> Iterator[RecordedGame]:
+    """The games in a file or a run folder, each verified as it is read.
+
+    If they are of a user's game that is not loaded yet, only `trust` lets its code be imported.
+    """
     path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
     if path.name == FILE_NAME and path.parent.is_dir() and not path.exists():
         raise InputError(
@@ -61,9 +65,9 @@ def read_records(path: str | Path) -> Iterator[RecordedGame]:
     stored = read_header(next(lines, (1, ""))[1], path, "records", FORMAT_VERSION)
     number = 1
     try:
-        identity = validated(_Header, stored).game
-        game = make_game(identity.name, **identity.options)
-        if difference := game.difference_from(identity.model_dump()):
+        about = validated(_Header, stored)
+        game = stored_game(about.game.model_dump(), about.source, trust=trust)
+        if difference := game.difference_from(about.game.model_dump()):
             raise InputError(f"these are records of {difference}")
         for number, line in lines:  # noqa: B007
             yield _verified(game, line)

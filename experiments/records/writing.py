@@ -4,8 +4,10 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+from folkzoo.envs.compiling.fingerprint import is_ours
 from folkzoo.envs.drivers.transcript import Transcript
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.specs.user_code import name_of
 from folkzoo.envs.system.stored_formats import header
 
 FORMAT_VERSION = 1
@@ -13,7 +15,8 @@ FILE_NAME = "games.jsonl"
 
 
 def header_line(game: AnyGame, **notes: Any) -> str:
-    return json.dumps(header("records", FORMAT_VERSION, game=game.identity, **notes))
+    source = {} if is_ours(type(game).__module__) else {"source": name_of(type(game))}
+    return json.dumps(header("records", FORMAT_VERSION, game=game.identity, **source, **notes))
 
 
 def record_line(

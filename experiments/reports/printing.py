@@ -50,6 +50,26 @@ def print_results(results: Mapping[str, Any]) -> None:
     {"training": _print_training, "arena": _print_arena, "sweep": _print_sweep}[results["kind"]](
         results
     )
+    for note in caveats(results):
+        print(note)
+
+
+def caveats(results: Mapping[str, Any]) -> list[str]:
+    """Which models played outside their own rules, and whose answers could not be read."""
+    groups = results.get("groups", [])
+    rows = [results, *results.get("agents", []), *results.get("evaluation", []), *groups]
+    notes = []
+    for row in [*rows, *(row for group in groups for row in group["results"])]:
+        names = (row[key] for key in ("name", "agent", "opponent", "against") if key in row)
+        name = next(names, "the first weights")
+        if "transferred_from" in row:
+            notes.append(f"{name}: transferred from {row['transferred_from']}")
+        if "answers" in row:
+            notes.append(
+                f"{name}: {row['unreadable']:,} of {row['answers']:,} answers could not be read, "
+                f"and {row['random_moves']:,} moves were made at random"
+            )
+    return list(dict.fromkeys(notes))
 
 
 def _print_training(results: Mapping[str, Any]) -> None:
@@ -140,7 +160,7 @@ def print_distance(distance: Mapping[str, Any]) -> None:
         amount += " (95% interval {:.4g} to {:.4g})".format(*distance["ci95"])
     print(f"{distance['agent']} in {distance['game']}")
     print(f"NashConv: {'at least ' * distance['lower_bound']}{amount}")
-    print(f"Method: {distance['method']}")
+    print(f"Method: {distance['method']}", *caveats(distance), sep="\n")
     if distance.get("samples_per_state"):
         print(f"Its policy is estimated from {distance['samples_per_state']} moves in each state.")
     if "why_not_exact" in distance:

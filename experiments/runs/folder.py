@@ -11,13 +11,14 @@ from pathlib import Path
 from typing import Any
 
 from folkzoo.envs import InputError
+from folkzoo.envs.specs.digests import digests_in_job
 from folkzoo.envs.system.atomic_files import is_empty_folder, locked, write_atomically
 from folkzoo.envs.system.cores import usable_cores
 from folkzoo.envs.system.stored_formats import header, read_header
 from folkzoo.envs.system.text_files import read_text
-from folkzoo.envs.validation import validated
 
-from ..config import Config, load_config
+from ..config import Config
+from ..config.given_objects import keys_with_built_objects
 from ..config.yaml_text import dump_yaml
 
 FORMAT_VERSION = 1
@@ -52,12 +53,15 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         with locked(self.path):
             self._require_empty()
-            write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
-            self._write_about(config)
+            self.write_about(config)
             yield
 
-    def _write_about(self, config: Config) -> None:
-        self.write_json("run", {"seed": config.seed, **environment(), "config": config.resolved()})
+    def write_about(self, config: Config, **history: Any) -> None:
+        """`config.yaml`, and `run.json` with the digests of the user's code in the current job."""
+        write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
+        code = {name: digest.model_dump() for name, digest in digests_in_job().items()}
+        about = {"seed": config.seed, **environment(), "config": config.resolved(), "code": code}
+        self.write_json("run", about | {"objects": keys_with_built_objects(config), **history})
 
     def _require_empty(self) -> None:
         if self.path.is_file():
@@ -68,22 +72,9 @@ class RunFolder:
                 f"or carry on with `folkzoo resume {self.path}`"
             )
 
-    def config(self) -> Config:
+    def require_run(self) -> None:
         if not (self.path / "config.yaml").is_file():
             raise InputError(f"{self.path} is not a run folder: it has no config.yaml")
-        return load_config(self.path / "config.yaml")
-
-    def require_unchanged(self, config: Config) -> None:
-        """Results must be those of the config beside them. Only where the work runs may change."""
-        if not (self.path / "run.json").exists():  # it was killed as it began
-            self._write_about(config)
-        before = validated(Config, self.read_json("run").get("config")).resolved()
-        for key in _differences(before, config.resolved()):
-            if not key.startswith(("compute.", "train.device", "train.checkpoint_seconds")):
-                raise InputError(
-                    f"{key} in {self.path / 'config.yaml'} has changed since the run began: put it "
-                    "back, or start a new run, with train.init to keep the weights"
-                )
 
     @property
     def is_finished(self) -> bool:
@@ -97,14 +88,6 @@ class RunFolder:
     def read_json(self, kind: str) -> dict[str, Any]:
         path = self.path / f"{kind}.json"
         return read_header(read_text(path, _MAX_JSON_BYTES), path, kind, FORMAT_VERSION)
-
-
-def _differences(before: Any, after: Any, key: str = "") -> Iterator[str]:
-    if isinstance(before, dict) and isinstance(after, dict):
-        for name in before | after:
-            yield from _differences(before.get(name), after.get(name), f"{key}.{name}".lstrip("."))
-    elif before != after:
-        yield key
 
 
 def environment() -> dict[str, Any]:

@@ -1,54 +1,112 @@
 """Running the experiment that a config describes, and carrying on one that was stopped."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from folkzoo.agents import make_agent
-from folkzoo.agents.networks.model_file import find_model
+from folkzoo.agents.learning.parts import ALGORITHM_NAMES
+from folkzoo.agents.specs import shared_agent
 from folkzoo.envs import InputError
+from folkzoo.envs.specs.job import job
+from folkzoo.envs.specs.user_code import require_no_import_under_way
 from folkzoo.envs.system.atomic_files import locked
+from folkzoo.envs.system.paths import user_path
 
 from ..arena.run import make_contest, run_arena
-from ..config import Config
+from ..config import Config, load_config
+from ..config.given_objects import given_objects, with_objects
+from ..config.loading import ConfigLike, Overrides, parse_overrides, read_config
 from ..reports.csv_tables import write_tables
 from ..reports.progress import Report, silent
+from .changes import EXTENDABLE, read_about, take_up
 from .folder import RunFolder
 from .sweep import run_sweep
 
+_objects_of_runs: dict[Path, dict[str, Any]] = {}
+
 
 def check(config: Config) -> None:
-    """Build every agent that the config names, so that a bad spec fails before any work."""
+    """Build every agent and part that the config names, so that a bad spec fails at once."""
     for each in [runs[0] for _, runs in config.sweep_points()] if config.sweep else [config]:
         game, train = each.game.make(), each.train
         if each.arena is not None:
             make_contest(game, each.arena, each.seed).agents()
-        if train is not None:
-            teachers = [train.teacher] if train.teacher else []
-            for spec in (*each.evaluation.opponents, *train.opponents.baselines, *teachers):
-                make_agent(spec, game)
-            train.require_room_for(game)
-            if train.device == "cuda":
-                from folkzoo.agents.learning.algorithms.base import find_device  # it imports torch
+        if train is None:
+            continue
+        teachers = [train.teacher] if train.teacher else []
+        for spec in (*each.evaluation.opponents, *train.opponents.baselines, *teachers):
+            shared_agent(spec, game)
+        train.require_room_for(game)
+        own_parts = train.users_network, train.encoder, train.shaping
+        if any(own_parts) or train.algorithm not in ALGORITHM_NAMES or train.device == "cuda":
+            from folkzoo.agents.learning import Trainer  # it imports torch
 
-                find_device(train.device)
-            if train.init is not None:
-                train.require_shape_of(find_model(train.init, game))
-
-
-def run(config: Config, out: str | Path, report: Report = silent) -> dict[str, Any]:
-    """Run an experiment in a new or empty folder, and return what `results.json` holds."""
-    check(config)
-    folder = RunFolder(Path(out))
-    with folder.created(config):
-        return _carry_out(config, folder, report)
+            Trainer(game, train)
+        if train.init is not None:
+            train.initial_model(game)
 
 
-def resume(path: str | Path, report: Report = silent) -> dict[str, Any]:
-    """Carry on a stopped run. For a finished one, this only returns its results."""
-    folder = RunFolder(Path(path))
-    config = folder.config()
+def run(config: ConfigLike, out: str | Path, report: Report = silent) -> dict[str, Any]:
+    """Run an experiment in the new or empty folder `out`, and return what `results.json` holds.
+
+    `config` is a `Config`, or anything that `load_config` takes. `report` is called now and then
+    with the share that is done and a short note.
+    """
+    require_no_import_under_way()
+    with job():
+        config, folder = load_config(config), RunFolder(user_path(out))
+        check(config)
+        with folder.created(config):
+            _objects_of_runs[folder.path.resolve()] = given_objects(config)
+            return _carry_out(config, folder, report)
+
+
+def resume(
+    path: str | Path,
+    report: Report = silent,
+    *,
+    overrides: Overrides = (),
+    changed_code: bool = False,
+) -> dict[str, Any]:
+    """Carry on a stopped run or extend a finished one, and return its results.
+
+    `overrides` are as for `load_config`. They can raise `train.steps` or `arena.deals`, add
+    `sweep.seeds`, change `compute`, or give again an object that the run was given. If the user's
+    code has been edited since, the run carries on only with `changed_code`.
+    """
+    require_no_import_under_way()
+    if not callable(report):
+        raise InputError(f"the second argument of resume is report; write overrides={report!r}")
+    folder = RunFolder(user_path(path))
+    folder.require_run()
+    given = {".".join(keys) for keys, _, _ in parse_overrides(overrides)}
+    remembered = {} if changed_code else _objects_of_runs.get(folder.path.resolve(), {})
+    if not changed_code and (given or not folder.is_finished):
+        _require_objects(folder, {*remembered, *given})
+    stored = folder.path / "config.yaml"
+    with job():
+        source = with_objects(read_config(stored)[0], remembered) if remembered else stored
+        asked = [key for key in EXTENDABLE if key in given or key.partition(".")[0] in given]
+        return _carry_on(load_config(source, overrides), folder, report, asked, changed_code)
+
+
+def _require_objects(folder: RunFolder, keys_given: set[str]) -> None:
+    needed = read_about(folder).objects if (folder.path / "run.json").exists() else []
+    for key in sorted(set(needed) - keys_given):
+        raise InputError(
+            f"{key} of {folder.path} held an object, which its name cannot bring back: pass it "
+            f"again with resume(path, overrides={{{key!r}: ...}}), or let it be built anew from "
+            "its name with --changed-code"
+        )
+
+
+def _carry_on(
+    config: Config, folder: RunFolder, report: Report, asked: Collection[str], changed_code: bool
+) -> dict[str, Any]:
     with locked(folder.path):
-        folder.require_unchanged(config)
+        if asked or not folder.is_finished:
+            check(config)
+        take_up(folder, config, asked, changed_code)
         if folder.is_finished:
             return folder.read_json("results")
         return _carry_out(config, folder, report)
@@ -97,4 +155,7 @@ def _carry_out(config: Config, folder: RunFolder, report: Report) -> dict[str, A
 
 def _run_or_resume(task: tuple[Config, Path]) -> dict[str, Any]:
     config, path = task
-    return resume(path) if (path / "config.yaml").exists() else run(config, path)
+    if not (path / "config.yaml").exists():
+        return run(config, path)
+    # The sweep has been through the same checks, for all of its runs.
+    return _carry_on(config, RunFolder(path), silent, EXTENDABLE, changed_code=True)

@@ -1,22 +1,20 @@
 """A training run: the updates, checkpoints and learning curve, and then the model and results."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from folkzoo.agents.learning import checkpoint
 from folkzoo.agents.learning.algorithms.base import DivergedError
+from folkzoo.agents.learning.league import League
 from folkzoo.agents.learning.trainer import Trainer
-from folkzoo.agents.networks import model_file as model_file
-from folkzoo.agents.networks.agent import NetworkAgent
+from folkzoo.agents.networks.model_file import FILE_NAME, save_model
 from folkzoo.envs.system.cores import usable_cores
 from folkzoo.envs.system.signals import noting_interrupts
 
 from ..arena.evaluation import evaluate, snapshot_cross_play
+from ..arena.results import transfer_note
 from ..compute.backends import make_workers
 from ..compute.workers import Workers
 from ..config import Config
@@ -33,7 +31,7 @@ class TrainingRun:
         threads = config.compute.threads or usable_cores()
         self.trainer = Trainer(self.game, config.train, config.seed, threads)
         self.checkpoint = folder / checkpoint.FILE_NAME
-        self.notes: dict[str, Any] = {"seconds": 0.0, "curve": [], "next_point": 0, "standing": ""}
+        self.notes: dict[str, Any] = {"seconds": 0.0, "curve": [], "standing": ""}
         if self.checkpoint.exists():
             self.notes = checkpoint.load_checkpoint(self.checkpoint, self.trainer)
 
@@ -41,7 +39,6 @@ class TrainingRun:
         """Train from wherever the run stands, and return its results."""
         compute = self.config.compute
         with (
-            _torch_threads(self.trainer.threads),
             make_workers(compute) if compute.is_chosen else Workers() as workers,
             closing(MetricsLog(self.folder, self.trainer.updates, self.trainer.steps)) as log,
         ):
@@ -72,11 +69,15 @@ class TrainingRun:
 
     def _curve_point(self) -> dict[str, float]:
         evaluation, trainer = self.config.evaluation, self.trainer
-        reached = int(trainer.progress * evaluation.curve_points)
-        if reached < self.notes["next_point"]:
+
+        def interval(steps: int) -> int:
+            return int(steps / trainer.settings.steps * evaluation.curve_points)
+
+        if (curve := self.notes["curve"]) and interval(trainer.steps) <= interval(
+            curve[-1]["steps"]
+        ):
             return {}
         points = self._measure(evaluation.curve_deals, "curve")
-        self.notes["next_point"] = reached + 1
         self.notes["standing"] = "  ".join(f"{p['opponent']} {p['mean']:+.2f}" for p in points)
         self.notes["curve"] += [
             {"steps": trainer.steps, **{key: point[key] for key in ("opponent", "mean", "ci95")}}
@@ -85,18 +86,18 @@ class TrainingRun:
         return {f"against/{point['opponent']}": point["mean"] for point in points}
 
     def _measure(self, deals: int, purpose: str) -> list[dict[str, Any]]:
-        agent = NetworkAgent(self.game, self.trainer.learner.model(), self.trainer.threads)
-        opponents = self.config.evaluation.opponents
+        agent, opponents = self.trainer.agent(), self.config.evaluation.opponents
         return evaluate(self.game, agent, opponents, deals, self.config.seed, purpose)
 
     def _results(self) -> dict[str, Any]:
         game, trainer, config = self.game, self.trainer, self.config
         spent = {"steps": trainer.steps, "threads": trainer.threads}
         training = {"config": config.resolved(), **spent}  # no times: equal runs give equal files
-        trainer.learner.model().save(self.folder / model_file.FILE_NAME, game, training)
+        save_model(trainer.algorithm.model(), self.folder / FILE_NAME, game, training)
         (self.folder / "snapshots").mkdir(exist_ok=True)
         for snapshot in trainer.league.snapshots:
-            snapshot.model.save(self.folder / "snapshots" / f"{snapshot.steps}.safetensors", game)
+            path = self.folder / "snapshots" / f"{snapshot.steps}.safetensors"
+            save_model(snapshot.model, path, game)
         chart = learning_curves({"": self.notes["curve"]}, game.result_unit)
         save_chart(chart, self.folder / "learning_curve.png")
         return {
@@ -106,6 +107,8 @@ class TrainingRun:
             "unit": game.result_unit,
             "seed": config.seed,
             **spent,
+            **transfer_note(trainer.transferred_from),
+            **_psro_mixture(trainer.league),
             "seconds": self.notes["seconds"],
             "evaluation": self._measure(config.evaluation.deals, "results"),
             "curve": self.notes["curve"],
@@ -113,11 +116,9 @@ class TrainingRun:
         }
 
 
-@contextmanager
-def _torch_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
+def _psro_mixture(league: League) -> dict[str, Any]:
+    if league.settings.weighting != "psro":
+        return {}
+    weights = league.meta_strategy().round(6).tolist()
+    mixture = [{"steps": each.steps, "weight": w} for each, w in zip(league.snapshots, weights)]
+    return {"psro": mixture}

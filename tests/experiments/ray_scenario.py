@@ -1,6 +1,7 @@
 """Run by test_ray.py, inside a network namespace that has nothing but loopback."""
 
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -8,7 +9,9 @@ import psutil
 
 from folkzoo.experiments import load_config, run
 from folkzoo.experiments.compute.ray_workers import private_ray_environment
+from tests.experiments import parts_for_tests
 from tests.experiments.agents_for_tests import numbers, spec
+from tests.experiments.test_resume import story
 
 TRAINING = ["train.steps=6000", "train.games=512", "evaluation.deals=50", "compute.threads=1"]
 
@@ -17,6 +20,17 @@ def node_of(_):
     import ray
 
     return ray.get_runtime_context().get_node_id()
+
+
+def with_own_parts(folder):
+    """One part from a file, one from a module, and one from this script."""
+    mine = shutil.copy(parts_for_tests.__file__, folder / "mine.py")
+    train = {
+        "network": f"{mine}:Net",
+        "algorithm": parts_for_tests.Calm,
+        "encoder": lambda view: view.observation,
+    }
+    return {"game": "kuhn_poker", "train": train}
 
 
 def main(folder):
@@ -49,6 +63,9 @@ def main(folder):
                 sweep = load_config("kuhn_poker", [*TRAINING, *on_ray, "sweep.seeds=[0]"])
                 (group,) = run(sweep, folder / "sweep")["groups"]
                 assert group["results"][0]["mean"] == trained[0]["mean"]
+                for name, compute in (("own-here", []), ("own-on-ray", on_ray)):
+                    run(load_config(with_own_parts(folder), TRAINING + compute), folder / name)
+                assert story(folder / "own-on-ray") == story(folder / "own-here")
         finally:
             cluster.shutdown()
 

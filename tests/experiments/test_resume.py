@@ -107,7 +107,7 @@ def test_nan_stops_training_and_keeps_the_last_good_checkpoint(tmp_path, unbroke
 
     def poisoned(trainer, *arguments):
         if trainer.updates == 12:
-            trainer.learner.network.layers[-1].bias.data[0] = np.nan
+            trainer.algorithm.network.layers[-1].bias.data[0] = np.nan
         return update(trainer, *arguments)
 
     with monkeypatch.context() as patch:

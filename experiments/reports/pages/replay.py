@@ -8,11 +8,11 @@ import numpy as np
 
 from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.referee.checked_answers import ask_actions, ask_probabilities
-from folkzoo.agents.specs import runs_no_user_code
 from folkzoo.envs import InputError, View
 from folkzoo.envs.compiling import members
 from folkzoo.envs.drivers.view import concealed, view_of
 from folkzoo.envs.pictures import Scene, Suits
+from folkzoo.envs.specs.user_code import refusing_user_code
 
 from ...arena.shard import SEES_ALL
 from ...records.reading import RecordedGame
@@ -85,7 +85,8 @@ class Replay:
     def _recorded_agent(self, name: str) -> Agent | None:
         spec = re.sub(r" #\d+$", "", name.removesuffix(SEES_ALL))
         try:
-            return make_agent(spec, self.game) if runs_no_user_code(spec) else None
+            with refusing_user_code():
+                return make_agent(spec, self.game)
         except InputError:
             return None
 

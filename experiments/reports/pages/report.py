@@ -8,10 +8,11 @@ from typing import Any
 from folkzoo.envs import InputError
 
 from ...config.yaml_text import dump_yaml
+from ...runs.changes import read_about
 from ...runs.folder import RunFolder
 from ...runs.sweep import over_seeds
 from ..charts import learning_curves, rating_curve
-from ..printing import arena_summary, breakdown_rows, duration_text, interval_text, ranked
+from ..printing import arena_summary, breakdown_rows, caveats, duration_text, interval_text, ranked
 from . import TEMPLATES
 from .parts import Part, chart, heat_map, table, with_bars
 
@@ -22,12 +23,16 @@ def report_page(paths: Sequence[Path]) -> str:
     """Training runs that differ only in their seeds share a section."""
     groups: dict[str, list[RunFolder]] = {}
     for folder in map(RunFolder, dict.fromkeys(paths)):
-        config = folder.config()
+        folder.require_run()
         if not (folder.path / "results.json").exists():
             raise InputError(f"{folder.path} has no results yet; `folkzoo resume` finishes it")
-        shared = {k: v for k, v in config.resolved().items() if k not in ("seed", "compute")}
-        key = json.dumps(shared) if config.train and not config.sweep else str(folder.path)
-        if config.seed in [other.config().seed for other in groups.get(key, [])]:
+        # As it ran, and unchecked: checking would import the code that it names.
+        about = read_about(folder)
+        config, seed = about.config, about.config.get("seed")
+        shared = {k: v for k, v in config.items() if k not in ("seed", "compute")}
+        key = json.dumps([shared, about.model_dump(include={"code", "history"})])
+        is_repeat = seed in [read_about(other).config.get("seed") for other in groups.get(key, [])]
+        if is_repeat or "train" not in config or "sweep" in config:
             key = str(folder.path)  # a repeat is not another sample
         groups.setdefault(key, []).append(folder)
     sections = [
@@ -48,6 +53,8 @@ def _parts(folders: list[RunFolder]) -> list[Part]:
         else:
             parts = _group_parts(first, [{"name": "trained", **over_seeds(runs)}])
             parts += _training_details(first)
+        if notes := caveats(first):
+            parts.insert(1, Part("Read with care", "", code="\n".join(notes)))
         return [*parts, _reproduction(folders)]
     except (KeyError, TypeError, IndexError) as error:
         raise InputError(f"the results in {folders[0].path} are damaged: {error!r}") from None
@@ -111,8 +118,13 @@ def _reproduction(folders: list[RunFolder]) -> Part:
     about = folders[0].read_json("run")
     versions = ", ".join(f"{name} {version}" for name, version in about["versions"].items())
     commands = "\n".join(
-        f"folkzoo run config.yaml seed={folder.config().seed}" for folder in folders
+        f"folkzoo run config.yaml seed={read_about(folder).config['seed']}" for folder in folders
     )
-    config = dump_yaml(folders[0].config().resolved())
+    config = dump_yaml(about["config"])
     note = f"Run with {versions}, on {about['platform']} with {about['cores']} cores."
+    for change in about.get("history", []):
+        for key, (old, new) in change.get("extended", {}).items():
+            note += f" {key} was extended from {old} to {new}."
+        for name in change.get("changed_code", {}):
+            note += f" {name} was edited during the run."
     return Part("How to reproduce it", note, code=f"{commands}\n\n# config.yaml\n{config}")

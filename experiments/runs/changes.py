@@ -1,0 +1,99 @@
+"""What may change when a run is resumed: where it runs, and how far it goes."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from pydantic import BaseModel
+
+from folkzoo.envs import InputError
+from folkzoo.envs.specs.digests import CodeDigest, digests_in_job
+from folkzoo.envs.specs.grammar import spec_value
+from folkzoo.envs.validation import SettingError, validated
+
+from ..config import Config
+from ..config.given_objects import given_objects, with_objects
+from .folder import RunFolder
+
+EXTENDABLE = ("train.steps", "arena.deals", "sweep.seeds")
+_FREE = ("compute.", "train.device", "train.checkpoint_seconds")
+
+
+class RunAbout(BaseModel):
+    """What `run.json` says of how the run came to be."""
+
+    config: dict[str, Any]
+    code: dict[str, CodeDigest] = {}
+    objects: list[str] = []
+    history: list[dict[str, Any]] = []
+
+
+def read_about(folder: RunFolder) -> RunAbout:
+    try:
+        return validated(RunAbout, folder.read_json("run"))
+    except SettingError as error:
+        raise InputError(f"{folder.path / 'run.json'} is damaged: {error}") from None
+
+
+def take_up(folder: RunFolder, config: Config, asked: Collection[str], changed_code: bool) -> None:
+    """Make the folder that of `config`, or refuse. `asked` has the keys that may have grown."""
+    if not (folder.path / "run.json").exists():  # it was killed as it began
+        folder.write_about(config)
+    about = read_about(folder)
+    before = validated(Config, with_objects(about.config, given_objects(config)))
+    differences = list(_differences(before.resolved(), config.resolved()))
+    grown = {key: [old, new] for key, old, new in differences if not key.startswith(_FREE)}
+    for key, (old, new) in grown.items():
+        _require_growth(folder, key, [config.seed] if old is None else old, new, key in asked)
+    if folder.is_finished and not grown:
+        return
+
+    now = digests_in_job()
+    edited = [name for name, old in about.code.items() if not old.fits(now.get(name, old))]
+    if edited and not changed_code:
+        raise InputError(
+            f"{edited[0]} has changed since {folder.path} began: put it back, start a new run, or "
+            "carry on all the same with --changed-code (changed_code=True)"
+        )
+    change: dict[str, Any] = {"extended": grown} if grown else {}
+    if edited:
+        change["changed_code"] = {name: about.code[name].model_dump() for name in edited}
+    if folder.is_finished:
+        _require_checkpoint(folder, config)
+        change["earlier_results"] = name = f"results.{len(about.history) + 1}.json"
+        (folder.path / "results.json").replace(folder.path / name)
+    if change or differences:
+        folder.write_about(config, history=about.history + [change] * bool(change))
+
+
+def _require_growth(folder: RunFolder, key: str, old: Any, new: Any, is_asked: bool) -> None:
+    if key not in EXTENDABLE:
+        raise InputError(
+            f"{key} in {folder.path / 'config.yaml'} cannot change once the run has begun: keep it "
+            f"as it was, or start a new run, with train.init to keep the weights. Only "
+            f"{', '.join(EXTENDABLE)} can grow"
+        )
+    if not is_asked:
+        raise InputError(
+            f"{key} in {folder.path / 'config.yaml'} has changed since the run began: put it back, "
+            f"or extend the run with `folkzoo resume {folder.path} {key}={spec_value(new)}`"
+        )
+    if isinstance(old, list) and not set(old) <= set(new or ()):
+        raise InputError(
+            f"{key} must keep the seeds that it has, {spec_value(old)}, and add to them"
+        )
+    if isinstance(old, int) and new < old:
+        raise InputError(f"{key} is {old:,}, and can only grow")
+
+
+def _require_checkpoint(folder: RunFolder, config: Config) -> None:
+    path = folder.path / "checkpoint.safetensors"
+    if config.train and not config.sweep and not path.exists():
+        raise InputError(f"{path} is gone; start a new run from its weights with train.init")
+
+
+def _differences(before: Any, after: Any, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name in before | after:
+            yield from _differences(before.get(name), after.get(name), f"{key}.{name}".lstrip("."))
+    elif before != after:
+        yield key, before, after

@@ -1,0 +1,234 @@
+"""A user's network, algorithm, encoder and shaping, in runs, sweeps, workers and the arena."""
+
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+from folkzoo.agents import make_agent
+from folkzoo.agents.learning import Trainer
+from folkzoo.agents.networks.inputs import sample_view
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.specs.objects import as_spec
+from folkzoo.experiments import load_config, play_arena, resume, run
+from tests.experiments import parts_for_tests as parts
+from tests.experiments.test_resume import story
+from tests.support import cli
+
+EVALUATION = {"opponents": ["random"], "deals": 50, "curve_deals": 10, "snapshot_deals": 4}
+BY_SPEC = {
+    "network": "mine.py:Net:width=8",
+    "algorithm": "mine.py:Calm:calm=0.02",
+    "encoder": "mine.py:encode",
+    "shaping": "mine.py:shape",
+}
+
+
+def config(game="kuhn_poker", **train):
+    train = {"steps": 4000, "games": 200, "checkpoint_seconds": 0, **train}
+    return {"game": game, "train": train, "evaluation": EVALUATION, "compute": {"threads": 1}}
+
+
+@pytest.fixture(autouse=True)
+def mine(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Path(shutil.copy(parts.__file__, "mine.py"))
+
+
+def stopping_at(wanted):
+    def report(share, note):
+        if share > wanted:
+            raise KeyboardInterrupt
+
+    return report
+
+
+def test_own_parts_resume_bit_for_bit_and_workers_change_nothing():
+    own = config(**BY_SPEC, opponents={"pool": 1})
+    run(own, "whole")
+    with pytest.raises(KeyboardInterrupt):
+        run(own, "stopped", stopping_at(0.5))
+    resume("stopped", overrides=["compute.workers=2"])
+    assert story(Path("stopped")) == story(Path("whole"))
+    *metrics, last, _ = story(Path("whole"))[1]
+    assert last["batches"] == 2 * (len(metrics) + 1) and last["penalty"] > 0 < last["shaping"]
+
+
+def test_a_run_records_the_settings_and_the_digest_of_its_parts():
+    run(config(**BY_SPEC), "run")
+    about = json.loads(Path("run/run.json").read_text())
+    assert about["config"]["train"]["shaping"] == "mine.py:shape:bonus=0.1"
+    assert about["config"]["train"]["algorithm"] == "mine.py:Calm:calm=0.02"
+    assert set(about["code"]) == {"mine.py:Net", "mine.py:Calm", "mine.py:encode", "mine.py:shape"}
+
+
+def test_edited_code_is_resumed_only_on_request(mine):
+    with pytest.raises(KeyboardInterrupt):
+        run(config(**BY_SPEC), "run", stopping_at(0.3))
+    mine.write_text(mine.read_text() + "\n\ndef unrelated():\n    pass\n")
+    with pytest.raises(KeyboardInterrupt):
+        resume("run", stopping_at(0.6))
+    mine.write_text(mine.read_text().replace("batch.scores.square()", "batch.scores.abs()"))
+    done = cli("resume", "run")
+    assert done.status == 2 and "mine.py:Calm has changed" in done.err
+    assert cli("resume", "run", "--changed-code").status == 0
+    (change,) = json.loads(Path("run/run.json").read_text())["history"]
+    assert list(change["changed_code"]) == ["mine.py:Calm"]
+
+
+def test_a_model_that_needs_code_imports_it_only_with_trust(mine):
+    run(config("senet", network="mine.py:Net", encoder="mine.py:encode", games=20), "run")
+    mine.write_text(mine.read_text() + "\nopen('imported', 'w').close()\n")
+    refused = cli("arena", "senet", "run", "champion", "--deals", 5)
+    assert refused.status == 2 and "trust=true" in refused.err
+    assert cli("report", "run").status == 0
+    assert not Path("imported").exists()
+    assert (
+        cli(
+            "arena", "senet", "run:trust=true", "champion", "--deals", 5, "--out", "a", "--records"
+        ).status
+        == 0
+    )
+    Path("imported").unlink()
+    mine.write_text(mine.read_text() + "\n")
+    assert cli("replay", "a", "--out", "a.html").status == 0
+    assert not Path("imported").exists()
+
+
+def test_a_model_and_its_code_can_move_together(tmp_path):
+    run(config(network="mine.py:Net"), "runs/first")
+    view = sample_view(make_game("kuhn_poker"))
+    before = make_agent("runs/first:trust=true,temperature=1", view.game).probabilities(view)
+    (moved := tmp_path / "elsewhere").mkdir()
+    for name in ("runs", "mine.py"):
+        shutil.move(name, moved)
+    after = make_agent("elsewhere/runs/first:trust=true,temperature=1", view.game)
+    np.testing.assert_array_equal(after.probabilities(view), before)
+    (moved / "mine.py").unlink()
+    with pytest.raises(InputError, match="say where it is now with network="):
+        make_agent("elsewhere/runs/first:trust=true", "kuhn_poker")
+
+
+def test_a_model_with_only_an_own_algorithm_or_shaping_needs_no_trust():
+    run(config(algorithm="mine.py:Calm", shaping="mine.py:shape"), "run")
+    assert play_arena("kuhn_poker", ["run", "pimc:network=run,worlds=2"], deals=5)["complete"]
+
+
+def test_shaping_changes_what_is_learnt_and_not_what_is_reported():
+    results = run(config(shaping="mine.py:shape:bonus=50", steps=20_000), "run")
+    assert abs(results["evaluation"][0]["mean"]) <= 2
+    assert all(abs(line["reward"]) <= 2 for line in story(Path("run"))[1][:-1])
+    agent = make_agent("run", "kuhn_poker")
+    assert (agent.act(sample_view(agent.game)) == 1).all()
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        {"network": parts.Net},
+        {"algorithm": parts.Reinforce, "epochs": 1},
+        {"algorithm": "dmc", "network": parts.Net, "encoder": parts.encode, "epsilon": 0.2},
+    ],
+)
+def test_own_parts_learn(train):
+    game = "bauernfangen:deals_per_leg=1"
+    trainer = Trainer(game, {"steps": 60_000, "games": 128, "minibatch": 512, **train})
+    before = trainer.agent()
+    trainer.train()
+    results = play_arena(game, [trainer.agent(), before], deals=300)
+    assert results["differences"][0]["ci95"][0] > 0
+
+
+def test_an_own_network_values_afterstates_as_the_compiled_mlp_does():
+    def observation(view):
+        return view.observation
+
+    trainer = Trainer("senet:pieces=2", {"algorithm": "td", "steps": 3000, "games": 30})
+    trainer.train()
+    compiled = trainer.agent()
+    with_torch = type(compiled)(trainer.game, replace(compiled.model, encoder=as_spec(observation)))
+    view = sample_view(trainer.game)
+    np.testing.assert_allclose(with_torch.values(view), compiled.values(view), atol=1e-5)
+
+
+def test_local_classes_and_built_objects_sweep_on_workers_and_extend():
+    class Wide(parts.Net):
+        def __init__(self, game, inputs):
+            super().__init__(game, inputs, 24)
+
+    game = make_game("kuhn_poker")
+    built = parts.Net(game, game.observation_size, 5)
+    study = config(
+        game, algorithm=parts.Calm, shaping=lambda experience: experience.rewards, steps=600
+    )
+    study["sweep"] = {"seeds": [0], "grid": {"train.network": ["mlp", Wide, built]}}
+    here = run(study | {"sweep": study["sweep"] | {"seeds": [0, 1]}}, "here")
+    run(study | {"compute": {"workers": 2}}, "there")
+    assert resume("there", overrides=["sweep.seeds=[0, 1]"]) == here
+    assert [group["name"].rpartition(".")[2] for group in here["groups"]][:2] == [
+        "network=mlp",
+        "Wide",
+    ]
+
+
+def test_an_object_is_not_rebuilt_from_its_name_unasked():
+    game = make_game("kuhn_poker")
+    built = parts.Net(game, game.observation_size, 5)
+    run(config(network=built, steps=600), "run")
+    shutil.move("run", "moved")  # which this process knows nothing about
+    with pytest.raises(InputError, match=r"train\.network of moved held an object"):
+        resume("moved", overrides={"train.steps": 1200})
+    assert resume("moved", overrides={"train.steps": 1200, "train.network": built})["steps"] >= 1200
+
+
+def test_a_setting_of_a_part_can_be_overridden_and_swept():
+    loaded = load_config(
+        config(**BY_SPEC), ["train.network.width=4", "sweep.grid.train.algorithm.calm=[1, 2]"]
+    )
+    trains = [runs[0].train for _, runs in loaded.sweep_points()]
+    assert [train.algorithm for train in trains] == [
+        "mine.py:Calm:calm=1.0",
+        "mine.py:Calm:calm=2.0",
+    ]
+    assert trains[0].network == "mine.py:Net:width=4"
+
+
+class OneOutput(parts.Net):
+    def forward(self, x):
+        return super().forward(x)[0]
+
+
+class Unsaved(parts.Net):
+    def __init__(self, game, inputs):
+        super().__init__(game, inputs)
+        self.shift = torch.randn(inputs)
+
+    def forward(self, x):
+        return super().forward(x + self.shift)
+
+
+@pytest.mark.parametrize(
+    ("train", "message"),
+    [
+        ({"network": "mine.py:Net:widht=3"}, "did you mean 'width'"),
+        ({"network": "mine.py:Nett"}, "did you mean 'Net'"),
+        ({"network": "mine.py:Net:width=-1"}, r"mine\.py, line \d+"),
+        ({"network": "yours.py:Net"}, "there is no such file"),
+        ({"network": "resnet"}, "unknown network 'resnet'"),
+        ({"network": OneOutput}, r"must return \[rows, actions\] and \[rows, seats\]"),
+        ({"network": Unsaved}, "register_buffer"),
+        ({"algorithm": "mine.py:Calm:calm=much"}, "calm: should be a valid number"),
+        ({"algorithm": "mine.py:Calm:clam=1"}, "did you mean 'calm'"),
+        ({"algorithm": "mine.py:Net"}, "must be a subclass of Algorithm"),
+        ({"encoder": lambda view: view.player}, r"must return \[rows, inputs\]"),
+        ({"encoder": lambda view: view.observation * np.nan}, "NaN"),
+    ],
+)
+def test_a_bad_part_is_refused_before_a_folder_is_made(train, message):
+    with pytest.raises(InputError, match=message):
+        run(config(**train), "run")
+    assert not Path("run").exists()
