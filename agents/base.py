@@ -84,7 +84,9 @@ class Decision:
     """One decision, as its seat sees it: a row of a view."""
 
     view: View
+    """The batch that it came in."""
     row: int
+    """Its place in that batch."""
 
     @property
     def player(self) -> int:

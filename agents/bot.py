@@ -19,6 +19,7 @@ class Bot:
         self._moves = 0
 
     def act(self) -> int:
+        """The action for the seat that is to move. It does not step the environment."""
         view = self.view()
         self._moves += 1
         legal = members(view.legal[0])

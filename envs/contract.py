@@ -13,6 +13,7 @@ from .streams import Stream, draw_below
 
 MAX_SEATS = 6
 MAX_ACTIONS = 63
+MAX_DEAL_EVENTS = 256
 
 # Values of `player` when no seat is to move.
 CHANCE = -1
@@ -24,9 +25,13 @@ class GameState(Record):
     """The fields that every game has. A state also holds its options, so a copy is a clone."""
 
     player: Int8
+    """The seat to move, or `CHANCE`, `FINISHED` or `CUT_OFF`."""
     seats: Int8
-    deals_done: Int16  # deals are independent, so search and learning look no further than one
-    score: Annotated[list[int], np.int32, MAX_SEATS]  # a step's reward is the change in this
+    """How many seats there are."""
+    deals_done: Int16
+    """Deals are independent, so search and learning look no further than one."""
+    score: Annotated[list[int], np.int32, MAX_SEATS]
+    """For each seat. A step's reward is the change in this."""
 
 
 @generic
@@ -55,6 +60,7 @@ def chance_weight(state: GameState, outcome: int) -> int:
 
 @generic
 def apply_chance(state: GameState, outcome: int) -> None:
+    """Apply an outcome of the pending chance event, in place."""
     raise NotImplementedError
 
 
@@ -91,13 +97,30 @@ def afterstate_viewer(state: GameState, mover: int) -> int:
     return mover
 
 
+@generic
+def retrace(state: GameState, events: NDArray[np.int8]) -> int:
+    """Optional: write the outcomes and actions of this whole state's deal, and return how many.
+
+    A seat is to move, or the deal has just ended. `events` has room for 256. Sampled worlds get
+    their history so, and a search its beliefs.
+    """
+    return 0
+
+
+@generic
+def start_of_deal(state: GameState, start: GameState) -> None:
+    """For `retrace`, in a game of several deals: make the initial state `start` begin this one."""
+
+
 @rule
 def is_over(state: GameState) -> bool:
+    """Whether the episode has ended, or was cut off."""
     return state.player < CHANCE
 
 
 @rule
 def next_seat(state: GameState, seat: int) -> int:
+    """The seat one place clockwise from `seat`."""
     return 0 if seat + 1 == state.seats else seat + 1
 
 
@@ -109,6 +132,7 @@ def seats_after(state: GameState, seat: int, other: int) -> int:
 
 @rule
 def total_weight(state: GameState) -> int:
+    """The sum of the pending chance event's weights."""
     total = 0
     for outcome in range(chance_outcomes(state)):
         total += chance_weight(state, outcome)
@@ -117,6 +141,7 @@ def total_weight(state: GameState) -> int:
 
 @rule
 def draw_outcome(state: GameState, stream: Stream) -> int:
+    """An outcome of the pending chance event, drawn by its weight."""
     ticket = draw_below(stream, total_weight(state))
     drawn = 0
     for outcome in range(chance_outcomes(state) - 1):

@@ -9,12 +9,20 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Field:
+    """A run of entries in an observation."""
+
     name: str
+    """Its key in `Layout.split`."""
     start: int
+    """The index of its first entry."""
     size: int
+    """How many entries it has."""
     meaning: str
+    """What it holds, for the game's page."""
     low: int = 0
+    """The least value of an entry."""
     high: int = 1
+    """The greatest value of an entry."""
     spans_deals: bool = False
     """It tells of the match around the current deal, so it has no bearing on the best move."""
     is_private: bool = False
@@ -26,6 +34,7 @@ class Layout:
     """Fields laid end to end."""
 
     fields: list[Field] = field(default_factory=list)
+    """In the order in which they were added."""
 
     def add(self, name: str, size: int, meaning: str, **traits: Any) -> int:
         """Returns the offset that compiled code writes to. The traits are those of `Field`."""
@@ -39,6 +48,7 @@ class Layout:
 
     @property
     def size(self) -> int:
+        """The number of entries in all fields."""
         return sum(field.size for field in self.fields)
 
     def bounds(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:

@@ -51,7 +51,9 @@ class Start:
     """
 
     state: Rows
+    """An array of one state."""
     script: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    """Chance outcomes, in order."""
 
 
 @dataclass(frozen=True)
@@ -59,29 +61,44 @@ class Statistic:
     """A row of the arena's breakdown: one counter of `tally`, per game or per another counter."""
 
     label: str
+    """Its name in results."""
     counter: int
+    """The column of `tally`'s counts that is summed."""
     per: int | None = None
+    """The column that it is divided by. If unset, the number of games."""
     is_score: bool = False
+    """Whether it counts score, and so is shown in the game's unit."""
 
 
 class Game(ABC, Generic[OptionsT, StateT]):
     """A game with its options fixed. It holds no position; states are rows of `dtype`."""
 
     name: ClassVar[str]
+    """Its name in specs, results and files."""
     version: ClassVar[int] = 0
+    """Of its rules and observation. A model plays only the version that it was trained for."""
     options_class: type[OptionsT]
+    """Declares its options. They arrive, checked, as `self.options`."""
     state_class: type[StateT]
+    """The `GameState` subclass for which its rules are registered."""
     num_actions: ClassVar[int]
+    """Actions are numbered from 0, and there are at most 63."""
     hides_information: ClassVar[bool]
+    """Whether `conceal` ever erases anything."""
     max_return: float = 1e6
     """No seat wins or loses more in an episode."""
     max_length: int = 1000
     """No episode has more moves."""
     is_zero_sum: bool = True
+    """Whether the seats' results always sum to zero."""
     unit: ClassVar[str] = "points"
+    """What rewards are counted in."""
     score_per_unit: ClassVar[int] = 1
+    """Scores are whole numbers, and this many make a reward of 1."""
     statistics: ClassVar[tuple[Statistic, ...]] = ()
+    """The rows of the arena's breakdown."""
     start_keys: ClassVar[tuple[str, ...]] = ()
+    """The reset options that `start_from` takes."""
     length_options: ClassVar[tuple[str, ...]] = ()
     """Options that only say how long an episode is. A model works whatever they are."""
     text_styles: ClassVar[Mapping[str, str]] = {}
@@ -98,7 +115,8 @@ class Game(ABC, Generic[OptionsT, StateT]):
 
     @property
     @abstractmethod
-    def players(self) -> int: ...
+    def players(self) -> int:
+        """The number of seats, from 1 to 6."""
 
     @property
     @abstractmethod
@@ -110,7 +128,8 @@ class Game(ABC, Generic[OptionsT, StateT]):
         """Write the options into a zeroed state that awaits its first chance event."""
 
     @abstractmethod
-    def action_name(self, action: int) -> str: ...
+    def action_name(self, action: int) -> str:
+        """The action as people write it. No two have the same name."""
 
     @abstractmethod
     def describe(self, view: StateT, seat: int | None) -> str:
@@ -148,17 +167,6 @@ class Game(ABC, Generic[OptionsT, StateT]):
     def legend(self) -> str:
         """What the signs in `describe` and in the actions' names mean."""
         return ""
-
-    def retrace(self, state: StateT) -> list[int] | None:
-        """The outcomes and actions that lead from `deal_start` to this whole state.
-
-        A seat is to move in it, or its deal has just ended. Sampled worlds get their history so.
-        """
-        return None
-
-    def deal_start(self, state: StateT) -> Rows:
-        """The state from which this one's deal was dealt, whatever its score. For `retrace`."""
-        return self.initial_state()
 
     def scene(self, view: StateT, seat: int | None, suits: Suits = "german") -> Scene:
         """A picture of the view. The default shows its text."""
@@ -199,9 +207,11 @@ class Game(ABC, Generic[OptionsT, StateT]):
 
     @cached_property
     def observation_size(self) -> int:
+        """The number of entries in an observation."""
         return self.layout.size
 
     def initial_state(self) -> Rows:
+        """An array of one state, which awaits its first chance event."""
         states = np.zeros(1, self.dtype)
         states[0].player = CHANCE
         states[0].seats = self.players

@@ -19,8 +19,12 @@ _SPAWN_SALT = 0x5851F42D4C957F2D
 
 
 class Stream(Record):
+    """A source of random numbers for rules."""
+
     key: Int64
+    """Which sequence it gives."""
     position: Int64
+    """How many numbers have been drawn."""
 
 
 @rule
@@ -46,6 +50,7 @@ def draw_bits(stream: Stream) -> int:
 
 @rule
 def draw_uniform(stream: Stream) -> float:
+    """A number from 0 up to 1, and never 1."""
     return draw_bits(stream) * 2.0**-53
 
 
@@ -59,6 +64,7 @@ def draw_below(stream: Stream, limit: int) -> int:
 
 @rule
 def draw_member(stream: Stream, bits: int) -> int:
+    """One member of a bit set, with equal chances."""
     return nth(bits, draw_below(stream, count(bits)))
 
 

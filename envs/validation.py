@@ -32,8 +32,9 @@ class SettingError(InputError):
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """The message for a name that is not among the choices, with the nearest one."""
     names = list(choices)
-    near = difflib.get_close_matches(str(name).lower(), names, n=1)
-    hint = f" (did you mean {near[0]!r}?)" if near else ""
+    by_lower = {choice.lower(): choice for choice in names}
+    near = difflib.get_close_matches(str(name).lower(), by_lower, n=1)
+    hint = f" (did you mean {by_lower[near[0]]!r}?)" if near else ""
     return f"unknown {kind} {name!r}{hint}; the choices are: {', '.join(names) or 'none'}"
 
 

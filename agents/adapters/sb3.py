@@ -22,7 +22,7 @@ _ACTIVATIONS: dict[type, Activation] = {nn.ReLU: "relu", nn.Tanh: "tanh"}
 
 
 class SeatVecEnv(VecEnv):
-    """It takes the arguments of `SeatVectorEnv`, and has the masks that MaskablePPO asks for."""
+    """`SeatVectorEnv` as an SB3 `VecEnv`, with the same arguments, and masks for MaskablePPO."""
 
     def __init__(self, game: GameLike, num_envs: int, **settings: Any) -> None:
         self.games = games = SeatVectorEnv(game, num_envs, **settings)

@@ -26,7 +26,10 @@ def check_seat(seat: Seat, game: AnyGame) -> None:
 
 
 class SeatEnv(gymnasium.Env[Observation, np.int64]):
-    """A step's reward is all that reached the seat since its last move. Forced moves are steps."""
+    """One seat of a game as a Gymnasium environment, with `opponent` in all the others.
+
+    A step's reward is all that reached the seat since its last move. Forced moves are steps.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # type: ignore[misc]
 
@@ -76,6 +79,7 @@ class SeatEnv(gymnasium.Env[Observation, np.int64]):
         return self._observation(), reward, terminated, table.is_cut_off, self._info()
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """Which actions are legal now."""
         return np.asarray(self.aec.observe(f"player_{self.seat}")["action_mask"], np.bool_)
 
     def render(self) -> Any:

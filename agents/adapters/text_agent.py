@@ -37,7 +37,7 @@ class TextSettings(Settings):
 
 
 class TextAgent(Agent):
-    """Define `complete`, and the rest is done: prompts, batches, reading, retries and counts."""
+    """An agent that is asked in text and answers in text. Subclasses define `complete`."""
 
     settings_class = TextSettings
 

@@ -55,6 +55,7 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
 
     @property
     def seats(self) -> NDArray[np.int64]:
+        """[games]: the seat that the caller plays in each."""
         return self._matches.asked_seats.copy()
 
     def reset(
@@ -96,6 +97,7 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
         return self._observations(), rewards, ended & ~truncated, truncated, info | self._info()
 
     def action_masks(self) -> NDArray[np.bool_]:
+        """[games, actions]: which actions are legal now."""
         return action_masks(self._matches.legal, self.game.num_actions)
 
     def _restart(self, rows: NDArray[np.intp]) -> None:

@@ -28,6 +28,7 @@ class Experience:
     """
 
     game: AnyGame
+    """The game that was played."""
     states: Rows
     """The whole state before each decision."""
     actions: NDArray[np.int64]

@@ -24,6 +24,7 @@ class MLP(nn.Module):
     """
 
     input_scale: Tensor
+    """A factor for each input."""
 
     def __init__(
         self,

@@ -38,8 +38,9 @@ def _mask(legal: int, size: int) -> NDArray[np.int8]:
 
 
 class GameEnv(AECEnv):  # type: ignore[misc]
-    """`viewer` says whose view `render` shows: the mover's, a spectator's or one seat's.
+    """One game as a PettingZoo AEC environment. `make_env` makes one.
 
+    `viewer` says whose view `render` shows: the mover's, a spectator's or one seat's.
     `on_illegal="first"` makes the first legal move in place of an illegal one, for tools that
     ignore masks.
     """

@@ -6,14 +6,12 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from ..compiling import Rows
 from ..contract import FINISHED
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
 from ..tricks.cards import CARD_STYLES, Pack
 from ..tricks.explanations import TRICK_RULES, card_legend, why_not_this_card
-from ..tricks.history import before_deal, cards_in_order, dealing_outcomes, hands_at_first_lead
 from ..tricks.picture import card_table
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, InputError, SettingError, Settings, Whole, validated
@@ -134,13 +132,6 @@ class Bauernfangen(Game[Options, State]):
 
     def legend(self) -> str:
         return f"{card_legend(self.pack)} A balance is a seat's euros so far."
-
-    def retrace(self, state: State) -> list[int]:
-        dealing = dealing_outcomes(state, hands_at_first_lead(state))
-        return [int(state.dealer), *dealing, *cards_in_order(state)]
-
-    def deal_start(self, state: State) -> Rows:
-        return before_deal(self.initial_state(), state)
 
     def describe(self, view: State, seat: int | None) -> str:
         lines = [*self._heading(view), *trick_lines(view, self.pack)]

@@ -1,9 +1,13 @@
 """The rules of Bauernfangen. Scores are in cents."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .. import contract
 from ..compiling import Int8, Rows, has, rule
 from ..contract import next_seat
 from ..streams import Stream
+from ..tricks.history import write_cards, write_dealing
 from ..tricks.play import (
     NOBODY,
     TrickState,
@@ -78,3 +82,10 @@ def conceal(state: State, seat: int) -> None:
 @contract.sample_worlds.register
 def sample_worlds(view: State, seat: int, stream: Stream, worlds: Rows) -> None:
     deal_unseen_cards(view, stream, worlds)
+
+
+@contract.retrace.register
+def retrace(state: State, events: NDArray[np.int8]) -> int:
+    events[0] = state.dealer
+    dealt = 1 + write_dealing(state, events[1:])
+    return dealt + write_cards(state, events[dealt:])

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compiling import Rows
+from ..contract import MAX_DEAL_EVENTS, retrace
 from ..drivers.matches import Matches
 from ..drivers.view import concealed, observations, sampled_worlds, take_rows
 from ..drivers.world_history import past_of_deal
@@ -144,8 +145,9 @@ def _check_sampling(
 
 def _check_history(game: AnyGame, state: Rows, check: str, rule: str) -> None:
     with blaming("retrace"):
-        events = game.retrace(state[0])
-        if events is None or past_of_deal(game, state) is not None:
+        events = np.zeros(MAX_DEAL_EVENTS, np.int8)
+        size = retrace(state[0], events)  # in plain Python, which checks its bounds
+        if size == 0 or past_of_deal(game, state) is not None:
             return
-    cause = f"retrace gives {[int(event) for event in events]}, which do not lead to this state"
+    cause = f"retrace gives {events[:size].tolist()}, which do not lead to this state"
     raise ContractError(check, rule, cause + shown(state[0]))

@@ -72,6 +72,8 @@ def _cause(text: str) -> str:
     if name := re.search(r"Untyped global name '(\w+)'.* of <class '(\w+)'>", text):
         if name[2] == "function":
             return f"{name[1]}() is plain Python; mark it with @rule to call it from a rule"
+        if "function" in name[2]:
+            return f"numba cannot compile {name[1]}()"
         return f"{name[1]} is a {name[2]}; a rule's constants are numbers, tuples and arrays"
     text = _RECORD.sub("state", re.sub(r"Failed in nopython mode pipeline .*\n", "", text))
     if call := re.search(r"No implementation of function.*\s+>>> (.*)", text):

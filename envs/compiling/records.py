@@ -20,7 +20,7 @@ Rows = NDArray[Any]
 
 
 class Record:
-    """Subclasses only declare fields; their instances are rows of an array of `dtype_of(cls)`.
+    """The base of classes that declare the fields of a row in an array of `dtype_of(cls)`.
 
     A fixed-length field reads `hands: Annotated[list[int], np.int64, 4]`.
     """

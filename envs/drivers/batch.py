@@ -20,7 +20,7 @@ from .view import View, observations, take_rows, view_of
 
 
 class Step(NamedTuple):
-    """The rewards and endings are those of the move just made. The rest is the next decision's."""
+    """What `Batch.step` returns: the rewards and endings of that move, and the next decisions."""
 
     observation: NDArray[np.int8]
     """[games, features], for the seat that is to move."""
@@ -42,7 +42,10 @@ class _Shape(Settings):
 
 
 class Batch:
-    """Game `i` is the same for a seed whatever the size, the threads and the other games do."""
+    """`size` games that are stepped together. Each restarts as it ends.
+
+    For one seed, game `i` is the same whatever the size, the threads and the other games do.
+    """
 
     def __init__(
         self, game: GameLike, size: int, seed: int | None = None, threads: int = 1

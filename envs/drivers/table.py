@@ -18,7 +18,10 @@ _FIRST_ROW = np.zeros(1, np.intp)
 
 
 class Table:
-    """`reset` begins each game. With the same seed, it plays the games of a batch's first row."""
+    """One game after another, with chance drawn from a seed. `reset` begins each.
+
+    With the same seed, it plays the games of a batch's first row.
+    """
 
     def __init__(self, game: GameLike, seed: int | None = None) -> None:
         self.game = game = make_game(game)
@@ -28,6 +31,7 @@ class Table:
         self.player, self.legal = FINISHED, 0
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
+        """Begin the next game. `options` give a start position, as on the game's page."""
         start = self.game.start(options)
         if seed is not None:
             self._slots = make_slots(seed, 1)
@@ -53,17 +57,21 @@ class Table:
 
     @property
     def is_over(self) -> bool:
+        """Whether no game is under way."""
         return self.player < 0
 
     @property
     def is_cut_off(self) -> bool:
+        """Whether the game was truncated."""
         return self.player == CUT_OFF
 
     @property
     def returns(self) -> list[float]:
+        """Each seat's rewards so far, summed."""
         return [score / self.game.score_per_unit for score in self._scores]
 
     def observe(self, seat: int) -> NDArray[np.int8]:
+        """The seat's observation, whoever is to move."""
         out = np.zeros(self.game.observation_size, np.int8)
         _observe(self.states, self._checked(seat), out)
         return out
@@ -80,6 +88,7 @@ class Table:
         return concealed(self.states, seat)[0]
 
     def text(self, seat: int | None) -> str:
+        """The game as a seat sees it, or as a spectator does with `None`."""
         return self.game.describe(self.seen_by(seat), seat)
 
     def transcript(self, choices: Sequence[int]) -> Transcript:

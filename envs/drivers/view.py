@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class View:
-    """One row for each decision. The arrays are the agent's own copies."""
+    """A batch of decisions, each as its mover sees it. The arrays are the agent's own copies."""
 
     game: "AnyGame"
+    """The game that all rows belong to."""
     states: Rows
     """The states, with everything erased that the mover cannot know."""
     legal: NDArray[np.int64]

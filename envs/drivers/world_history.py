@@ -6,7 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import Rows, has, kernel, overwrite
-from ..contract import MAX_ACTIONS, apply_event, possible_events
+from ..contract import (
+    MAX_ACTIONS,
+    MAX_DEAL_EVENTS,
+    apply_event,
+    possible_events,
+    retrace,
+    start_of_deal,
+)
 from ..streams import spawn_keys
 from .view import sampled_worlds, take_rows
 
@@ -28,21 +35,25 @@ def past_of_world(game: "AnyGame", world: Rows, seat: int, key: int, truth: Past
     # A deal can end with cards unplayed, so the earlier ones are sampled too.
     ends = np.flatnonzero(np.diff(states["deals_done"]))[: deal.start["deals_done"][0]] + 1
     worlds = sampled_worlds(take_rows(states, ends), seat, spawn_keys(key, ends), 1)[:, 0]
-    earlier = b"".join(bytes(game.retrace(each) or []) for each in worlds)
+    earlier = b"".join(_retraced(game, worlds[i : i + 1]).events for i in range(len(worlds)))
     episode = Past(truth.start, earlier + deal.events)
     return episode if _leads_to(episode, world) else deal
 
 
 def past_of_deal(game: "AnyGame", state: Rows) -> Past | None:
     """From the game's `retrace`. `None` if it has none, or if that leads somewhere else."""
-    if (events := game.retrace(state[0])) is None:
-        return None
-    past = Past(game.deal_start(state[0]), bytes(events))
-    if (states := _states_along(past)) is None:
+    past = _retraced(game, state)
+    if not past.events or (states := _states_along(past)) is None:
         return None
     if past.start["deals_done"][0]:
         past.start["score"] += state["score"] - states["score"][-1]
     return past if _leads_to(past, state) else None
+
+
+def _retraced(game: "AnyGame", state: Rows) -> Past:
+    start, events = game.initial_state(), np.zeros(MAX_DEAL_EVENTS, np.int8)
+    size = _retrace(state, start, events)
+    return Past(start, events[:size].tobytes())
 
 
 def _leads_to(past: Past, state: Rows) -> bool:
@@ -63,3 +74,9 @@ def _follow(states: Rows, events: NDArray[np.int64]) -> bool:
         overwrite(states[index + 1], states[index])
         apply_event(states[index + 1], event)
     return True
+
+
+@kernel
+def _retrace(states: Rows, starts: Rows, events: NDArray[np.int8]) -> int:
+    start_of_deal(states[0], starts[0])
+    return retrace(states[0], events)

@@ -13,12 +13,12 @@ from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
 from ..tricks.cards import CARD_STYLES, Pack
 from ..tricks.explanations import card_legend
-from ..tricks.history import before_deal
 from ..tricks.picture import card_table
 from ..tricks.play import NO_CARD
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, Settings, Whole, validated
-from . import explanations, history
+from . import explanations
+from . import history as history
 from . import knowledge as knowledge  # imported for the rules that it registers
 from .observation import CONTRACT_FIELDS, LAYOUT
 from .rules import AUCTION, BETTEL, CALL, CARDS, GIVE, NORMAL_GAME, SEATS, TRICKS, State
@@ -152,12 +152,6 @@ class Grasobern(Game[Options, State]):
 
     def legend(self) -> str:
         return f"{card_legend(PACK)} A purse is a seat's blocks, and starts at {_PURSE}."
-
-    def retrace(self, state: State) -> list[int]:
-        return history.retrace(state)
-
-    def deal_start(self, state: State) -> Rows:
-        return before_deal(self.initial_state(), state)
 
     def describe(self, view: State, seat: int | None) -> str:
         lines = [*self._heading(view), *trick_lines(view, PACK)]

@@ -84,6 +84,14 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
     out[_SECOND] = seat
 
 
+@contract.retrace.register
+def retrace(state: State, events: NDArray[np.int8]) -> int:
+    events[0] = 3 * state.cards[0] + state.cards[1]
+    for move in range(state.moves):
+        events[1 + move] = has(state.bets, move)
+    return 1 + state.moves
+
+
 class KuhnPoker(Game[Settings, State]):
     """Kuhn poker: two seats stake one chip and get one card each, of J, Q and K (the highest).
 
@@ -108,11 +116,10 @@ class KuhnPoker(Game[Settings, State]):
     def action_name(self, action: int) -> str:
         return "bet" if action == BET else "pass"
 
+    def legend(self) -> str:
+        return "The cards are those of player_0 and player_1. A ? is one that you cannot see."
+
     def describe(self, view: State, seat: int | None) -> str:
         cards = " ".join("?" if card == HIDDEN else CARDS[card] for card in view.cards)
         moves = " ".join(self.action_name(has(view.bets, move)) for move in range(view.moves))
         return f"Kuhn poker. Cards: {cards}. Moves: {moves or '-'}"
-
-    def retrace(self, state: State) -> list[int]:
-        moves = [int(has(state.bets, move)) for move in range(state.moves)]
-        return [3 * state.cards[0] + state.cards[1], *moves]

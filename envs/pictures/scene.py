@@ -36,9 +36,14 @@ class _Text(NamedTuple):
 
 @dataclass
 class Scene:
+    """A picture made of shapes. Points are in pixels from the top left, and colours as in CSS."""
+
     width: int
+    """In pixels."""
     height: int
+    """In pixels."""
     shapes: list[_Box | _Polygon | _Text] = field(default_factory=list)
+    """Later ones are drawn over earlier ones."""
 
     def box(
         self,
@@ -49,14 +54,17 @@ class Scene:
         outline: str | None = None,
         line_width: float = 1,
     ) -> None:
+        """Add a rectangle, with corners rounded by `radius`."""
         (x, y), (width, height) = centre, size
         corners = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         self.shapes.append(_Box(corners, radius, fill, outline, line_width))
 
     def disc(self, centre: Point, radius: float, fill: str, outline: str | None = None) -> None:
+        """Add a circle."""
         self.box(centre, (2 * radius, 2 * radius), fill, radius, outline)
 
     def polygon(self, centre: Point, scale: float, outline: Iterable[Point], fill: str) -> None:
+        """Add a polygon, whose `outline` is scaled and then moved to `centre`."""
         points = [(centre[0] + scale * x, centre[1] + scale * y) for x, y in outline]
         self.shapes.append(_Polygon(points, fill))
 
@@ -68,9 +76,11 @@ class Scene:
         fill: str,
         anchor: Literal["start", "middle", "end"] = "middle",
     ) -> None:
+        """Add one line of text."""
         self.shapes.append(_Text(at, words, size, fill, anchor))
 
     def svg(self) -> str:
+        """The picture as SVG."""
         size = f'width="{self.width}" height="{self.height}"'
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" {size} viewBox="0 0 {self.width} '
@@ -80,6 +90,7 @@ class Scene:
         )
 
     def image(self) -> "Image.Image":
+        """The picture as a Pillow image."""
         from PIL import Image, ImageDraw
 
         zoom = _OVERSAMPLING

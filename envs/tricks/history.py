@@ -1,28 +1,36 @@
 """Reading a deal's events back from its cards."""
 
-from collections.abc import Sequence
+import numpy as np
+from numpy.typing import NDArray
 
-from ..compiling import Rows, has, members
+from .. import contract
+from ..compiling import bit, count, lowest, rule
 from .play import TrickState
 
 
-def hands_at_first_lead(state: TrickState) -> list[int]:
-    return [int(state.hands[seat] | state.played[seat]) for seat in range(state.seats)]
+@rule
+def write_dealing(state: TrickState, events: NDArray[np.int8]) -> int:
+    """Write the seat that has or had each card, and return how many cards there are."""
+    for seat in range(state.seats):
+        cards = state.hands[seat] | state.played[seat]
+        while cards:
+            events[count(state.pack & (bit(lowest(cards)) - 1))] = seat
+            cards &= cards - 1
+    return count(state.pack)
 
 
-def dealing_outcomes(state: TrickState, hands: Sequence[int]) -> list[int]:
-    """The seat that got each card."""
-    dealt = members(state.pack & ~state.undealt)
-    return [seat for card in dealt for seat, hand in enumerate(hands) if has(hand, card)]
+@rule
+def write_cards(state: TrickState, events: NDArray[np.int8]) -> int:
+    """Write the played cards in their order, and return how many there are."""
+    cards = state.gone
+    while cards:
+        events[state.order[lowest(cards)] - 1] = lowest(cards)
+        cards &= cards - 1
+    return state.cards_played
 
 
-def cards_in_order(state: TrickState) -> list[int]:
-    return sorted(members(state.gone), key=state.order.__getitem__)
-
-
-def before_deal(initial: Rows, state: TrickState) -> Rows:
-    """Turn a game's initial state into the one from which this state's deal was dealt."""
-    initial[0].deals_done = state.deals_done - (state.player < 0)
-    if initial[0].deals_done:
-        initial[0].dealer = (state.dealer - 1) % state.seats
-    return initial
+@contract.start_of_deal.register
+def start_of_deal(state: TrickState, start: TrickState) -> None:
+    start.deals_done = state.deals_done - (state.player < 0)
+    if start.deals_done:
+        start.dealer = (state.dealer + state.seats - 1) % state.seats

@@ -1,8 +1,7 @@
 """The table of a trick game, as lines of text."""
 
-from ..compiling import has
+from ..compiling import has, members
 from .cards import Pack
-from .history import cards_in_order
 from .play import TrickState
 
 
@@ -11,7 +10,7 @@ def tricks_so_far(view: TrickState) -> list[list[tuple[int, int]]]:
     seats = int(view.seats)
     plays = [
         (next(seat for seat in range(seats) if has(view.played[seat], card)), int(card))
-        for card in cards_in_order(view)
+        for card in sorted(members(view.gone), key=view.order.__getitem__)
     ]
     return [plays[start : start + seats] for start in range(0, len(plays), seats)]
 

@@ -80,7 +80,7 @@ def test_random_is_uniform_and_repeats_with_its_seed():
         ("heuristik", "did you mean 'heuristic'"),
         ("random:depth=2", "unknown key 'depth'"),
         ("no_such_module:Agent", "cannot import no_such_module"),
-        ("json:JSONDecoder", "no subclass of Agent"),
+        ("json:JSONDecoder", "not a subclass of Agent"),
         ("runs/nowhere", "no model file"),
         ("", "unknown agent"),
     ],

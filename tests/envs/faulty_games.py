@@ -2,7 +2,6 @@
 
 from folkzoo.envs import contract
 from folkzoo.envs.bauernfangen import Bauernfangen
-from folkzoo.envs.bauernfangen import rules as bauernfangen
 from folkzoo.envs.compiling import bit, copy_of, overwrite
 from folkzoo.envs.kuhn_poker import KuhnPoker
 from folkzoo.envs.kuhn_poker import game as kuhn
@@ -81,7 +80,15 @@ def sample_worlds__forget_the_voids(state, seat, stream, worlds):
             worlds[index].lacks[other] = state.lacks[other]
 
 
-forget_the_voids.retrace = lambda game, state: None  # noqa: F821  (which would catch it first)
+@contract.retrace.register
+def no_history(state: forget_the_voids.state_class, events):  # noqa: F821
+    return 0  # or the history would give the fault away first
+
+
+@plant("history")
+def retrace__forgets_the_deal(state, events):
+    events[0] = 1
+    return 1
 
 
 @plant("bounds")
@@ -170,13 +177,7 @@ class HasTwoPasses(KuhnPoker):
         return "pass"
 
 
-class ForgetsTheDeal(Bauernfangen):
-    def retrace(self, state: bauernfangen.State):
-        return [0]
-
-
 EXPECTED |= {
     "TellsTheCard": ("leak", "announce"),
     "HasTwoPasses": ("names", "action_name"),
-    "ForgetsTheDeal": ("history", "retrace"),
 }

@@ -97,7 +97,7 @@ print(here["agents"] == there["agents"])
     [
         ("state.moves += 1", "state.movs += 1", "unknown field 'movs' (did you mean 'moves'?)"),
         ("chips = 2 if", "chips = len([1]) if", "a rule cannot allocate"),
-        ("chips = 2 if", "chips = dir() if", "Untyped global name 'dir'"),
+        ("chips = 2 if", "chips = dir() if", "numba cannot compile dir()"),
         ("chips = 2 if", "chips = two if", "name 'two' is not defined"),
         ("chips = 2 if", "chips = state.moves[0] if", "numba cannot compile getitem(int8"),
         ("PASS, BET = 0, 1", "PASS, BET = 0", "TypeError: cannot unpack"),
