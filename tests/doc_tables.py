@@ -1,5 +1,6 @@
 """The parts of the docs that are generated from the code."""
 
+import importlib
 import itertools
 import json
 import typing
@@ -8,6 +9,7 @@ from pydantic import BaseModel
 
 from folkzoo.agents.specs import BUILT_IN
 from folkzoo.envs import make_game
+from folkzoo.envs.checking.faults import CHECKS
 from folkzoo.experiments.config import Config, shipped_configs
 from tests.support import ROOT
 
@@ -44,6 +46,15 @@ def agent(name, _beyond=None, other=None):
     known = list(setting_rows(BUILT_IN[other].settings_class)) if other else []
     rows = [row for row in setting_rows(BUILT_IN[name].settings_class) if row not in known]
     return table(["Setting", "Default", "Meaning"], rows)
+
+
+def settings(module, name):
+    model = getattr(importlib.import_module(module), name)
+    return table(["Setting", "Default", "Meaning"], setting_rows(model))
+
+
+def checks():
+    return table(["Check", "Requires that"], CHECKS.items())
 
 
 def keys():

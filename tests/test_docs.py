@@ -2,21 +2,29 @@
 
 import re
 import shlex
+import signal
+import subprocess
+import sys
+import time
 
 import pytest
+from safetensors.numpy import load_file
 from typer.main import get_command
 
 from folkzoo.experiments import load_config
 from folkzoo.experiments.cli import app
-from tests import doc_tables
+from tests import api_reference, doc_tables
 from tests.released.surface import code_blocks
 from tests.support import ROOT, run_examples
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def pages_with(fragment):
-    pages = [page for page in PAGES if fragment in page.read_text()]
+STUDY = ROOT / "docs/study.md"
+
+
+def pages_with(fragment, but=None):
+    pages = [page for page in PAGES if fragment in page.read_text() and page != but]
     return pytest.mark.parametrize("page", pages, ids=[page.stem for page in pages])
 
 
@@ -24,7 +32,8 @@ def pages_with(fragment):
 def test_generated_tables_are_current(page, rewrite):
     def generated(match):
         function, *arguments = match[2].split()
-        return f"{match[1]}{getattr(doc_tables, function)(*arguments)}\n<!-- end -->"
+        maker = api_reference if function == "api" else doc_tables
+        return f"{match[1]}{getattr(maker, function)(*arguments)}\n<!-- end -->"
 
     text = re.sub(
         r"(<!-- generated: (.*?) -->\n).*?<!-- end -->", generated, page.read_text(), flags=re.S
@@ -34,9 +43,34 @@ def test_generated_tables_are_current(page, rewrite):
     assert text == page.read_text(), "run pytest --rewrite"
 
 
-@pages_with("```python")
+@pages_with("```python", but=STUDY)
 def test_python_examples_run(page, tmp_path):
     assert run_examples(code_blocks(page, "python"), tmp_path).endswith("ran\n")
+
+
+@pytest.mark.slow
+def test_the_study_runs_as_written_and_resumes_bit_for_bit(tmp_path):
+    ((_, script),) = code_blocks(STUDY, "python")
+    assert script.count("\n") < 60
+
+    def start(folder, text):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "study.py").write_text(text)
+        return subprocess.Popen([sys.executable, "study.py"], cwd=tmp_path / folder)
+
+    def models(folder):
+        paths = sorted((tmp_path / folder).glob("runs/study/runs/*/model.safetensors"))
+        return [{name: array.tobytes() for name, array in load_file(p).items()} for p in paths]
+
+    assert start("whole", script).wait() == 0
+    stopped = start("stopped", script)
+    while stopped.poll() is None and len(models("stopped")) < 3:
+        time.sleep(0.1)
+    stopped.send_signal(signal.SIGINT)
+    assert stopped.wait() != 0 and len(models("stopped")) < 6
+    resuming = script.replace('run(config, "runs/study")', 'resume("runs/study")')
+    assert start("stopped", resuming).wait() == 0
+    assert len(models("whole")) == 8 and models("stopped") == models("whole")
 
 
 @pages_with("```yaml")
@@ -62,12 +96,14 @@ def test_links_lead_somewhere(page):
     for target, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         path = page.parent / target if target else page
         assert path.exists()
-        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in path.read_text().lower()
+        assert not anchor or f"# {anchor.replace('-', ' ')}\n" in re.sub(
+            "[,:]", "", path.read_text().lower()
+        )
 
 
 def test_every_metric_is_explained():
     sources = "".join(path.read_text() for path in (ROOT / "agents/learning").rglob("*.py"))
-    metrics = set(re.findall(r'"(\w+_(?:loss|kl|norm|fraction))"', sources))
+    metrics = set(re.findall(r"(\w+_(?:loss|kl|norm|fraction))=", sources))
     assert len(metrics) > 6
     assert [
         name for name in metrics if f"`{name}`" not in (ROOT / "docs/configs.md").read_text()

@@ -43,6 +43,12 @@ def test_version_1_opens(stored):
     assert resume(stored / "stopped-arena")["deals"] == 50
 
 
+def test_a_model_of_version_2_opens_after_it_has_moved_with_its_code(tmp_path):
+    moved = shutil.copytree(ROOT / "tests/fixtures/v2", tmp_path / "v2")
+    found = measure_exploitability("kuhn_poker", f"{moved}/model.safetensors:trust=true")
+    assert found["nash_conv"] == pytest.approx(1.033584, abs=1e-5)
+
+
 USES = {
     "training/model.safetensors": ["arena", "kuhn_poker", "training", "random"],
     "training/checkpoint.safetensors": ["resume", "training"],

@@ -49,7 +49,8 @@ def wheel(source, tmp_path_factory):
 def test_the_wheel_holds_every_module_and_data_file(source, wheel):
     tracked = call("git", "ls-files", *PACKAGES, cwd=source).split()
     packed = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
-    assert sorted(packed) == sorted(f"folkzoo/{name}" for name in tracked)
+    wanted = {"folkzoo/__init__.py", *(f"folkzoo/{name}" for name in tracked)}
+    assert set(packed) == wanted
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

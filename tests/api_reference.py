@@ -1,0 +1,82 @@
+"""The API reference, made from signatures and docstrings."""
+
+import ast
+import importlib
+import inspect
+import re
+import textwrap
+
+from pydantic import BaseModel
+
+from tests.released.surface import is_ours
+
+
+def api(module_name, *names):
+    """A section for each of the module's public names, or for each of those given."""
+    module = importlib.import_module(module_name)
+    things = {name: getattr(module, name) for name in names or module.__all__}
+    sections = [section(name, thing) for name, thing in things.items() if has_a_section(thing)]
+    return "\n\n".join(sections)
+
+
+def has_a_section(thing):
+    return is_ours(thing) and (inspect.isclass(thing) or inspect.isfunction(plain_function(thing)))
+
+
+def plain_function(thing):
+    return inspect.unwrap(getattr(thing, "py_func", thing))
+
+
+def section(name, thing):
+    if not inspect.isclass(thing):
+        return f"### {name}\n\n`{name}{signature(thing)}`\n\n{docstring(name, thing)}"
+    parts = [f"### {name}"]
+    if "__init__" in vars(thing) and "__dataclass_fields__" not in vars(thing):
+        parts.append(f"`{name}{signature(thing.__init__)}`")
+    if bases := [f"`{base.__name__}`" for base in thing.__bases__ if is_ours(base)]:
+        parts.append(f"A subclass of {' and '.join(bases)}.")
+    parts.append(docstring(name, thing))
+    # Settings have their tables in the manual.
+    if not issubclass(thing, BaseModel) and (rows := list(member_rows(thing))):
+        parts.append("\n".join(["| Member | |", "| --- | --- |", *rows]))
+    return "\n\n".join(parts)
+
+
+def docstring(name, thing):
+    text = vars(thing).get("__doc__") if inspect.isclass(thing) else plain_function(thing).__doc__
+    assert text and not text.startswith(f"{name}("), f"{name} needs a docstring"
+    return inspect.cleandoc(text)
+
+
+def signature(function):
+    """As the source has it, without annotations."""
+    node = ast.parse(textwrap.dedent(inspect.getsource(plain_function(function)))).body[0]
+    for argument in ast.walk(node.args):
+        if isinstance(argument, ast.arg):
+            argument.annotation = None
+    return "(" + re.sub(r"^(self|cls)\b(, /)?(, )?", "", ast.unparse(node.args)) + ")"
+
+
+def member_rows(owner):
+    body = ast.parse(textwrap.dedent(inspect.getsource(owner))).body[0].body
+    for node, following in zip(body, [*body[1:], None]):
+        if isinstance(node, ast.FunctionDef):
+            name, text = node.name, ast.get_docstring(node)
+            member = vars(owner)[name]
+            shown = name + signature(member) if inspect.isfunction(member) else name
+        elif isinstance(node, ast.AnnAssign):
+            name, is_explained = node.target.id, isinstance(following, ast.Expr)
+            text = inspect.cleandoc(following.value.value) if is_explained else None
+            shown = name
+        else:
+            continue
+        if name.startswith("_") or (not text and is_inherited(owner, name)):
+            continue
+        assert text, f"{owner.__name__}.{name} needs a docstring"
+        yield f"| `{shown}` | {' '.join(text.split()).replace('|', chr(92) + '|')} |"
+
+
+def is_inherited(owner, name):
+    return any(
+        hasattr(base, name) or name in inspect.get_annotations(base) for base in owner.__mro__[1:]
+    )
