@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiling import Int8, Int16, Record, Rows, generic, overwrite, rule
+from .compiling.jit import uninherited_generic
 from .streams import Stream, draw_below
 
 MAX_SEATS = 6
@@ -95,6 +96,27 @@ def tally(before: GameState, action: int, after: GameState, counts: NDArray[np.i
 def afterstate_viewer(state: GameState, mover: int) -> int:
     """Optional: the seat from which a network judges the position after a move."""
     return mover
+
+
+@generic
+def at_stake(state: GameState) -> float:
+    """Optional: roughly what rides on this decision, in the game's unit, from public facts."""
+    return 1.0
+
+
+@generic
+def is_blind(state: GameState) -> bool:
+    """Optional: whether the mover decides before any card is dealt, and so needs many deals."""
+    return False
+
+
+@uninherited_generic
+def redundant_actions(state: GameState, legal: int) -> int:
+    """Optional: the legal actions that are sure to be worth the same as the next lower one.
+
+    It reads only what the mover knows. A variant does not inherit it.
+    """
+    return 0
 
 
 @generic

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from .compiling import Rows, dtype_of, members
+from .compiling import Rows, dtype_of, kernel, members
 from .compiling.jit import follow_edits
 from .compiling.records import bind
-from .contract import CHANCE, GameState
+from .contract import CHANCE, GameState, at_stake
 from .drivers.state import State
 from .fields import Layout
 from .pictures import Scene, Suits
@@ -97,6 +97,8 @@ class Game(ABC, Generic[OptionsT, StateT]):
     """Scores are whole numbers, and this many make a reward of 1."""
     statistics: ClassVar[tuple[Statistic, ...]] = ()
     """The rows of the arena's breakdown."""
+    bids: ClassVar[tuple[int, ...]] = ()
+    """The actions that declare a contract. `branching` explores them, and no search cuts them."""
     start_keys: ClassVar[tuple[str, ...]] = ()
     """The reset options that `start_from` takes."""
     length_options: ClassVar[tuple[str, ...]] = ()
@@ -176,8 +178,10 @@ class Game(ABC, Generic[OptionsT, StateT]):
         return scene
 
     def stakes(self, states: Rows) -> NDArray[np.float32]:
-        """Roughly how much rides on each decision, from public facts. Learners scale by it."""
-        return np.ones(len(states), np.float32)
+        """Roughly how much rides on each decision, by `at_stake`. Learners scale by it."""
+        stakes = np.empty(len(states), np.float32)
+        _write_stakes(np.ascontiguousarray(states), stakes)
+        return stakes
 
     def situations(self, final_states: Rows) -> NDArray[np.int64]:
         """A number for each finished game's kind. `train.rehearsal` deals rare kinds more often.
@@ -299,3 +303,9 @@ class Game(ABC, Generic[OptionsT, StateT]):
 
 
 AnyGame = Game[Any, Any]
+
+
+@kernel
+def _write_stakes(states: Rows, stakes: NDArray[np.float32]) -> None:
+    for row in range(len(states)):
+        stakes[row] = at_stake(states[row])

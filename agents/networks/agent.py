@@ -1,5 +1,6 @@
 """Agents that play from a trained model."""
 
+import functools
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -15,9 +16,10 @@ from folkzoo.envs.system.cores import over_slices
 from folkzoo.envs.validation import Real, Settings, validated
 
 from ..base import Agent, uniform
+from .champions import CHAMPION
 from .inference import OUTPUTS, Floats, Network, compile_model, draw_action, score_actions, softmax
 from .model import Model
-from .model_file import CHAMPION, ModelSettings, find_model
+from .model_file import ModelSettings, find_model
 
 if TYPE_CHECKING:
     from .modules import ModuleScorer
@@ -40,6 +42,10 @@ class CompiledScorer:
     def __init__(self, model: Model, game: AnyGame, threads: int) -> None:
         self.network, self.threads = compile_model(model, game), threads
 
+    def outputs(self, view: View) -> tuple[Floats, Floats]:
+        both, actions = self.scores(view), view.game.num_actions
+        return both[:, :actions], both[:, actions : actions + view.game.players]
+
     def scores(self, view: View) -> Floats:
         out = np.zeros((len(view), OUTPUTS), np.float32)
 
@@ -58,6 +64,7 @@ class NetworkAgent(Agent):
     def __init__(self, game: AnyGame, model: Model, threads: int = 1, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         self.model, self.transferred_from = model, model.transferred_from
+        self._threads = threads
         chosen = self.settings.temperature
         self.temperature = float(model.temperature if chosen is None else chosen)
         self.scorer: CompiledScorer | ModuleScorer
@@ -87,6 +94,17 @@ class NetworkAgent(Agent):
         scores = self._scores(view)[:, : self.game.num_actions]
         return np.where(view.action_mask, scores, np.nan).astype(float)
 
+    def outputs(self, view: View) -> tuple[Floats, Floats]:
+        """The network's scores, [rows, actions], and its values, [rows, seats from the mover]."""
+        self.require_own_game(view)
+        return self.scorer.outputs(view)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker builds its own scorer, since a user's module may not pickle."""
+        settings = self.settings.model_dump(include=set(PlaySettings.model_fields))
+        rebuild = functools.partial(NetworkAgent, **settings)
+        return rebuild, (self.game, self.model, self._threads), {"_spec_text": self.spec_text}
+
     def _scores(self, view: View) -> Floats:
         self.require_own_game(view)
         return np.ascontiguousarray(self.scorer.scores(view))
@@ -103,7 +121,7 @@ class StoredAgent(NetworkAgent):
 
 
 class ChampionAgent(StoredAgent):
-    """The trained network that ships for the game's default rules."""
+    """The trained network that ships for the game."""
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, CHAMPION, **settings)

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import InputError
-from folkzoo.envs.compiling import bit, copy_of, large_rule, lowest, rule, scratch
+from folkzoo.envs.compiling import Rows, bit, copy_of, large_rule, lowest, rule, scratch
+from folkzoo.envs.compiling.lanes import Floats as Floats
 from folkzoo.envs.contract import (
     FINISHED,
     MAX_ACTIONS,
@@ -24,8 +25,10 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, draw_uniform
 
 from .model import MAX_WIDTH, Kind, Model
+from .suits import shapes
+from .suits.features import FACTS
+from .suits.inference import suits_forward
 
-Floats = NDArray[np.float32]
 POLICY, ACTION_VALUES, AFTERSTATE_VALUES = range(len(get_args(Kind)))
 OUTPUTS = 72  # room for every action and every seat
 
@@ -33,10 +36,13 @@ OUTPUTS = 72  # room for every action and every seat
 class Network(NamedTuple):
     kind: int
     widths: NDArray[np.int64]
+    """Of the MLP's layers; for `suits`, its width and blocks. The last is that of the output."""
     parameters: Floats
     """For each layer, a row of biases and then a row of weights for each input."""
     score_per_unit: int
     is_tanh: bool = False
+    is_suits: bool = False
+    no_facts: Rows = FACTS
 
 
 def compile_model(model: Model, game: AnyGame) -> Network:
@@ -45,13 +51,18 @@ def compile_model(model: Model, game: AnyGame) -> Network:
             "a compiled search cannot call a user's network or encoder; distil the model with "
             "train.algorithm=imitate, or search in Python with State"
         )
+    kind, is_tanh = get_args(Kind).index(model.kind), model.activation == "tanh"
+    if model.architecture == "suits":
+        sizes = np.array([*shapes.size_of(model.tensors), game.num_actions + game.players])
+        return Network(
+            kind, sizes, shapes.packed(model.tensors, game), game.score_per_unit, is_suits=True
+        )
     if game.observation_size > MAX_WIDTH:
         raise InputError(f"the MLP takes at most {MAX_WIDTH} observation entries")
     layers = model.layers
     layers[0] = (layers[0][0] * model.tensors["input_scale"], layers[0][1])
     widths = np.array([game.observation_size, *(len(bias) for _, bias in layers)], np.int64)
     parameters = np.concatenate([np.vstack([bias, weight.T]).ravel() for weight, bias in layers])
-    kind, is_tanh = get_args(Kind).index(model.kind), model.activation == "tanh"
     return Network(kind, widths, parameters, game.score_per_unit, is_tanh)
 
 
@@ -103,6 +114,16 @@ def _activate(units: Floats, is_tanh: bool) -> None:
 @large_rule
 def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
     """The action scores and then the seats' values, from one seat's observation."""
+    if network.is_suits:  # which has no afterstates, so the seat is the mover's
+        suits_forward(state, network.widths, network.parameters, network.no_facts, out)
+        for index in range(network.widths[-1]):
+            out[index] /= network.score_per_unit
+    else:
+        _mlp_forward(network, state, seat, out)
+
+
+@rule
+def _mlp_forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
     widths = network.widths
     observation = scratch(MAX_WIDTH, np.int8)[: widths[0]]
     observe(state, seat, observation)

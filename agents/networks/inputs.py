@@ -13,6 +13,9 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.specs.arguments import function_of
 from folkzoo.envs.specs.source_files import describe_failure
 
+from .model import Architecture
+from .suits import features as suits
+
 _MOVES_IN_SAMPLE = 40
 
 
@@ -40,16 +43,21 @@ def sample_view(game: AnyGame, games: int = 16) -> View:
 
 
 class Inputs:
-    """Called with a view, it gives float32 [rows, size]."""
+    """Called with a view, it gives float32 [rows, size]; for `suits`, int8."""
 
-    def __init__(self, game: AnyGame, encoder: str | None) -> None:
+    def __init__(
+        self, game: AnyGame, encoder: str | None, architecture: Architecture = "mlp"
+    ) -> None:
         self.encoder, self._scale = encoder, input_scale(game)
-        self.size = game.observation_size
+        self._is_for_suits = architecture == "suits"
+        self.size = suits.input_size(game.players) if self._is_for_suits else game.observation_size
         if encoder is not None:
             self._encode = function_of(encoder)
             self.size = self._features(sample_view(game, 4)).shape[1]
 
-    def __call__(self, view: View) -> NDArray[np.float32]:
+    def __call__(self, view: View) -> NDArray[Any]:
+        if self._is_for_suits:
+            return suits.encode(view)
         if self.encoder is None:
             return np.asarray(view.observation * self._scale)
         features = self._features(view)

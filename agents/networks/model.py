@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.system.stored_formats import Tensors
 
+from .suits.shapes import has_right_shapes
+
 MAX_WIDTH = 1024
 MAX_LAYERS = 8
 
 Kind = Literal["policy", "action_values", "afterstate_values"]
 Activation = Literal["relu", "tanh"]
+Architecture = Literal["mlp", "suits"]
 
 
 @dataclass(frozen=True)
@@ -30,11 +33,13 @@ class Model:
     """How it plays unless told otherwise: 0 takes the best action, 1 samples its policy."""
     activation: Activation = "relu"
     network: str | None = None
-    """The spec of a user's network, or `None` for the MLP."""
+    """The spec of a user's network, or `None` for one of ours."""
     encoder: str | None = None
     """The spec of a user's encoder, or `None` for the observation."""
     transferred_from: str | None = None
     """The rules that it was trained for, if those are not the ones that it is fitted to."""
+    architecture: Architecture = "mlp"
+    """Which of ours it is, unless it is a user's."""
 
     @property
     def needs_users_code(self) -> bool:
@@ -52,10 +57,24 @@ class Model:
     def hidden(self) -> list[int]:
         return [len(bias) for _, bias in self.layers[:-1]]
 
+    def has_values(self, game: AnyGame) -> bool:
+        """A policy from another library may come without them."""
+        is_mlp = self.network is None and self.architecture == "mlp"
+        return not is_mlp or bool(self.layers[-1][0][game.num_actions :].any())
+
     def fits(self, game: AnyGame) -> bool:
-        """Compiled code trusts the MLP's shapes. A user's network checks its own as it loads."""
+        """Compiled code trusts our networks' shapes. A user's checks its own as it loads."""
+        arrays = self.tensors.values()
         if self.network is not None:  # whose masks may hold infinities
-            return not any(np.isnan(array).any() for array in self.tensors.values())
+            return not any(np.isnan(array).any() for array in arrays)
+        if not all(array.dtype == np.float32 and np.isfinite(array).all() for array in arrays):
+            return False
+        if self.architecture == "mlp":
+            return self._is_mlp_for(game)
+        is_plain = self.encoder is None and self.kind != "afterstate_values"
+        return is_plain and has_right_shapes(self.tensors, game)
+
+    def _is_mlp_for(self, game: AnyGame) -> bool:
         try:
             layers, scale = self.layers, self.tensors["input_scale"]
         except KeyError:
@@ -67,7 +86,4 @@ class Model:
             if bias.ndim != 1 or len(bias) > MAX_WIDTH or weight.shape != (len(bias), width):
                 return False
             width = len(bias)
-        return width == game.num_actions + game.players and all(
-            array.dtype == np.float32 and np.isfinite(array).all()
-            for array in self.tensors.values()
-        )
+        return width == game.num_actions + game.players

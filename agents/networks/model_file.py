@@ -12,18 +12,20 @@ from folkzoo.envs.specs.objects import SpecField
 from folkzoo.envs.specs.stored_code import StoredCode, relocated, restored, stored
 from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.system.stored_formats import header, load_tensors, save_tensors
-from folkzoo.envs.validation import SettingError, Settings, normal_name, validated
+from folkzoo.envs.validation import SettingError, Settings, Whole, normal_name, validated
 
-from .model import Activation, Kind, Model
+from .champions import CHAMPION, champion_file
+from .model import Activation, Architecture, Kind, Model
 from .transfer import transferred
 
 FORMAT_VERSION = 2
-"""Version 2 names the user's code. A model that needs none is still written as version 1."""
+"""Version 2 names an architecture or the user's code. A plain MLP is still written as version 1."""
 FILE_NAME = "model.safetensors"
-CHAMPION = "champion"
 
 
 class ModelSettings(Settings):
+    version: Annotated[Whole, Field(ge=0)] | None = None
+    """For `champion`: 0 is that of release 0.1. If unset, the newest."""
     transfer: bool = False
     """Let it play under other options of its game than it was trained for."""
     trust: bool = False
@@ -38,6 +40,7 @@ class _About(BaseModel):
     game: GameIdentity
     kind: Kind
     activation: Activation = "relu"
+    architecture: Architecture = "mlp"
     temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)]
     network: StoredCode | None = None
     encoder: StoredCode | None = None
@@ -48,11 +51,15 @@ def save_model(
     model: Model, path: Path, game: AnyGame, training: dict[str, Any] | None = None
 ) -> None:
     specs = {"network": model.network, "encoder": model.encoder}
-    code = {role: stored(spec, path.parent).model_dump() for role, spec in specs.items() if spec}
+    news: dict[str, Any] = {
+        role: stored(spec, path.parent).model_dump() for role, spec in specs.items() if spec
+    }
+    if model.architecture != "mlp":
+        news["architecture"] = model.architecture
     about: dict[str, Any] = {"game": game.identity, "kind": model.kind}
     about |= {"temperature": model.temperature, "activation": model.activation}
-    about |= {**code, "training": training or {}}
-    save_tensors(path, model.tensors, header("model", FORMAT_VERSION if code else 1, **about))
+    about |= {**news, "training": training or {}}
+    save_tensors(path, model.tensors, header("model", FORMAT_VERSION if news else 1, **about))
 
 
 def find_model(spec: str, game: AnyGame, **settings: Any) -> Model:
@@ -60,12 +67,10 @@ def find_model(spec: str, game: AnyGame, **settings: Any) -> Model:
     name, inline = parse_spec(spec)
     chosen = validated(ModelSettings, settings | inline)
     if normal_name(name) != CHAMPION:
+        if chosen.version is not None:
+            raise SettingError("only champion has versions", ("version",))
         return load_model(user_path(name), game, chosen)
-    path = Path(__file__).parents[1] / "pretrained" / f"{game.name}_v{game.version}.safetensors"
-    if not path.exists():
-        raise InputError(
-            f"no champion ships for {game.name}" + f"_v{game.version}" * bool(game.version)
-        )
+    path = champion_file(game, chosen.version, FORMAT_VERSION)
     return load_model(path, game, chosen, shown_as="the champion")
 
 
@@ -86,7 +91,15 @@ def load_model(
         raise InputError(f"{shown_as or path} was trained for {difference}{hint}")
     network = _users_code(path, "network", about.network, settings.network, settings.trust)
     encoder = _users_code(path, "encoder", about.encoder, settings.encoder, settings.trust)
-    model = Model(about.kind, tensors, about.temperature, about.activation, network, encoder)
+    model = Model(
+        about.kind,
+        tensors,
+        about.temperature,
+        about.activation,
+        network,
+        encoder,
+        architecture=about.architecture,
+    )
     own_game = type(game)(**about.game.options) if difference else game
     if not model.fits(own_game):
         raise InputError(f"{path} is a damaged model: its arrays do not form a {game.name} network")

@@ -20,6 +20,8 @@ from .afterstates import afterstates
 from .inputs import Inputs
 from .mlp import MLP
 from .model import Model
+from .suits.module import Suits
+from .suits.shapes import size_of
 
 # A matrix product rounds by its shape and its threads. With both fixed, a move does not depend on
 # the batch that it came in, so workers change no result.
@@ -91,7 +93,10 @@ def load_weights(network: nn.Module, tensors: Tensors) -> None:
 def module_of(model: Model, game: AnyGame, inputs: int) -> nn.Module:
     """The model as a torch module on the CPU, ready to play."""
     network: nn.Module
-    if model.network is None:
+    if model.architecture == "suits":
+        with seeded_torch(0):
+            network = Suits(game, *size_of(model.tensors))
+    elif model.network is None:
         rng, activation = np.random.default_rng(0), model.activation
         network = MLP(game, inputs, model.hidden, activation=activation, rng=rng)
     else:

@@ -35,7 +35,10 @@ class _Graph(nn.Module):
 
     def __init__(self, agent: NetworkAgent) -> None:
         super().__init__()
-        model, inputs = agent.model, Inputs(agent.game, agent.model.encoder)
+        model, inputs = (
+            agent.model,
+            Inputs(agent.game, agent.model.encoder, agent.model.architecture),
+        )
         self.network = module_of(model, agent.game, inputs.size)
         is_scaled_by_us = model.network is not None and model.encoder is None
         self.scale = nn.Parameter(
@@ -84,9 +87,11 @@ def _feed(player: NetworkAgent, view: View) -> dict[str, Any]:
     masks = {"action_mask": view.action_mask}
     if player.model.kind == "afterstate_values":
         view, masks = _after_every_move(view).view, {}
-    if player.model.encoder is None:
+    model = player.model
+    if model.encoder is None and model.architecture == "mlp":
         return {"observation": view.observation.astype(np.float32), **masks}
-    return {"features": Inputs(player.game, player.model.encoder)(view), **masks}
+    features = Inputs(player.game, model.encoder, model.architecture)(view)
+    return {"features": features.astype(np.float32), **masks}
 
 
 def _after_every_move(view: View) -> Any:

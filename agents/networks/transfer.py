@@ -8,6 +8,7 @@ from folkzoo.envs.game import AnyGame
 
 from .inputs import input_scale
 from .model import Model
+from .suits.shapes import for_players
 
 
 def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
@@ -15,6 +16,10 @@ def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
 
     A seat more is valued like the last. A user's network is left as it is, so its sizes must fit.
     """
+    if model.architecture == "suits":
+        return replace(
+            model, tensors=for_players(model.tensors, game.players), transferred_from=str(source)
+        )
     tensors = dict(model.tensors)
     if model.network is None:
         last = f"layers.{len(model.layers) - 1}"

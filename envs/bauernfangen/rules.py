@@ -20,6 +20,7 @@ from ..tricks.play import (
     give_lead,
     play_card,
     take_trick,
+    touching_cards,
     trick_is_complete,
 )
 from ..tricks.sampling import deal_unseen_cards
@@ -27,6 +28,7 @@ from ..tricks.sampling import deal_unseen_cards
 CARDS = 20
 ACORN_UNTER, LEAF_UNTER, HEART_UNTER, BELL_UNTER = 1, 6, 11, 16
 FARMERS = 1 << ACORN_UNTER | 1 << LEAF_UNTER | 1 << HEART_UNTER | 1 << BELL_UNTER
+MEAN_FARMER = 25
 
 
 class State(TrickState):
@@ -62,6 +64,16 @@ def apply_action(state: State, card: int) -> None:
         state.score[state.leader] += cents if is_catching(state) else -cents
         if FARMERS & ~state.gone == 0:
             end_deal(state)
+
+
+@contract.at_stake.register
+def at_stake(state: State) -> float:
+    return MEAN_FARMER / 100
+
+
+@contract.redundant_actions.register
+def redundant_actions(state: State, legal: int) -> int:
+    return touching_cards(state, legal, FARMERS)
 
 
 @contract.apply_chance.register

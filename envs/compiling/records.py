@@ -14,6 +14,7 @@ Int8 = Annotated[int, np.int8]
 Int16 = Annotated[int, np.int16]
 Int32 = Annotated[int, np.int32]
 Int64 = Annotated[int, np.int64]
+Float64 = Annotated[float, np.float64]
 
 Rows = NDArray[Any]
 """An array of records, one row each."""

@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..compiling import Rows, copy_of, count, kernel, lowest, overwrite
-from ..contract import CUT_OFF, apply_action, mover_actions, settle_chance, tally
+from ..contract import (
+    CHANCE,
+    CUT_OFF,
+    apply_action,
+    apply_chance,
+    draw_outcome,
+    mover_actions,
+    settle_chance,
+    tally,
+)
 from ..registry import GameLike, make_game
 from ..streams import make_streams, root_key, spawn_keys
 from ..system.memory import require_memory
@@ -22,6 +31,7 @@ class Matches:
 
     `deal_keys` fix each game's cards or throws, and `choice_keys` its agents' random choices: two
     rows with one deal key are a duplicate deal. `make_matches` draws both from a seed.
+    `start` holds one state to begin from, or one for each game.
     """
 
     def __init__(
@@ -32,6 +42,7 @@ class Matches:
         *,
         start: Rows | None = None,
         counters: int = 0,
+        asked: NDArray[np.bool_] | None = None,
     ) -> None:
         size = len(deal_keys)
         self.game = game = make_game(game)
@@ -40,13 +51,15 @@ class Matches:
         self.decisions = np.zeros(size, np.int64)
         self.counts = np.zeros((size, game.players, counters), np.int32)
         self.legal = np.zeros(size, np.int64)
-        self.asked_seats = np.full(size, -1)
-        """In each game, a seat whose forced moves are left for it to make, if any."""
+        self.asked = np.zeros((size, game.players), np.bool_)
+        """[games, seats]: the seats whose forced moves are left for them to make."""
+        self.asked[:] = False if asked is None else asked
+        self._deal_scores = np.zeros((size, game.players), np.int64)
         self._streams = make_streams(deal_keys)
         self._choice_keys = np.zeros(size, np.int64)
         self._start = game.initial_state() if start is None else start
-        if self._start.dtype != game.dtype or self._start.shape != (1,):
-            raise InputError(f"start must be an array of one state of {game}")
+        if self._start.dtype != game.dtype or self._start.shape not in ((1,), (size,)):
+            raise InputError(f"start must be an array of 1 or {size} states of {game}")
         if 0 < counters < game.counters:
             raise InputError(f"{game} has {game.counters} counters, not {counters}")
         self.restart(np.arange(size), deal_keys, choice_keys)
@@ -90,8 +103,12 @@ class Matches:
         return np.ascontiguousarray(array, np.intp)
 
     def _advance(self, rows: NDArray[np.intp], actions: NDArray[np.int64]) -> None:
-        games = self.states, self._streams, self.counts, self.asked_seats, self.players, self.legal
-        _advance(rows, actions, self._start, *games)
+        results = self.counts, self._deal_scores, self.players, self.legal
+        _advance(rows, actions, self._start, self.asked, self.states, self._streams, *results)
+
+    def deal_scores(self, rows: NDArray[np.intp]) -> NDArray[np.int64]:
+        """[rows, seats]: the scores after each row's last step, up to the end of that deal."""
+        return self._deal_scores[rows]
 
     @property
     def scores(self) -> NDArray[np.int64]:
@@ -124,25 +141,32 @@ def _advance(
     rows: NDArray[np.intp],
     actions: NDArray[np.int64],
     start: Rows,
+    asked: NDArray[np.bool_],
     states: Rows,
     streams: Rows,
     counts: NDArray[np.int32],
-    asked_seats: NDArray[np.int64],
+    deal_scores: NDArray[np.int64],
     players: NDArray[np.int64],
     legal: NDArray[np.int64],
 ) -> None:
     for index, row in enumerate(rows):
         state, action = states[row], actions[index]
+        deal = state.deals_done
         while True:
+            is_same_deal = state.deals_done == deal
             if action == _RESTART:
-                overwrite(state, start[0])
+                overwrite(state, start[min(row, len(start) - 1)])
             else:
                 before = copy_of(state)
                 apply_action(state, action)
                 if counts.size:
                     tally(before, action, state, counts[row])
+            while is_same_deal and state.player == CHANCE and state.deals_done == deal:
+                apply_chance(state, draw_outcome(state, streams[row]))
+            for seat in range(state.seats if is_same_deal else 0):
+                deal_scores[row, seat] = state.score[seat]
             settle_chance(state, streams[row])
             players[row], legal[row] = state.player, mover_actions(state)
-            if count(legal[row]) != 1 or state.player == asked_seats[row]:
+            if count(legal[row]) != 1 or asked[row, state.player]:
                 break
             action = lowest(legal[row])

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
-from ..compiling import Rows
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
@@ -21,7 +19,7 @@ from . import explanations
 from . import history as history
 from . import knowledge as knowledge  # imported for the rules that it registers
 from .observation import CONTRACT_FIELDS, LAYOUT
-from .rules import AUCTION, BETTEL, CALL, CARDS, GIVE, NORMAL_GAME, SEATS, TRICKS, State
+from .rules import BETTEL, CALL, CARDS, GIVE, NORMAL_GAME, SEATS, TRICKS, State
 from .statistics import STATISTICS
 
 PACK = Pack(ranks="789TUOKA", used="789TUOKA")
@@ -44,7 +42,6 @@ _PHASES = (
     "play",
 )
 _PURSE = 40
-_AUCTION_STAKES = 4  # between a normal game and a contract
 
 Tariff = Annotated[Whole, Field(ge=1, le=1000)]
 _UpperCase = BeforeValidator(lambda name: name.strip().upper() if isinstance(name, str) else name)
@@ -86,6 +83,7 @@ class Grasobern(Game[Options, State]):
     state_class = State
     num_actions = CARDS + len(CALLS)
     hides_information = True
+    bids = tuple(range(BETTEL, num_actions))
     unit = "blocks"
     statistics = STATISTICS
     text_styles = CARD_STYLES
@@ -114,15 +112,6 @@ class Grasobern(Game[Options, State]):
         state.grasober = PACK.parse(options.penalty_card)
         for index, name in enumerate(CALLS[BETTEL - CARDS :]):
             state.tariffs[index] = getattr(options.tariffs, name) or options.tariffs.bettel
-
-    def stakes(self, states: Rows) -> NDArray[np.float32]:
-        tariffs = states["tariffs"][
-            np.arange(len(states)), np.maximum(states["contract"] - BETTEL, 0)
-        ]
-        in_contract = np.where(states["player"] == states["declarer"], 3, 1) * tariffs
-        in_play = np.where(states["contract"] == NORMAL_GAME, 1, in_contract)
-        blocks = np.where(states["phase"] <= AUCTION, _AUCTION_STAKES, in_play)
-        return np.asarray(blocks * (1 + states["knocked"]), np.float32)
 
     def start_from(self, position: Mapping[str, Any]) -> Start:
         deal = validated(_Deal, position)

@@ -21,6 +21,7 @@ from ..tricks.play import (
     give_lead,
     play_card,
     take_trick,
+    touching_cards,
     trick_is_complete,
 )
 
@@ -33,6 +34,7 @@ PASS, KNOCK, BETTEL, HERRENBETTEL, MORD, HERRENMORD, RETOURBETTEL, SCHLEICHMORD 
 NORMAL_GAME = 0
 
 CUT, AUCTION, CALL, GIVE, ANSWER, PLAY = range(6)
+_AUCTION_STAKES = 4  # between a normal game and a contract
 
 
 class State(TrickState):
@@ -230,6 +232,27 @@ def stake(state: State) -> int:
 @rule
 def contract_stake(state: State) -> int:
     return stake(state) * state.tariffs[state.contract - BETTEL]
+
+
+@contract.is_blind.register
+def is_blind(state: State) -> bool:
+    return state.phase == CUT
+
+
+@contract.at_stake.register
+def at_stake(state: State) -> int:
+    if state.phase <= AUCTION:
+        return _AUCTION_STAKES * stake(state)
+    if state.contract == NORMAL_GAME:
+        return stake(state)
+    return contract_stake(state) * (3 if state.player == state.declarer else 1)
+
+
+@contract.redundant_actions.register
+def redundant_actions(state: State, legal: int) -> int:
+    if state.phase != PLAY:
+        return 0
+    return touching_cards(state, legal, bit(state.grasober) * (state.contract == NORMAL_GAME))
 
 
 @contract.apply_chance.register

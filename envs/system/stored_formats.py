@@ -1,7 +1,8 @@
 """What every stored format shares: a header with a name and a version."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -47,10 +48,20 @@ def save_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], about: dict[st
 
 
 def load_tensors(path: Path, kind: str, newest: int) -> tuple[Tensors, dict[str, Any]]:
+    with _opened(path, kind, newest) as (file, about):
+        return {name: file.get_tensor(name) for name in list(file.keys())}, about
+
+
+def load_header(path: Path, kind: str, newest: int) -> dict[str, Any]:
+    with _opened(path, kind, newest) as (_, about):
+        return about
+
+
+@contextmanager
+def _opened(path: Path, kind: str, newest: int) -> Iterator[tuple[Any, dict[str, Any]]]:
     try:
         with safe_open(path, framework="numpy") as file:
-            about = read_header((file.metadata() or {}).get("folkzoo", ""), path, kind, newest)
-            return {name: file.get_tensor(name) for name in list(file.keys())}, about
+            yield file, read_header((file.metadata() or {}).get("folkzoo", ""), path, kind, newest)
     except FileNotFoundError:
         raise InputError(f"there is no {kind} file at {path}") from None
     except (SafetensorError, OSError, TypeError) as error:

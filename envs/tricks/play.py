@@ -5,7 +5,7 @@ from typing import Annotated
 import numpy as np
 
 from .. import contract
-from ..compiling import Int8, Int64, bit, count, has, lowest, rule
+from ..compiling import Int8, Int64, bit, count, has, highest, lowest, rule
 from ..contract import CHANCE, FINISHED, GameState, next_seat
 
 MAX_HANDS = 5
@@ -121,6 +121,21 @@ def following_suit(state: TrickState) -> int:
 def cards_that_beat(state: TrickState) -> int:
     """The cards that would head the current trick; none before the lead."""
     return state.suit_led & ~(bit(state.best_card + 1) - 1)
+
+
+@rule
+def touching_cards(state: TrickState, legal: int, special: int) -> int:
+    """The legal cards that lie next above another among those in play. Neither is `special`."""
+    in_play = state.pack & ~state.gone | state.trick
+    plain = rest = legal & state.pack & ~special
+    touching = 0
+    while rest:
+        card = lowest(rest)
+        rest ^= bit(card)
+        below = in_play & cards_below(state, card)
+        if below and has(plain, highest(below)):
+            touching |= bit(card)
+    return touching
 
 
 @rule

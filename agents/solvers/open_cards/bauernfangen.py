@@ -5,22 +5,15 @@ from folkzoo.envs.tricks.play import cards_held
 
 from .pruning import (
     cards_to_play,
-    distinct_moves,
     gain_range,
     key_between_tricks,
     position_key,
-    without_equivalents,
 )
 
 
 @cards_to_play.register
 def _cards(state: bauernfangen.State) -> int:
     return cards_held(state, state.player)
-
-
-@distinct_moves.register
-def _moves(state: bauernfangen.State, legal: int) -> int:
-    return without_equivalents(state, legal, bauernfangen.FARMERS)
 
 
 @position_key.register

@@ -13,7 +13,6 @@ from .pruning import (
     key_between_tricks,
     lone_seat,
     position_key,
-    without_equivalents,
 )
 
 
@@ -29,10 +28,8 @@ def _declarer(state: grasobern.State) -> int:
 
 @distinct_moves.register
 def _moves(state: grasobern.State, legal: int) -> int:
-    if state.contract == grasobern.NORMAL_GAME:
-        return without_equivalents(state, legal, bit(state.grasober))
-    if grasobern.is_bettel(state.contract):
-        return without_equivalents(state, legal, 0)
+    if state.contract == grasobern.NORMAL_GAME or grasobern.is_bettel(state.contract):
+        return legal & ~grasobern.redundant_actions(state, legal)
     if legal & cards_that_beat(state):
         return bit(highest(legal))  # the Mord is broken
     # In a Mord a higher card is never worse to keep for a defender, or to lead for the declarer.

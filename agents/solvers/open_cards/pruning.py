@@ -3,11 +3,11 @@
 A variant inherits none of this, since a changed rule could make any of it false.
 """
 
-from folkzoo.envs.compiling import bit, has, highest, lowest, rule
+from folkzoo.envs.compiling import rule
 from folkzoo.envs.compiling.jit import uninherited_generic
-from folkzoo.envs.contract import GameState
+from folkzoo.envs.contract import GameState, redundant_actions
 from folkzoo.envs.streams import child_key
-from folkzoo.envs.tricks.play import TrickState, cards_below
+from folkzoo.envs.tricks.play import TrickState
 
 UNBOUNDED = 1 << 30
 
@@ -27,7 +27,7 @@ def lone_seat(state: GameState) -> int:
 @uninherited_generic
 def distinct_moves(state: GameState, legal: int) -> int:
     """The legal moves, less those that cannot be better than another."""
-    return legal
+    return legal & ~redundant_actions(state, legal)
 
 
 @uninherited_generic
@@ -40,20 +40,6 @@ def position_key(state: GameState) -> int:
 def gain_range(state: GameState, seat: int) -> tuple[int, int]:
     """The least and the most that the seat can still gain in this deal with best play."""
     return -UNBOUNDED, UNBOUNDED
-
-
-@rule
-def without_equivalents(state: TrickState, legal: int, special: int) -> int:
-    """Two cards of a hand are equivalent when no card that is still in play lies between them."""
-    in_play = state.pack & ~state.gone | state.trick
-    plain = rest = legal & state.pack & ~special
-    while rest:
-        card = lowest(rest)
-        rest ^= bit(card)
-        below = in_play & cards_below(state, card)
-        if below and has(plain, highest(below)):
-            legal ^= bit(card)
-    return legal
 
 
 @rule

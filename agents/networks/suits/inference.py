@@ -1,0 +1,184 @@
+"""The `suits` network in compiled code, for one position at a time. `module.py` reads better.
+
+The four suits share each load of a weight. The layers between them have one row, and skip zeros.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs.compiling import Rows, copy_of, generic, large_rule, rule, scratch
+from folkzoo.envs.compiling.lanes import LANES, Floats, Lanes, add_times, load, plus, relu, store
+from folkzoo.envs.contract import GameState
+from folkzoo.envs.tricks.play import TrickState
+
+from .features import (
+    ALL_ACTIVE,
+    CALLS,
+    CARDS,
+    MAX_ACTIVE,
+    PARTS,
+    SLOTS,
+    SUITS,
+    TABLE_SIZE,
+    list_features,
+    suit_size,
+)
+from .shapes import MAX_WIDTH, TILE
+
+_FOUR_TILES, _FOUR_ROWS, _POOLED = SUITS * TILE, SUITS * MAX_WIDTH, 2 * MAX_WIDTH + 1
+
+
+@generic
+def suits_forward(
+    state: GameState, sizes: NDArray[np.int64], weights: Floats, no_facts: Rows, out: Floats
+) -> None:
+    """The mover's scores and then the seats' values, in the game's whole units.
+
+    `sizes` are the width, the number of blocks, and the number of outputs.
+    """
+
+
+@suits_forward.register
+def _for_tricks(
+    state: TrickState, sizes: NDArray[np.int64], weights: Floats, no_facts: Rows, out: Floats
+) -> None:
+    active, counts = scratch(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
+    facts, slots = copy_of(no_facts[0]), scratch(CARDS, np.int8)
+    list_features(state, facts, slots, active, counts)
+    head, by_slot = scratch(TILE, np.float32), scratch(_FOUR_TILES, np.float32)
+    _run(sizes[0], sizes[1], suit_size(state.seats), weights, active, counts, head, by_slot)
+
+    cards, actions = SUITS * state.suit_length, sizes[2] - state.seats
+    for seat in range(state.seats):
+        out[actions + seat] = head[CALLS + seat] * facts.stake
+    for card in range(cards):
+        suit, slot = divmod(slots[card], SLOTS)
+        out[card] = out[actions] + by_slot[suit * TILE + slot] * facts.stake
+    for call in range(actions - cards):
+        out[cards + call] = out[actions] + head[call] * facts.call_stake
+
+
+@large_rule
+def _run(
+    width: int,
+    blocks: int,
+    features_in_suit: int,
+    weights: Floats,
+    active: NDArray[np.int16],
+    counts: NDArray[np.int64],
+    head: Floats,
+    by_slot: Floats,
+) -> None:
+    table, shared = scratch(MAX_WIDTH, np.float32), scratch(MAX_WIDTH, np.float32)
+    pooled, suits = scratch(_POOLED, np.float32), scratch(_FOUR_ROWS, np.float32)
+    added = scratch(_FOUR_ROWS, np.float32)
+    room = scratch(_POOLED, np.int32), scratch(_POOLED, np.float32)
+    _sum_rows(weights, weights[width:], active[SUITS * MAX_ACTIVE :], counts[SUITS], width, table)
+    weights = weights[(1 + TABLE_SIZE) * width :]
+    for suit in range(SUITS):
+        own = suits[suit * width :]
+        _sum_rows(table, weights, active[suit * MAX_ACTIVE :], counts[suit], width, own)
+    _apply_relu(suits, SUITS * width)
+    weights = weights[features_in_suit * width :]
+
+    for block in range(blocks + 1):
+        for unit in range(0, width, LANES):
+            total = plus(load(suits, unit), load(suits, width + unit))
+            total = plus(total, plus(load(suits, 2 * width + unit), load(suits, 3 * width + unit)))
+            store(shared, unit, add_times(load(table, unit), total, 0.5))
+        _one_row(weights, shared, width, 2 * width, pooled, room)
+        _apply_relu(pooled, 2 * width)
+        weights = weights[(1 + width) * 2 * width :]
+        if block == blocks:
+            break
+        _one_row(weights, pooled, 2 * width, width, shared, room)
+        weights = weights[(1 + 2 * width) * width :]
+        _four_rows(shared, weights, suits, width, width, added)
+        weights = weights[width * width :]
+        for unit in range(0, SUITS * width, LANES):
+            store(suits, unit, plus(load(suits, unit), relu(load(added, unit))))
+
+    _one_row(weights, pooled, 2 * width, TILE, head, room)
+    weights = weights[(1 + 2 * width) * TILE :]
+    _four_rows(weights, weights[TILE:], suits, width, TILE, by_slot)
+
+
+@rule
+def _apply_relu(units: Floats, size: int) -> None:
+    for unit in range(0, size, LANES):
+        store(units, unit, relu(load(units, unit)))
+
+
+@rule
+def _sum_rows(
+    start: Floats, rows: Floats, chosen: NDArray[np.int16], count: int, width: int, out: Floats
+) -> None:
+    for unit in range(0, width, 2 * LANES):
+        left, right = load(start, unit), load(start, unit + LANES)
+        for index in range(count):
+            place = chosen[index] * width + unit
+            left, right = plus(left, load(rows, place)), plus(right, load(rows, place + LANES))
+        store(out, unit, left)
+        store(out, unit + LANES, right)
+
+
+@rule
+def _one_row(
+    layer: Floats,
+    inputs: Floats,
+    size: int,
+    width: int,
+    out: Floats,
+    room: tuple[NDArray[np.int32], Floats],
+) -> None:
+    """`layer` begins with its biases."""
+    places, factors = room
+    count = 0
+    for index in range(size):
+        places[np.uint64(count)], factors[np.uint64(count)] = (1 + index) * width, inputs[index]
+        count += inputs[index] != 0
+    places[count], factors[count] = 0, 0  # to make the last pair whole
+    zeros = scratch(LANES, np.float32)
+    for unit in range(0, width, 2 * LANES):
+        # Two sums for each unit, since an addition has to wait for the one before it.
+        left, right = load(layer, unit), load(layer, unit + LANES)
+        odd_left = odd_right = load(zeros, 0)
+        for index in range(0, count, 2):
+            even, odd = places[np.uint64(index)] + unit, places[np.uint64(index + 1)] + unit
+            by_even, by_odd = factors[np.uint64(index)], factors[np.uint64(index + 1)]
+            left = add_times(left, load(layer, even), by_even)
+            right = add_times(right, load(layer, even + LANES), by_even)
+            odd_left = add_times(odd_left, load(layer, odd), by_odd)
+            odd_right = add_times(odd_right, load(layer, odd + LANES), by_odd)
+        store(out, unit, plus(left, odd_left))
+        store(out, unit + LANES, plus(right, odd_right))
+
+
+@rule
+def _four_rows(
+    start: Floats, weights: Floats, inputs: Floats, size: int, width: int, out: Floats
+) -> None:
+    """Each of four rows of `inputs`, times `weights`, added to the one row `start`."""
+    a, b, c, d = inputs, inputs[size:], inputs[2 * size :], inputs[3 * size :]
+    for unit in range(0, width, 2 * LANES):
+        a0 = b0 = c0 = d0 = load(start, unit)
+        a1 = b1 = c1 = d1 = load(start, unit + LANES)
+        for index in range(size):
+            left, right = (
+                load(weights, index * width + unit),
+                load(weights, index * width + unit + LANES),
+            )
+            a0, a1 = add_times(a0, left, a[index]), add_times(a1, right, a[index])
+            b0, b1 = add_times(b0, left, b[index]), add_times(b1, right, b[index])
+            c0, c1 = add_times(c0, left, c[index]), add_times(c1, right, c[index])
+            d0, d1 = add_times(d0, left, d[index]), add_times(d1, right, d[index])
+        _store_two(out, unit, a0, a1)
+        _store_two(out, width + unit, b0, b1)
+        _store_two(out, 2 * width + unit, c0, c1)
+        _store_two(out, 3 * width + unit, d0, d1)
+
+
+@rule
+def _store_two(out: Floats, first: int, left: Lanes, right: Lanes) -> None:
+    store(out, first, left)
+    store(out, first + LANES, right)

@@ -1,0 +1,53 @@
+"""The `suits` network in torch, for training."""
+
+import torch
+from torch import Tensor, nn
+
+from folkzoo.envs.game import AnyGame
+
+from .features import CALLS, CARDS, SLOTS, SUITS, TABLE_SIZE, suit_size
+from .shapes import HEAD_SIZE
+
+
+class Suits(nn.Module):
+    """A residual network that runs on each suit with the same weights.
+
+    In each of the `blocks`, the suits talk through their sum. Its inputs come from `encode`.
+    """
+
+    def __init__(self, game: AnyGame, width: int = 64, blocks: int = 3) -> None:
+        super().__init__()
+        self.seats, self.score_per_unit = game.players, game.score_per_unit
+        self.cards_in_game = SUITS * int(game.initial_state()["suit_length"][0])
+        self.calls_in_game = game.num_actions - self.cards_in_game
+        self.suit = nn.Linear(suit_size(game.players), width, bias=False)
+        self.table = nn.Linear(TABLE_SIZE, width)
+        self.pool = nn.ModuleList(nn.Linear(width, 2 * width) for _ in range(blocks + 1))
+        self.back = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(blocks))
+        self.own = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(blocks))
+        self.cards = nn.Linear(width, SLOTS)
+        self.head = nn.Linear(2 * width, HEAD_SIZE)
+        with torch.no_grad():
+            nn.init.normal_(self.suit.weight, std=0.1)
+            nn.init.normal_(self.table.weight, std=0.1)
+            for parameter in (*self.cards.parameters(), *self.head.parameters()):
+                parameter *= 0.1
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """[rows, inputs] to [rows, actions] and [rows, seats]."""
+        sizes = [SUITS * self.suit.in_features, TABLE_SIZE, CARDS, 4]
+        by_suit, by_table, slots, digits = torch.split(inputs, sizes, dim=1)
+        table = self.table(by_table.float())
+        suits = self.suit(by_suit.float().unflatten(1, (SUITS, -1)))
+        suits = (suits + table[:, None]).relu()
+        for pool, back, own in zip(self.pool, self.back, self.own):
+            pooled = pool(suits.sum(dim=1) / 2 + table).relu()
+            suits = suits + (own(suits) + back(pooled)[:, None]).relu()
+        head = self.head(self.pool[-1](suits.sum(dim=1) / 2 + table).relu())
+
+        stakes = (128 * digits[:, ::2].float() + digits[:, 1::2]) / self.score_per_unit
+        values = head[:, CALLS : CALLS + self.seats] * stakes[:, :1]
+        cards = self.cards(suits).flatten(1).gather(1, slots[:, : self.cards_in_game].long())
+        calls = head[:, : self.calls_in_game]
+        # Scores start from the mover's value, so the heads learn only how the moves differ.
+        return torch.cat([cards * stakes[:, :1], calls * stakes[:, 1:]], 1) + values[:, :1], values

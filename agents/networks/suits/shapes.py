@@ -1,0 +1,76 @@
+"""The arrays of a `suits` network, and their order in compiled code."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from folkzoo.envs import InputError
+from folkzoo.envs.compiling.lanes import Floats, aligned
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.system.stored_formats import Tensors
+from folkzoo.envs.validation import Settings, Whole
+
+from .features import SLOTS, TABLE_SIZE, suit_size, write_facts
+
+HEAD_SIZE = 16  # the calls, and then the seats' values
+TILE = 32
+"""Compiled code takes this many units at a time, or half as many. Narrower layers are padded."""
+MAX_WIDTH = 256
+MAX_BLOCKS = 8
+
+
+class SuitsSettings(Settings):
+    width: Annotated[Whole, Field(ge=TILE, le=MAX_WIDTH, multiple_of=TILE)] = 64
+    """Units for each suit: a multiple of 32, up to 256."""
+    blocks: Annotated[Whole, Field(ge=1, le=MAX_BLOCKS)] = 3
+    """Residual blocks, up to 8."""
+
+
+def require_trick_game(game: AnyGame) -> None:
+    if not write_facts.supports(game.dtype):
+        raise InputError(f"the suits network is for trick games, not {game.name}; use mlp")
+
+
+def size_of(tensors: Tensors) -> tuple[int, int]:
+    """The width, and the number of blocks."""
+    return tensors["table.bias"].size, sum(name.startswith("own.") for name in tensors)
+
+
+def has_right_shapes(tensors: Tensors, game: AnyGame) -> bool:
+    if "table.bias" not in tensors or not write_facts.supports(game.dtype):
+        return False
+    width, blocks = size_of(tensors)
+    wanted: dict[str, tuple[int, ...]] = {}
+    for name, (inputs, outputs, has_bias) in _layers(width, blocks, game.players).items():
+        wanted[f"{name}.weight"] = outputs, inputs
+        wanted |= {f"{name}.bias": (outputs,)} if has_bias else {}
+    is_allowed = 0 < width <= MAX_WIDTH and width % TILE == 0 and 0 < blocks <= MAX_BLOCKS
+    return is_allowed and wanted == {name: array.shape for name, array in tensors.items()}
+
+
+def packed(tensors: Tensors, game: AnyGame) -> Floats:
+    """For each layer in turn, any row of biases, and then a row of weights for each input."""
+    parts = []
+    for name, (_, outputs, has_bias) in _layers(*size_of(tensors), game.players).items():
+        biases = [tensors[f"{name}.bias"]] if has_bias else []
+        rows = np.vstack([*biases, tensors[f"{name}.weight"].T])
+        parts.append(np.pad(rows, ((0, 0), (0, -outputs % TILE))).ravel())
+    return aligned(np.concatenate(parts))
+
+
+def for_players(tensors: Tensors, players: int) -> Tensors:
+    """A seat more gets zeros for its cards, and a seat fewer is left out."""
+    weight, size = tensors["suit.weight"], suit_size(players)
+    return tensors | {"suit.weight": np.pad(weight, ((0, 0), (0, size)))[:, :size].copy()}
+
+
+def _layers(width: int, blocks: int, players: int) -> dict[str, tuple[int, int, bool]]:
+    """The inputs, the outputs, and whether there are biases, in the order in which they run."""
+    layers = {"table": (TABLE_SIZE, width, True), "suit": (suit_size(players), width, False)}
+    for block in range(blocks):
+        layers[f"pool.{block}"] = width, 2 * width, True
+        layers[f"back.{block}"] = 2 * width, width, True
+        layers[f"own.{block}"] = width, width, False
+    layers[f"pool.{blocks}"] = width, 2 * width, True
+    return layers | {"head": (2 * width, HEAD_SIZE, True), "cards": (width, SLOTS, True)}
