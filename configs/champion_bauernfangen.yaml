@@ -1,4 +1,4 @@
-# The Bauernfangen champion: PPO self-play from scratch.
+# The Bauernfangen champion of version 0: PPO self-play from scratch.
 game:
   name: bauernfangen
 seed: 0

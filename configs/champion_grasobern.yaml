@@ -1,4 +1,4 @@
-# The Grasobern champion: a warm start from the heuristic, then PPO with rehearsed contracts.
+# The Grasobern champion of version 0: a warm start from the heuristic, then PPO with rehearsed contracts.
 game:
   name: grasobern
 seed: 0

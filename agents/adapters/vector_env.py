@@ -56,7 +56,7 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
     @property
     def seats(self) -> NDArray[np.int64]:
         """[games]: the seat that the caller plays in each."""
-        return self._matches.asked_seats.copy()
+        return np.asarray(self._matches.asked.argmax(axis=1))
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -82,7 +82,7 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
             chosen = np.where(is_legal, chosen, masks.argmax(axis=1))
         matches.step(self._rows, chosen)
         self._let_others_move()
-        scores = matches.scores[self._rows, matches.asked_seats]
+        scores = matches.scores[self._rows, self.seats]
         rewards, self._reported = (scores - self._reported) / self.game.score_per_unit, scores
         ended, truncated = matches.players < 0, matches.truncated
         info: dict[str, Any] = {}
@@ -105,9 +105,8 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
             keys = spawn_keys(self._slots["slot_key"][rows], self._slots["episodes"][rows])
             self._slots["episodes"][rows] += 1
             drawn = spawn_keys(keys, -1) % self.game.players
-            self._matches.asked_seats[rows] = (
-                drawn if self.wanted_seat == "random" else self.wanted_seat
-            )
+            seats = drawn if self.wanted_seat == "random" else self.wanted_seat
+            self._matches.asked[rows] = np.eye(self.game.players, dtype=bool)[seats]
             self._matches.restart(rows, keys, spawn_keys(keys, -2))
             self._reported[rows] = 0
             self._let_others_move()
@@ -117,12 +116,8 @@ class SeatVectorEnv(VectorEnv[Observation, NDArray[np.int64], NDArray[Any]]):
         raise InputError("the game keeps ending before this seat has moved")
 
     def _let_others_move(self) -> None:
-        matches = self._matches
-        while len(
-            rows := np.flatnonzero(
-                (matches.players >= 0) & (matches.players != matches.asked_seats)
-            )
-        ):
+        matches, seats = self._matches, self.seats
+        while len(rows := np.flatnonzero((matches.players >= 0) & (matches.players != seats))):
             matches.step(
                 rows, self.opponent.act(matches.view(rows, sees_all=self.opponent.sees_all))
             )

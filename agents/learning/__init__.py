@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .algorithms.base import Algorithm, Minibatch
+    from .algorithms.branching import Branching
     from .algorithms.dmc import DMC
     from .algorithms.imitation import Imitation
     from .algorithms.ppo import PPO
@@ -18,6 +19,7 @@ __all__ = [
     "PPO",
     "TD",
     "Algorithm",
+    "Branching",
     "Experience",
     "Imitation",
     "Minibatch",
@@ -28,6 +30,7 @@ __all__ = [
 # Imported on first use, so that only training waits for torch.
 _MODULES = {
     "Algorithm": ".algorithms.base",
+    "Branching": ".algorithms.branching",
     "DMC": ".algorithms.dmc",
     "Experience": ".experience",
     "Imitation": ".algorithms.imitation",

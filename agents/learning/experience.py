@@ -24,7 +24,8 @@ LEARNER = 0
 class Experience:
     """The learner's real choices in one update, sorted by game, then seat, then time.
 
-    Forced moves are absent. `states` and `next_states` hold the hidden cards; `view` does not.
+    Forced moves are absent, unless the algorithm asks for them. `states` and `next_states` hold the
+    hidden cards; `view` does not.
     """
 
     game: AnyGame
@@ -34,11 +35,11 @@ class Experience:
     actions: NDArray[np.int64]
     """[decisions]"""
     rewards: NDArray[np.float32]
-    """[decisions, seats from the mover]: all that was paid until this seat's next decision."""
+    """[decisions, seats from the mover]: what this deal paid until the seat's next decision."""
     continues: NDArray[np.bool_]
     """Whether the next row is this seat's next decision in the same deal."""
     is_cut_off: NDArray[np.bool_]
-    """Whether this was the seat's last decision in a truncated game."""
+    """Whether this was the seat's last decision in a deal that was truncated."""
     games: NDArray[np.int64]
     """The game that each decision belongs to."""
     final_states: Rows
@@ -48,6 +49,11 @@ class Experience:
 
     def __len__(self) -> int:
         return len(self.actions)
+
+    @property
+    def choices(self) -> int:
+        """How many of the rows had more than one legal action."""
+        return int(np.count_nonzero(np.bitwise_count(self.view.legal) > 1))
 
     @property
     def seats(self) -> NDArray[np.int64]:
@@ -96,11 +102,35 @@ class Experience:
         return out
 
 
+class _DealEnds:
+    """The scores at the end of each deal. By a seat's next decision, the next may have paid."""
+
+    def __init__(self, matches: Matches) -> None:
+        self._matches, self._deals = matches, matches.states["deals_done"].astype(np.int64)
+        self._keys = [np.zeros(0, np.int64)]
+        self._scores = [np.zeros((0, matches.game.players), np.int64)]
+
+    def note(self, stepped: NDArray[np.intp]) -> None:
+        matches, deals = self._matches, self._matches.states["deals_done"][stepped]
+        ended = stepped[(deals != self._deals[stepped]) | (matches.players[stepped] < 0)]
+        self._keys.append(ended << 16 | self._deals[ended])
+        self._scores.append(matches.deal_scores(ended))
+        self._deals[stepped] = deals
+
+    def scores(self, games: NDArray[np.int64], deals: NDArray[Any]) -> NDArray[np.int64]:
+        keys = np.concatenate(self._keys)
+        order = np.argsort(keys)
+        return np.concatenate(self._scores)[
+            order[np.searchsorted(keys[order], games << 16 | deals)]
+        ]
+
+
 def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Experience:
     """Play the games, and keep the decisions of `agents[LEARNER]`."""
     game, nothing = matches.game, np.zeros(0, np.int64)
     parts: list[tuple[Any, ...]] = [(np.zeros(0, game.dtype), nothing, nothing)]
-    for turn in turns(matches, agents, lineups):
+    deal_ends = _DealEnds(matches)
+    for turn in turns(matches, agents, lineups, deal_ends.note):
         if turn.agent == LEARNER:
             before = take_rows(matches.states, turn.rows)
             parts.append((before, turn.actions, turn.rows))
@@ -111,8 +141,10 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
     order = np.argsort(tracks, kind="stable")
     states, games, tracks = take_rows(states, order), games[order], tracks[order]
     has_next = tracks == np.append(tracks[1:], -1)
+    continues = has_next & (states["deals_done"] == np.roll(states["deals_done"], -1))
     scores = states["score"][:, : game.players]
-    later = np.where(has_next[:, None], np.roll(scores, -1, axis=0), matches.scores[games])
+    at_end = deal_ends.scores(games, states["deals_done"])
+    later = np.where(continues[:, None], np.roll(scores, -1, axis=0), at_end)
     from_mover = (states["player"][:, None] + np.arange(game.players)) % game.players
     rewards = np.take_along_axis(later - scores, from_mover, axis=1) / game.score_per_unit
     return Experience(
@@ -120,8 +152,10 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
         states=states,
         actions=actions[order],
         rewards=rewards.astype(np.float32),
-        continues=has_next & (states["deals_done"] == np.roll(states["deals_done"], -1)),
-        is_cut_off=~has_next & matches.truncated[games],
+        continues=continues,
+        is_cut_off=~has_next
+        & matches.truncated[games]
+        & (states["deals_done"] == matches.states["deals_done"][games]),
         games=games,
         final_states=matches.states,
         advice=np.zeros((len(order), 0), np.float32),

@@ -13,7 +13,7 @@ from folkzoo.envs.system.stored_formats import Tensors
 from .algorithms.base import Algorithm
 
 _OF_THE_BASE = {"game", "config", "settings", "rng", "updates", "progress", "device", "_inputs"}
-_OF_THE_BASE |= {"_logged", "network", "trained", "optimiser"}
+_OF_THE_BASE |= {"_logged", "network", "trained", "optimiser", "threads"}
 _SEQUENCES = {"list": list, "tuple": tuple, "set": set}
 
 

@@ -11,9 +11,9 @@ from folkzoo.envs.specs.user_code import split_code_name
 from folkzoo.envs.validation import InputError, Settings, Whole, normal_name, unknown, validated
 
 from ..networks.model import MAX_LAYERS, MAX_WIDTH
+from ..networks.suits.shapes import SuitsSettings
 
-ALGORITHM_NAMES = ("ppo", "dmc", "td", "imitate")
-MLP_NAME = "mlp"
+ALGORITHM_NAMES = ("ppo", "dmc", "td", "imitate", "branching")
 
 Hidden = Annotated[
     tuple[Annotated[Whole, Field(ge=1, le=MAX_WIDTH)], ...], Field(max_length=MAX_LAYERS)
@@ -22,6 +22,9 @@ Hidden = Annotated[
 
 class MlpSettings(Settings):
     hidden: Hidden | None = None
+
+
+NETWORKS: dict[str, type[Settings]] = {"mlp": MlpSettings, "suits": SuitsSettings}
 
 
 def checked_algorithm(spec: str) -> str:
@@ -42,10 +45,11 @@ def checked_algorithm(spec: str) -> str:
 
 
 def checked_network(spec: str) -> str:
-    if not _is_built_in(spec, "network", [MLP_NAME]):
+    if not _is_built_in(spec, "network", list(NETWORKS)):
         return with_defaults(spec, "game", "inputs")
-    settings = validated(MlpSettings, parse_spec(spec)[1])
-    return with_settings(MLP_NAME, settings.model_dump(mode="json", exclude_none=True))
+    name, given = parse_spec(spec)
+    settings = validated(NETWORKS[normal_name(name)], given)
+    return with_settings(normal_name(name), settings.model_dump(mode="json", exclude_none=True))
 
 
 def checked_encoder(spec: str) -> str:

@@ -16,14 +16,14 @@ from ..networks.model import Model
 from ..referee.checked_answers import ask_actions, ask_probabilities
 from ..referee.turns import turns
 from ..specs import shared_agent
-from .experience import Experience, collect
+from .experience import LEARNER, Experience, collect
 
 
 @dataclass(frozen=True)
 class Rollouts:
     game: AnyGame
-    learner: Model
-    epsilon: float
+    actor: Agent
+    keeps_forced_moves: bool
     opponents: list[Model | str]
     teacher: str | None
     lineups: NDArray[np.int64]
@@ -39,14 +39,16 @@ class Rollouts:
 
 def play_rollouts(task: Rollouts) -> Experience:
     game = task.game
-    agents = [_sparring(game, task.learner, task.threads, task.epsilon)]
+    agents = [task.actor]
     for each in task.opponents:
         agents.append(
             shared_agent(each, game)
             if isinstance(each, str)
-            else _sparring(game, each, task.threads)
+            else sparring_agent(game, each, task.threads)
         )
-    experience = collect(Matches(game, task.deal_keys, task.choice_keys), agents, task.lineups)
+    asked = (task.lineups == LEARNER) & task.keeps_forced_moves
+    matches = Matches(game, task.deal_keys, task.choice_keys, asked=asked)
+    experience = collect(matches, agents, task.lineups)
     if task.teacher is None:
         return experience
 
@@ -68,14 +70,16 @@ def margin_between(
     lineups = np.tile(np.vstack([1 - alone, alone]), (len(deal_keys), 1))
     keys = np.repeat(deal_keys, 2 * game.players)
     matches = Matches(game, keys, spawn_keys(keys, np.arange(len(keys))))
-    for _ in turns(matches, [_sparring(game, each, threads) for each in (model, other)], lineups):
+    for _ in turns(
+        matches, [sparring_agent(game, each, threads) for each in (model, other)], lineups
+    ):
         pass
     results = matches.returns - matches.returns.mean(axis=1, keepdims=True)
     signs = np.tile(np.vstack([alone, -alone]), (len(deal_keys), 1))
     return float((results * signs).sum() / len(keys))
 
 
-def _sparring(game: AnyGame, model: Model, threads: int, epsilon: float = 0.0) -> Agent:
+def sparring_agent(game: AnyGame, model: Model, threads: int, epsilon: float = 0.0) -> Agent:
     """In training a policy is sampled, and a model of values plays its best move or explores."""
     samples = model.kind == "policy"
     settings = {"temperature": float(samples), "epsilon": 0.0 if samples else epsilon}

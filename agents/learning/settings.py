@@ -20,8 +20,10 @@ from folkzoo.envs.validation import (
     normal_name,
 )
 
-from ..networks.model import Model
+from ..networks.champions import CHAMPION
+from ..networks.model import Architecture, Model
 from ..networks.model_file import find_model
+from ..networks.suits.shapes import size_of
 from . import parts
 
 _LONGEST_LIKELY_GAME = 4000  # Senet's max_steps can be far beyond any real game
@@ -73,17 +75,19 @@ class TrainSettings(Settings):
     )
 
     algorithm: Annotated[SpecField, AfterValidator(parts.checked_algorithm)] = "ppo"
-    """ppo, dmc (Deep Monte Carlo), td (TD(λ) on afterstates), imitate, or the spec of your own."""
-    network: Annotated[SpecField, AfterValidator(parts.checked_network)] = parts.MLP_NAME
-    """mlp, or the spec of a torch module."""
+    """ppo, branching, dmc (Deep Monte Carlo), td (TD(λ)), imitate, or the spec of your own."""
+    network: Annotated[SpecField, AfterValidator(parts.checked_network)] = "mlp"
+    """mlp, suits (for trick games), or the spec of a torch module."""
     encoder: Annotated[SpecField, AfterValidator(parts.checked_encoder)] | None = None
     """The spec of a function that makes the network's inputs. If unset, it gets the observation."""
     shaping: Annotated[SpecField, AfterValidator(parts.checked_shaping)] | None = None
     """The spec of a function that gives the rewards to train on. Results keep the game's own."""
     steps: Annotated[Whole, Field(ge=1)] = 1_000_000
     """The learner's decisions to train on. Forced moves do not count."""
+    optimiser: Annotated[Literal["adam", "muon"], AnyCase] = "adam"
+    """adam, or muon for the hidden layers' matrices and Adam for the rest."""
     learning_rate: Annotated[Real, Field(gt=0)] = 2e-3
-    """Adam's step size at the start. It falls in a straight line to 0."""
+    """The step size at the start. It falls in a straight line to 0."""
     games: Annotated[Whole, Field(ge=1, le=100_000)] = 256
     """Whole games played for each update."""
     hidden: parts.Hidden = (128, 128)
@@ -111,7 +115,15 @@ class TrainSettings(Settings):
     stake_power: Share = 0.5
     """PPO: errors are divided by the deal's stakes to this power. Only Grasobern's stakes vary."""
     epsilon: Share = 0.05
-    """dmc and td: the chance of a random move in training."""
+    """branching, dmc and td: the chance of a random move in training."""
+    branch_share: Annotated[Real, Field(gt=0, le=1)] = 0.3
+    """branching: about this share of the decisions is played out, close calls first."""
+    branch_horizon: Annotated[Whole, Field(ge=1)] = 10
+    """branching: a playout ends at this many of the mover's later decisions, with its value."""
+    bid_share: Share = 0.08
+    """branching: each bid is made in at least this share of the games, where it looks best."""
+    final_bid_share: Share = 0.02
+    """branching: that share at the end, reached in a straight line."""
     teacher: SpecField | None = None
     """The agent spec that imitate, a warm start and rehearsal learn from."""
     warm_start_steps: Annotated[Whole, Field(ge=0)] = 0
@@ -145,14 +157,23 @@ class TrainSettings(Settings):
         if needs_teacher != (self.teacher is not None):
             cause = "imitate, warm_start_steps and rehearsal need a teacher; nothing else uses one"
             raise SettingError(cause, ("teacher",))
+        if self.architecture == "suits" and self.encoder is not None:
+            raise SettingError("the suits network has features of its own", ("encoder",))
+        if self.algorithm == "branching" and self.shaping is not None:
+            raise SettingError("branching learns from playouts, which are not shaped", ("shaping",))
         if self.warm_start_steps and (not is_policy or self.warm_start_steps >= self.steps):
             raise SettingError("this is for ppo, and must be below steps", ("warm_start_steps",))
         return self
 
     @property
     def users_network(self) -> str | None:
-        """The spec of the network, unless that is our MLP."""
-        return None if parse_spec(self.network)[0] == parts.MLP_NAME else self.network
+        """The spec of the network, unless that is one of ours."""
+        return None if parse_spec(self.network)[0] in parts.NETWORKS else self.network
+
+    @property
+    def architecture(self) -> Architecture:
+        """Which of our networks it is. A user's takes the inputs of `mlp`."""
+        return "suits" if parse_spec(self.network)[0] == "suits" else "mlp"
 
     @property
     def mlp_hidden(self) -> tuple[int, ...]:
@@ -178,12 +199,22 @@ class TrainSettings(Settings):
             raise InputError(
                 "train.init is a model file, a run folder or champion, and not an object"
             )
-        model = find_model(self.init, game, network=self.users_network, encoder=self.encoder)
+        code = {"network": self.users_network, "encoder": self.encoder}
+        # Only the first champions are MLPs.
+        is_first = normal_name(parse_spec(self.init)[0]) == CHAMPION and self.architecture == "mlp"
+        model = find_model(self.init, game, **code, version=0 if is_first else None)
         if (model.network is None, model.encoder is None) != (
             self.users_network is None,
             self.encoder is None,
         ):
             raise InputError("train.init has a user's network or encoder; name it under train too")
+        if "suits" in (model.architecture, self.architecture):
+            wanted = "mlp"
+            if model.architecture == "suits":
+                wanted = "suits:width={},blocks={}".format(*size_of(model.tensors))
+            if wanted != self.network:
+                raise InputError(f"train.init is another network; set train.network={wanted}")
+            return model
         if model.network is None and model.activation != "relu":
             raise InputError(f"train.init has {model.activation} layers, and the learners use relu")
         if model.network is None and model.hidden != list(self.mlp_hidden):

@@ -26,6 +26,7 @@ from ..networks.modules import ModuleScorer, load_weights, seeded_torch, torch_t
 from ..referee.checked_answers import MoveError
 from ..specs import shared_agent
 from .algorithms.base import Algorithm, Metrics
+from .algorithms.branching import Branching
 from .algorithms.dmc import DMC
 from .algorithms.imitation import Imitation
 from .algorithms.ppo import PPO
@@ -37,7 +38,13 @@ from .rollouts import Rollouts, margin_between, play_rollouts
 from .settings import TrainSettings
 from .shaping import Shaping
 
-ALGORITHMS: dict[str, type[Algorithm]] = {"ppo": PPO, "dmc": DMC, "td": TD, "imitate": Imitation}
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "ppo": PPO,
+    "dmc": DMC,
+    "td": TD,
+    "imitate": Imitation,
+    "branching": Branching,
+}
 
 Map = Callable[[Callable[[Rollouts], Experience], Iterable[Rollouts]], Iterator[Experience]]
 
@@ -157,7 +164,7 @@ class Trainer:
             experience = join_experience(list(map_tasks(play_rollouts, rollouts.split(parts))))
         except MoveError as error:
             raise InputError(f"an agent failed in update {self.updates + 1}: {error}") from None
-        if len(experience) == 0:
+        if experience.choices == 0:
             raise InputError(
                 f"nothing to learn from: the learner had no choice in {self.settings.games} games "
                 f"of {self.game}"
@@ -171,10 +178,13 @@ class Trainer:
         if rehearsed and settings.teacher:
             teacher = shared_agent(settings.teacher, self.game)
             deal_keys[:rehearsed] = rare_deals(teacher, rehearsed, self._rng("rehearsal"))
+        self.algorithm.progress, self.algorithm.threads = self._stage_progress(), threads
+        with self._running_algorithm("actor"):
+            actor = self.algorithm.actor()
         return Rollouts(
             game=self.game,
-            learner=self.algorithm.model(),
-            epsilon=settings.epsilon,
+            actor=actor,
+            keeps_forced_moves=self.algorithm.learns_from_forced_moves,
             opponents=self.league.opponents,
             teacher=settings.teacher if self.algorithm.needs_teacher else None,
             lineups=self.league.lineups(len(games), self.game.players, self._rng("lineups")),
@@ -187,12 +197,11 @@ class Trainer:
         was_warming_up = self._is_warming_up
         shaped = experience if self._shaping is None else self._shaping(experience)
         with self._running_algorithm("torch"):
-            metrics = self.algorithm._learn(
-                shaped, self._stage_progress(), self._rng("minibatches")
-            )
+            self.algorithm.threads = self.threads
+            metrics = self.algorithm._learn(shaped, self._rng("minibatches"))
         if shaped is not experience:
             metrics["shaping"] = float((shaped.rewards - experience.rewards)[:, 0].mean())
-        self.steps += len(experience)
+        self.steps += experience.choices
         self.updates += 1
         if was_warming_up and not self._is_warming_up:
             warmed, self.algorithm = weights_of(self.algorithm.network), self._new_algorithm()

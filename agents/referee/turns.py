@@ -1,7 +1,7 @@
 """Playing a set of games to the end, with an agent in every seat."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +24,12 @@ class Turn(NamedTuple):
     seconds: float
 
 
-def turns(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Iterator[Turn]:
+def turns(
+    matches: Matches,
+    agents: Sequence[Agent],
+    lineups: NDArray[np.int64],
+    after_step: Callable[[NDArray[np.intp]], None] | None = None,
+) -> Iterator[Turn]:
     """Play on until all games are over. `lineups[game, seat]` is an index into `agents`."""
     while len(pending := matches.pending()):
         movers = lineups[pending, matches.players[pending]]
@@ -41,3 +46,5 @@ def turns(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64])
                 raise MoveError(row, error.position, error.cause, index) from error.__cause__
             yield Turn(index, rows, view, actions, time.perf_counter() - started)
             matches.step(rows, actions)
+            if after_step is not None:
+                after_step(rows)

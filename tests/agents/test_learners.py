@@ -44,6 +44,9 @@ def against_random(game, agent, deals=500):
         (CARDS, {"opponents": {"latest": 0, "pool": 1, "baselines": {"heuristic": 1}}}),
         (CARDS, {"algorithm": "dmc", "exploration": 0.2}),
         (CARDS, {"algorithm": "imitate", "teacher": "pimc:worlds=2"}),
+        (CARDS, {"algorithm": "branching", "network": "suits:width=32,blocks=1"}),
+        (CARDS, {"network": "suits:width=32,blocks=1", "optimiser": "muon"}),
+        ("senet:pieces=3", {"algorithm": "branching", "branch_horizon": 3, "gae_lambda": 0.7}),
         ("senet:pieces=3", {"algorithm": "td"}),
     ],
 )

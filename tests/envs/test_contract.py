@@ -51,18 +51,27 @@ def test_all_ways_of_counting_rewards_agree(spec):
         assert list(from_rewards.values()) == pytest.approx(env.table.returns)
 
 
-def test_the_training_buffer_holds_each_seats_payoff(spec):
+def test_the_training_buffer_holds_each_seats_payoff_in_each_deal(spec):
     game = make_game(spec)
     lineups = np.zeros((50, game.players), np.int64)
     data = collect(new_matches(game, 50), [make_agent("random", game)], lineups)
     assert (data.view.action_mask.sum(axis=1) >= 2).all()
     returns = data.returns(np.zeros_like(data.rewards), gae_lambda=1)[:, 0]
     starts_deal = ~np.roll(data.continues, 1)
-    for number, seat in set(zip(data.games, data.seats)):
-        rows = np.flatnonzero((data.games == number) & (data.seats == seat))
-        before_first_choice = data.states["score"][rows[0], seat] / game.score_per_unit
-        earned = data.payoffs[number, seat] - before_first_choice
-        assert returns[rows][starts_deal[rows]].sum() == pytest.approx(earned, abs=1e-5)
+    # Whoever leads in a deal does so before anything is paid in it, so it sees the last one's end.
+    scores = np.concatenate([data.states["score"], data.final_states["score"]])
+    deals = np.concatenate([data.states["deals_done"], np.full(50, 999)])
+    games = np.concatenate([data.games, np.arange(50)])
+    order = (
+        np.concatenate([data.states["cards_played"], np.zeros(50)])
+        if "cards_played" in game.dtype.names
+        else deals
+    )
+    for row in np.flatnonzero(starts_deal):
+        later = np.flatnonzero((games == games[row]) & (deals > deals[row]))
+        end, seat = later[np.lexsort((order[later], deals[later]))[0]], data.seats[row]
+        earned = (scores[end, seat] - scores[row, seat]) / game.score_per_unit
+        assert returns[row] == pytest.approx(earned, abs=1e-5)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda value: pickle.loads(pickle.dumps(value))])

@@ -16,11 +16,17 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.specs.grammar import parse_spec
 from folkzoo.envs.validation import validated
 
+from ...base import Agent
+from ...networks.agent import NetworkAgent
 from ...networks.inputs import Inputs, input_scale
 from ...networks.mlp import MLP
 from ...networks.model import Kind, Model
-from ...networks.modules import build_network, weights_of
+from ...networks.modules import build_network, seeded_torch, weights_of
+from ...networks.suits.module import Suits
+from ...networks.suits.shapes import require_trick_game
 from ..experience import Experience
+from ..muon import Muon
+from ..rollouts import sparring_agent
 from ..settings import TrainSettings
 
 Metrics = dict[str, float]
@@ -79,9 +85,9 @@ class Algorithm(ABC):
     """Turns each update's games into gradient steps. Define `loss`, and override what else differs.
 
     It has `game`, `config` (the `train` section), `settings` (its own), `network`, `optimiser` and
-    `updates`; and during an update, `progress` from 0 to 1 and a numpy generator `rng`. Whatever
-    else it keeps in attributes is checkpointed: numbers, text, arrays, tensors, lists and dicts of
-    those, and modules and optimisers that `__init__` made.
+    `updates`; and during an update, `progress` from 0 to 1, `threads` and a numpy generator `rng`.
+    Whatever else it keeps in attributes is checkpointed: numbers, text, arrays, tensors, lists and
+    dicts of those, and modules and optimisers that `__init__` made.
     """
 
     kind: ClassVar[Kind] = "policy"
@@ -91,15 +97,18 @@ class Algorithm(ABC):
     needs_teacher: ClassVar[bool] = False
     """Whether `train.teacher` is asked about every decision, to fill `experience.advice`."""
 
+    learns_from_forced_moves: ClassVar[bool] = False
+    """Whether the experience has a row for each of the learner's forced moves too."""
+
     def __init__(self, game: AnyGame, config: TrainSettings, rng: np.random.Generator) -> None:
         self.game, self.config, self.rng = game, config, rng
         is_users = self.settings_class is not Settings
         self.settings: Any = validated(
             self.settings_class, parse_spec(config.algorithm)[1] if is_users else {}
         )
-        self.updates, self.progress = 0, 0.0
+        self.updates, self.progress, self.threads = 0, 0.0, 1
         self.device = find_device(config.device)
-        self._inputs = Inputs(game, config.encoder)
+        self._inputs = Inputs(game, config.encoder, config.architecture)
         self._logged: dict[str, list[Tensor]] = defaultdict(list)
         self.network = self.new_network()
         self.trained = nn.ModuleDict({"network": self.network, **self.other_networks()})
@@ -111,6 +120,10 @@ class Algorithm(ABC):
         config, size = self.config, self._inputs.size
         if config.users_network is not None:
             return build_network(config.network, self.game, size, int(self.rng.integers(2**63)))
+        if config.architecture == "suits":
+            require_trick_game(self.game)
+            with seeded_torch(int(self.rng.integers(2**63))):
+                return Suits(self.game, **parse_spec(config.network)[1])
         scale = input_scale(self.game) if config.encoder is None else None
         return MLP(self.game, size, config.mlp_hidden, scale=scale, rng=self.rng)
 
@@ -119,10 +132,23 @@ class Algorithm(ABC):
         return {}
 
     def new_optimiser(self) -> torch.optim.Optimizer:
-        """Adam over `self.trained`. Whatever this returns, its learning rates fall to 0."""
+        """`train.optimiser` over `self.trained`. The learning rates of any other fall to 0 too."""
+        if self.config.optimiser == "muon":
+            return Muon(self.trained.parameters(), self.config.learning_rate)
         return torch.optim.Adam(
             self.trained.parameters(), self.config.learning_rate, eps=1e-5, fused=True
         )
+
+    def agent(self, **settings: Any) -> NetworkAgent:
+        """The network as it is now, as an agent. It takes `temperature` and `epsilon`."""
+        return NetworkAgent(self.game, self.model(), self.threads, **settings)
+
+    def actor(self) -> Agent:
+        """The agent that plays the next update's games. Workers are sent a copy.
+
+        This samples a policy, or takes the best value with a chance of `train.epsilon` to stray.
+        """
+        return sparring_agent(self.game, self.model(), self.threads, self.config.epsilon)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         """An update's targets: tensors with a row for each decision, from which batches come.
@@ -172,7 +198,9 @@ class Algorithm(ABC):
 
     def inputs(self, view: View) -> Tensor:
         """What the network takes for these decisions: the encoder's features, or observations."""
-        is_mlp_on_observations = self.config.users_network is None and self.config.encoder is None
+        config = self.config
+        is_mlp = config.users_network is None and config.architecture == "mlp"
+        is_mlp_on_observations = is_mlp and config.encoder is None
         return self.tensor(view.observation if is_mlp_on_observations else self._inputs(view))
 
     def tensor(self, array: NDArray[Any]) -> Tensor:
@@ -187,10 +215,10 @@ class Algorithm(ABC):
         network.train(was_training)
         return torch.cat(scores), torch.cat(values)
 
-    def _learn(self, experience: Experience, progress: float, rng: np.random.Generator) -> Metrics:
-        self.progress, self.rng = progress, rng
+    def _learn(self, experience: Experience, rng: np.random.Generator) -> Metrics:
+        self.rng = rng
         for group in self.optimiser.param_groups:
-            group["lr"] = group.setdefault("initial_lr", group["lr"]) * (1 - progress)
+            group["lr"] = group.setdefault("initial_lr", group["lr"]) * (1 - self.progress)
         self._logged.clear()
         self.trained.train()
         self.update(experience)
@@ -214,6 +242,7 @@ class Algorithm(ABC):
             "relu",
             config.users_network,
             config.encoder,
+            architecture=config.architecture,
         )
 
 

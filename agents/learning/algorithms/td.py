@@ -19,6 +19,8 @@ class TD(Algorithm):
     """
 
     kind = "afterstate_values"
+    # A move that is chosen is compared by its afterstate, however that was reached in training.
+    learns_from_forced_moves = True
 
     def __init__(self, game: AnyGame, config: TrainSettings, rng: np.random.Generator) -> None:
         if game.hides_information:

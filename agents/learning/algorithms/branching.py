@@ -1,0 +1,118 @@
+"""Branching: learn the value of every legal move, by playing each one out in the same deal."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from folkzoo.envs import View
+from folkzoo.envs.compiling import Rows
+from folkzoo.envs.drivers.view import take_rows
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.system.cores import over_chunks
+
+from ...base import Agent
+from ...networks.agent import NetworkAgent
+from ..experience import Experience
+from ..exploring import Explorer, bid_bonuses
+from ..playouts import distinct_moves, play_out
+from ..settings import TrainSettings
+from .base import Algorithm, Minibatch
+
+_DECISIONS_AT_ONCE = 1024
+_LEAST_CHANCE = 0.1  # of a hopeless move, to be played out
+_MEMORY = 0.9  # the share of an action's noise that survives an update
+
+
+class Branching(Algorithm):
+    """Approximate policy iteration. Its batches have `targets`, `weights` and `returns`.
+
+    At a decision from self-play, the legal moves are played out by the greedy network, in the true
+    deal. That deal is a fair draw from what the seat could believe, and its luck cancels between
+    the moves. So a rare bid is valued at every auction, however seldom it is chosen.
+
+    Playouts cost most of the time, so they go to close calls with much at stake. That choice reads
+    only the mover's view, and so biases no value.
+    """
+
+    kind = "action_values"
+
+    def __init__(self, game: AnyGame, config: TrainSettings, rng: np.random.Generator) -> None:
+        super().__init__(game, config, rng)
+        self.bonuses = np.zeros(game.num_actions)
+        self.variances = np.ones(game.num_actions)
+        """Of each action's results about its value, in stakes. A bid's are far above a card's."""
+
+    def actor(self) -> Agent:
+        return Explorer(self.agent(), self.bonuses, self.config.epsilon)
+
+    def prepare(self, experience: Experience) -> dict[str, Tensor]:
+        config, agent, stakes = self.config, self.agent(), self.game.stakes(experience.states)
+        scores = np.where(experience.view.action_mask, agent.outputs(experience.view)[0], -np.inf)
+        share = config.bid_share + self.progress * (config.final_bid_share - config.bid_share)
+        self.bonuses = bid_bonuses(self.game, scores, share * config.games)
+
+        rows, tried = self._choose(experience.view, scores, stakes[:, None])
+        view = replace(experience.view[rows], keys=self.rng.integers(2**63, size=len(rows)))
+        results = self._play_out(view, take_rows(experience.states, rows), tried)
+        scores, stakes, masks = scores[rows], stakes[rows, None], ~np.isnan(results[:, :, 0])
+        targets = np.where(masks, results[:, :, 0], 0)
+        returns = results[np.arange(len(rows)), scores.argmax(axis=1)]
+        self._note_errors(np.where(masks, targets - scores, 0) / stakes, masks)
+        return {
+            "inputs": self.inputs(view),
+            "masks": self.tensor(masks),
+            "targets": self.tensor(targets),
+            "weights": self.tensor(np.float32(masks / self.variances / stakes**2)),
+            "returns": self.tensor(returns),
+            "value_scales": self.tensor(stakes * (np.std(returns / stakes) + 1e-2)),
+        }
+
+    def loss(self, batch: Minibatch) -> Tensor:
+        errors, weights = batch.scores - batch.targets, batch.weights
+        # What all moves of a decision have in common is the deal's luck.
+        luck = (weights * errors).sum(dim=1, keepdim=True) / weights.sum(dim=1, keepdim=True)
+        advantage_loss = (weights * (errors - luck).square()).sum() / batch.masks.sum()
+        value_errors = torch.cat([luck, batch.values - batch.returns], dim=1)
+        value_loss = (value_errors / batch.value_scales).square().mean()
+        self.log(advantage_loss=advantage_loss, value_loss=value_loss)
+        return advantage_loss + self.config.value_coef * value_loss
+
+    def _choose(
+        self, view: View, scores: NDArray[np.float32], stakes: NDArray[np.float32]
+    ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
+        """The rows to learn from, and in each the best move and one or more rivals."""
+        best, noise = scores.argmax(axis=1), stakes * np.sqrt(self.variances)
+        gaps = scores.max(axis=1, keepdims=True) - scores - self.bonuses
+        chances = np.exp(-2 * gaps.clip(0) / noise).clip(_LEAST_CHANCE) * distinct_moves(view, best)
+        doubts = np.sqrt(np.square(chances * noise).sum(axis=1))
+        shares = self.config.branch_share * doubts / max(doubts.mean(), 1e-9)
+        rows = np.flatnonzero(self.rng.random(len(shares)) < shares)
+        rows = rows if len(rows) else doubts.argmax(keepdims=True)
+        chances = chances[rows] / chances[rows].max(axis=1, keepdims=True).clip(1e-9)
+        tried = self.rng.random(chances.shape) < chances
+        tried[np.arange(len(rows)), best[rows]] = True
+        return rows, tried
+
+    def _play_out(self, view: View, states: Rows, tried: NDArray[np.bool_]) -> NDArray[np.float32]:
+        agent, how = (
+            NetworkAgent(self.game, self.model()),
+            (self.config.gae_lambda, self.config.branch_horizon),
+        )
+
+        def work(chunk: slice) -> NDArray[np.float32]:
+            return play_out(agent, view[chunk], states[chunk], tried[chunk], *how)
+
+        return np.concatenate(over_chunks(work, len(view), _DECISIONS_AT_ONCE, self.threads))
+
+    def _note_errors(self, errors: NDArray[np.float32], masks: NDArray[np.bool_]) -> None:
+        counts = masks.sum(axis=0)
+        found = np.square(errors).sum(axis=0) / np.maximum(counts, 1)
+        # A rare action's few results must not make it seem certain.
+        found = np.maximum(found, np.median(found[counts > 0]) + 1e-4)
+        kept = _MEMORY if self.updates else 0
+        self.variances = np.where(
+            counts, kept * self.variances + (1 - kept) * found, self.variances
+        )

@@ -1,0 +1,110 @@
+"""Branching's labels, against playouts in plain Python, and its exploration of bids."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+
+from folkzoo.agents.learning import Minibatch, Trainer
+from folkzoo.agents.learning.experience import collect
+from folkzoo.agents.learning.exploring import Explorer, bid_bonuses
+from folkzoo.agents.learning.playouts import distinct_moves, play_out
+from folkzoo.envs import State
+from folkzoo.envs.contract import redundant_actions
+from folkzoo.envs.drivers.view import view_of
+from folkzoo.experiments import resume, run
+from tests.support import new_matches
+
+BRANCHING = {"algorithm": "branching", "network": "suits:width=32,blocks=1"}
+
+
+def self_play(agent, games):
+    lineups = np.zeros((games, agent.game.players), np.int64)
+    return collect(new_matches(agent.game, games), [agent], lineups)
+
+
+def plain_return(agent, state, action, gae_lambda, horizon):
+    """The mover's λ-return, one move at a time."""
+    mover, deal, before = state.player, state.deals_done, state.returns[state.player]
+    state, estimates = state.child(action), []
+    while state.player >= 0 and state.deals_done == deal and len(estimates) < horizon:
+        view = view_of(agent.game, np.array([state.record]), np.arange(1), np.arange(1))
+        legal = int(view.legal[0])
+        is_choice = (legal & ~redundant_actions(state.record, legal)).bit_count() > 1
+        if state.player == mover and is_choice and action not in agent.game.bids:
+            estimates.append(state.returns[mover] - before + agent.outputs(view)[1][0, 0])
+        state.apply(agent.act(view)[0] if is_choice else state.legal_actions[0])
+    result = estimates.pop() if len(estimates) == horizon else state.returns[mover] - before
+    for estimate in reversed(estimates):
+        result = gae_lambda * result + (1 - gae_lambda) * estimate
+    return result
+
+
+@pytest.mark.parametrize(
+    "spec", ["grasobern:knocking=false,deals=2", "bauernfangen:deals_per_leg=1"]
+)
+@pytest.mark.parametrize(("gae_lambda", "horizon"), [(1, 99), (0.6, 2)])
+def test_each_move_gets_the_return_of_its_own_playout(spec, gae_lambda, horizon):
+    agent = Trainer(spec, BRANCHING).agent()
+    data = self_play(agent, 3)
+    lowest = data.view.action_mask.argmax(axis=1)
+    tried = distinct_moves(data.view, lowest) | np.eye(agent.game.num_actions, dtype=bool)[lowest]
+    results = play_out(agent, data.view, data.states, tried, gae_lambda, horizon)[:, :, 0]
+    assert (np.isnan(results) != data.view.action_mask).all()
+    for record, found, legal in zip(data.states, results, data.view.legal):
+        state, redundant = State(agent.game, record), redundant_actions(record, int(legal))
+        for action in state.legal_actions:
+            if not redundant >> action & 1:
+                expected = plain_return(agent, state, action, gae_lambda, horizon)
+            assert found[action] == pytest.approx(expected, abs=1e-4)
+
+
+def test_luck_that_all_moves_share_is_no_error_in_their_advantages():
+    algorithm = Trainer("bauernfangen", {**BRANCHING, "value_coef": 0}).algorithm
+    data = algorithm.prepare(self_play(algorithm.agent(), 4))
+    rows = torch.arange(len(data["masks"]))
+    scores = algorithm.predict(algorithm.network, data["inputs"])[0]
+
+    def loss(targets):
+        return algorithm.loss(
+            Minibatch(algorithm.network, data | {"targets": targets}, rows)
+        ).item()
+
+    assert loss(scores + rows[:, None] % 5) == pytest.approx(0, abs=1e-6)
+    assert loss(scores + torch.arange(20) % 5) > 1
+
+
+def test_a_network_that_never_bids_is_made_to_on_its_best_hands():
+    trainer = Trainer("grasobern", BRANCHING)
+    trainer.algorithm.network.head.bias.data[2:8] = -2
+    trainer.algorithm.network.head.weight.data *= 50
+    agent = trainer.agent()
+    data = self_play(agent, 500)
+    view = replace(data.view, keys=np.arange(len(data)))
+    scores = np.where(view.action_mask, agent.outputs(view)[0], -np.inf)
+    explorer = Explorer(agent, bid_bonuses(agent.game, scores, 50), epsilon=0)
+    for bid in (34, 35, 36):
+        legal = view[np.flatnonzero(view.action_mask[:, bid])]
+        made = explorer.act(legal) == bid
+        gaps = np.diff(agent.outputs(legal)[0][:, [32, bid]])[:, 0]
+        assert made.sum() >= 10 and gaps[made].mean() > gaps[~made].mean()
+
+
+def test_it_resumes_bit_for_bit_and_workers_change_nothing(tmp_path):
+    def stop(done, note):
+        if done > 0.4:
+            raise KeyboardInterrupt
+
+    train = {**BRANCHING, "optimiser": "muon", "steps": 3000, "games": 32, "checkpoint_seconds": 0}
+    evaluation = {"opponents": [], "snapshot_deals": 0}
+    config = {"game": "grasobern", "train": train, "evaluation": evaluation}
+    run(config, tmp_path / "whole")
+    with pytest.raises(KeyboardInterrupt):
+        run(config, tmp_path / "stopped", stop)
+    resume(tmp_path / "stopped", overrides=["compute.workers=2"])
+    whole, stopped = (
+        load_file(tmp_path / name / "model.safetensors") for name in ("whole", "stopped")
+    )
+    np.testing.assert_equal(whole, stopped)
