@@ -1,5 +1,6 @@
 """The manual is true: its tables come from the code, its examples run, and its links work."""
 
+import functools
 import re
 import shlex
 import signal
@@ -56,7 +57,11 @@ def test_the_study_runs_as_written_and_resumes_bit_for_bit(tmp_path):
     def start(folder, text):
         (tmp_path / folder).mkdir(exist_ok=True)
         (tmp_path / folder / "study.py").write_text(text)
-        return subprocess.Popen([sys.executable, "study.py"], cwd=tmp_path / folder)
+        # A shell's background jobs ignore Ctrl-C, and their children would too.
+        listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        return subprocess.Popen(
+            [sys.executable, "study.py"], cwd=tmp_path / folder, preexec_fn=listen
+        )
 
     def models(folder):
         paths = sorted((tmp_path / folder).glob("runs/study/runs/*/model.safetensors"))

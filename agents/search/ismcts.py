@@ -17,12 +17,11 @@ from folkzoo.envs.compiling import (
     Rows,
     bit,
     copy_of,
-    count,
     dtype_of,
     has,
+    highest,
     kernel,
     large_rule,
-    lowest,
     rule,
     scratch,
 )
@@ -35,13 +34,13 @@ from folkzoo.envs.contract import (
     apply_chance,
     draw_outcome,
     legal_actions,
-    sample_worlds,
 )
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Whole
 
-from ..base import Agent, best_actions
+from .base import Table, WorldSearch
+from .beliefs import draw_worlds
 from .rollout_policy import (
     SearchPolicy,
     SearchPolicySettings,
@@ -54,6 +53,7 @@ from .rollout_policy import (
 
 _ROOT = 0  # it is nobody's child or sibling, so in those links it stands for none
 _WORLDS_AT_ONCE = 64
+_MAX_NODES = 8_000_000  # a full tree stops growing
 
 
 class _Node(Record):
@@ -74,30 +74,31 @@ class IsmctsSettings(SearchPolicySettings):
     """The PUCT constant, in standard deviations of the results."""
 
 
-class IsmctsAgent(Agent):
+class IsmctsAgent(WorldSearch):
     """Grows a search tree over determinizations of the hidden cards, and the coming throws."""
 
     settings_class = IsmctsSettings
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        model = guiding_model(self.settings, game)
+        game, model = self.game, guiding_model(self.settings, self.game)
         self.transferred_from = model.transferred_from if model else None
-        self.policy = make_search_policy(self.settings, game, model)
         self.iterations = self.settings.iterations or (2000 if game.hides_information else 400)
+        self.set_policy(make_search_policy(self.settings, game, model), -(-self.iterations // 10))
 
-    def act(self, view: View) -> NDArray[np.int64]:
-        visits, means = self._search(view)
-        return best_actions(visits + np.tanh(means) / 2, view)
+    def search(self, view: View, *, is_best_enough: bool) -> tuple[Table, Table]:
+        visits, means = self.grow(view, self.new_tree())
+        return means, visits + np.tanh(means) / 2
 
-    def values(self, view: View) -> NDArray[np.float64]:
-        return self._search(view)[1]
+    def new_tree(self) -> Rows:
+        """Room for every legal move of each visited node. Only what is used is ever touched."""
+        size = (self.iterations + 1) * self.game.num_actions + 2 * MAX_ACTIONS
+        return np.empty(min(size, _MAX_NODES), dtype_of(_Node))
 
-    def _search(self, view: View) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        self.require_own_game(view)
+    def grow(self, view: View, tree: Rows) -> tuple[Table, Table]:
+        """The visits and the mean reward of each move. The last row's nodes stay in `tree`."""
         visits, means = np.full((2, *view.action_mask.shape), np.nan)
         worlds = np.empty(self.iterations + _WORLDS_AT_ONCE, self.game.dtype)
-        tree = np.empty(self.iterations + 1, dtype_of(_Node))
         settings = self.policy, float(self.settings.exploration), not self.game.hides_information
         _search_all(*settings, view.states, view.streams(), worlds, tree, visits, means)
         return visits, means / self.game.score_per_unit
@@ -121,8 +122,11 @@ def _search_all(
         child = tree[_ROOT].first_child
         while child:
             node = tree[child]
-            visits[row, node.move] = node.visits
-            means[row, node.move] = node.totals[view.player] / node.visits - view.score[view.player]
+            if node.visits:
+                visits[row, node.move] = node.visits
+                means[row, node.move] = (
+                    node.totals[view.player] / node.visits - view.score[view.player]
+                )
             child = node.sibling
 
 
@@ -141,25 +145,30 @@ def _grow(
     write_prior(policy, view, legal_actions(view), root_prior)
     _clear(tree[_ROOT], _ROOT, CHANCE, 0)
     sampled, squares, weight = 0, 0.0, exploration * policy.network.score_per_unit
-    # A descent adds at most one node, and `spare` is the place for it.
-    for spare in range(1, len(tree)):
-        node = _choose_child(tree, _ROOT, spare, view, root_prior, weight)
+    used, bar = scratch(1, np.int64), 1.0
+    used[0] = 1
+    for descents in range(1, len(worlds) - _WORLDS_AT_ONCE + 1):
+        node = _choose_child(tree, _ROOT, used, view, root_prior, weight)
         # The n-th try of every root move meets the n-th world and luck, so they compare fairly.
         tries = tree[node].visits
         if tries == sampled:
-            sample_worlds(view, view.player, stream, worlds[sampled : sampled + _WORLDS_AT_ONCE])
+            bar = draw_worlds(
+                policy, view, stream, bar, worlds[sampled : sampled + _WORLDS_AT_ONCE]
+            )
             sampled += _WORLDS_AT_ONCE
         state, luck = copy_of(worlds[tries]), copy_of(stream)
         luck.key, luck.position = child_key(stream.key, tries), 0
         apply_action(state, tree[node].move)
 
-        while node != spare and not deal_is_over(state, view.deals_done):
+        while tree[node].visits and not deal_is_over(state, view.deals_done):
+            if used[0] + MAX_ACTIONS > len(tree):
+                break
             if state.player != CHANCE:
                 write_prior(policy, state, legal_actions(state), prior)
-                node = _choose_child(tree, node, spare, state, prior, weight)
+                node = _choose_child(tree, node, used, state, prior, weight)
                 apply_action(state, tree[node].move)
             elif follows_chance:
-                node = _child(tree, node, spare, CHANCE, draw_outcome(state, luck))
+                node = _child(tree, node, used, CHANCE, draw_outcome(state, luck))
                 apply_chance(state, tree[node].move)
             else:
                 break  # below a deal, the tree would let every seat see the cards
@@ -167,59 +176,71 @@ def _grow(
         _back_up(tree, node, scores)
 
         squares += scores[view.player] ** 2
-        variance = squares / spare - (tree[_ROOT].totals[view.player] / spare) ** 2
+        variance = squares / descents - (tree[_ROOT].totals[view.player] / descents) ** 2
         # One imagined result, a whole unit away, keeps the search open until it has seen variety.
         weight = exploration * np.sqrt(
-            max(variance, 0.0) + policy.network.score_per_unit**2 / spare
+            max(variance, 0.0) + policy.network.score_per_unit**2 / descents
         )
 
 
 @large_rule
 def _choose_child(
-    tree: Rows, parent: int, spare: int, state: GameState, prior: NDArray[np.float64], weight: float
+    tree: Rows,
+    parent: int,
+    used: NDArray[np.int64],
+    state: GameState,
+    prior: NDArray[np.float64],
+    weight: float,
 ) -> int:
-    """PUCT among the moves that are legal in this world. An untried move is worth its parent."""
-    mover, untried = state.player, legal_actions(state)
-    if count(untried) == 1:
-        return _child(tree, parent, spare, mover, lowest(untried))
-    best, best_score = 0, -np.inf
-    child = tree[parent].first_child
+    """PUCT among the moves that are legal in this world. An untried move is worth its parent.
+
+    A move gets its node when it is first legal, so that every later chance to make it is counted.
+    """
+    mover, legal = state.player, legal_actions(state)
+    unlisted, child = legal, tree[parent].first_child
+    while child:
+        unlisted &= ~(bit(tree[child].move) * (tree[child].mover == mover))
+        child = tree[child].sibling
+    while unlisted:
+        _add_child(tree, parent, used, mover, highest(unlisted))
+        unlisted ^= bit(highest(unlisted))
+
+    untried = tree[parent].totals[mover] / max(tree[parent].visits, 1)
+    best, best_score, child = 0, -np.inf, tree[parent].first_child
     while child:
         node = tree[child]
-        if node.mover == mover and has(untried, node.move):
-            untried ^= bit(node.move)
+        if node.mover == mover and has(legal, node.move):
             node.available += 1
-            bonus = weight * prior[node.move] * np.sqrt(node.available) / (1 + node.visits)
-            if node.totals[mover] / node.visits + bonus > best_score:
-                best, best_score = node.move, node.totals[mover] / node.visits + bonus
+            score = node.totals[mover] / node.visits if node.visits else untried
+            score += weight * prior[node.move] * np.sqrt(node.available) / (1 + node.visits)
+            if best == 0 or score > best_score:
+                best, best_score = child, score
         child = node.sibling
-    visits = max(tree[parent].visits, 1)
-    while untried:
-        move = lowest(untried)
-        untried ^= bit(move)
-        score = tree[parent].totals[mover] / visits + weight * prior[move] * np.sqrt(visits)
-        if score > best_score:
-            best, best_score = move, score
-    return _child(tree, parent, spare, mover, best)
+    return best
 
 
 @rule
-def _child(tree: Rows, parent: int, spare: int, mover: int, move: int) -> int:
-    """The child for this move, made in the spare place if it is new."""
+def _child(tree: Rows, parent: int, used: NDArray[np.int64], mover: int, move: int) -> int:
     child = tree[parent].first_child
     while child:
         if tree[child].move == move and tree[child].mover == mover:
             return int(child)
         child = tree[child].sibling
-    _clear(tree[spare], parent, mover, move)
-    tree[spare].sibling, tree[parent].first_child = tree[parent].first_child, spare
-    return spare
+    return _add_child(tree, parent, used, mover, move)
+
+
+@rule
+def _add_child(tree: Rows, parent: int, used: NDArray[np.int64], mover: int, move: int) -> int:
+    child, used[0] = int(used[0]), used[0] + 1
+    _clear(tree[child], parent, mover, move)
+    tree[child].sibling, tree[parent].first_child = tree[parent].first_child, child
+    return child
 
 
 @rule
 def _clear(node: _Node, parent: int, mover: int, move: int) -> None:
     node.parent, node.mover, node.move = parent, mover, move
-    node.first_child, node.sibling, node.visits, node.available = 0, 0, 0, 1
+    node.first_child, node.sibling, node.visits, node.available = 0, 0, 0, 0
     for seat in range(MAX_SEATS):
         node.totals[seat] = 0
 

@@ -9,9 +9,12 @@ from pydantic import Field
 from folkzoo.envs import InputError, View
 from folkzoo.envs.compiling import (
     Rows,
+    bit,
     copy_of,
     count,
+    dtype_of,
     has,
+    highest,
     kernel,
     lowest,
     overwrite,
@@ -23,18 +26,23 @@ from folkzoo.envs.contract import (
     MAX_SEATS,
     GameState,
     apply_action,
+    at_stake,
     legal_actions,
-    sample_worlds,
+    redundant_actions,
     settle_chance,
 )
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Settings, Whole
 
-from ..base import Agent, best_actions
+from ..networks.inference import ACTION_VALUES, OUTPUTS, score_actions
 from ..solvers.open_cards.pruning import UNBOUNDED, cards_to_play, lone_seat
 from ..solvers.open_cards.solver import MEMO_SIZE, make_memo, solve
+from .base import Table, WorldSearch
+from .beliefs import draw_worlds
+from .evidence import Evidence, add_result, clear, is_ahead, is_beaten, shrunk_lead
 from .rollout_policy import (
+    NETWORK,
     SearchPolicy,
     SearchPolicySettings,
     deal_is_over,
@@ -46,6 +54,8 @@ from .rollout_policy import (
 )
 
 _UNLIKELY = 0.005  # a network's moves below this chance are not tried
+_HOPELESS = 0.4  # nor are those whose value it puts this share of the stake behind its best
+_WORLDS_IN_ROUND = 16
 _ROLLOUT_SHARE = 0.01  # beside an exact value, a rollout only breaks ties
 
 
@@ -54,6 +64,13 @@ class _Exactness(NamedTuple):
 
     in_contracts: int
     otherwise: int
+
+
+class _How(NamedTuple):
+    exactness: _Exactness
+    is_true_world: bool
+    is_best_enough: bool
+    prior_weight: float
 
 
 class PimcSettings(SearchPolicySettings):
@@ -70,47 +87,38 @@ class OracleSettings(Settings):
     """Where each is for himself, the cards in hand from which it plays by max^n."""
 
 
-class _WorldSearch(Agent):
-    policy: SearchPolicy
+class _Pimc(WorldSearch):
     worlds: int
     exactness: _Exactness
     prior_weight: float
 
-    def act(self, view: View) -> NDArray[np.int64]:
-        means, bonuses = self._search(view, _UNLIKELY)
-        return best_actions(means + self.prior_weight * bonuses, view)
-
-    def values(self, view: View) -> NDArray[np.float64]:
-        return np.asarray(self._search(view, 0.0)[0])
-
-    def _search(self, view: View, least_prior: float) -> NDArray[np.float64]:
-        """Each move's mean reward, and its log prior times the spread of the results."""
-        self.require_own_game(view)
-        found = np.full((2, *view.action_mask.shape), np.nan)
+    def search(self, view: View, *, is_best_enough: bool) -> tuple[Table, Table]:
+        means, scores = np.full((2, *view.action_mask.shape), np.nan)
         memo = make_memo(MEMO_SIZE if any(self.exactness) else 1)
-        worlds = np.empty(self.worlds, self.game.dtype)
-        how = self.policy, self.exactness, self.sees_all, least_prior
-        _search_all(*how, view.states, view.streams(), worlds, memo, found[0], found[1])
-        return np.asarray(found / self.game.score_per_unit)
+        room = np.empty(self.worlds, self.game.dtype), np.empty(MAX_ACTIONS, dtype_of(Evidence))
+        how = _How(self.exactness, self.sees_all, is_best_enough, float(self.prior_weight))
+        _search_all(self.policy, how, view.states, view.streams(), *room, memo, means, scores)
+        return means / self.game.score_per_unit, scores
 
 
-class PimcAgent(_WorldSearch):
+class PimcAgent(_Pimc):
     """Tries every move in many determinizations of the hidden cards."""
 
     settings_class = PimcSettings
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        model = guiding_model(self.settings, game)
+        model = guiding_model(self.settings, self.game)
         self.transferred_from = model.transferred_from if model else None
         chosen = self.settings
-        self.policy, self.worlds = make_search_policy(chosen, game, model), chosen.worlds
+        self.worlds = chosen.worlds
+        self.set_policy(make_search_policy(chosen, self.game, model), self.worlds)
         self.exactness = _Exactness(chosen.exact_cards, chosen.exact_cards)
         # The fewer the worlds, the noisier the means, and the more the prior should count.
         self.prior_weight = 3 / self.worlds if chosen.prior_weight is None else chosen.prior_weight
 
 
-class OracleAgent(_WorldSearch):
+class OracleAgent(_Pimc):
     """Sees all cards, and solves or plays out the true deal. A yardstick, not a fair player."""
 
     sees_all = True
@@ -118,12 +126,13 @@ class OracleAgent(_WorldSearch):
 
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        if not game.hides_information:
-            raise InputError(f"{game.name} hides nothing from its players, so it has no oracle")
-        self.policy, self.worlds, self.prior_weight = (
-            make_search_policy(SearchPolicySettings(), game, None),
-            1,
-            1e-6,
+        if not self.game.hides_information:
+            raise InputError(
+                f"{self.game.name} hides nothing from its players, so it has no oracle"
+            )
+        self.worlds, self.prior_weight = 1, 1e-6
+        self.set_policy(
+            make_search_policy(SearchPolicySettings(), self.game, None), PimcSettings().worlds
         )
         self.exactness = _Exactness(UNBOUNDED - 1, self.settings.exact_cards)
 
@@ -131,47 +140,135 @@ class OracleAgent(_WorldSearch):
 @kernel
 def _search_all(
     policy: SearchPolicy,
-    exactness: _Exactness,
-    is_true_world: bool,
-    least_prior: float,
+    how: _How,
     views: Rows,
     streams: Rows,
     worlds: Rows,
+    evidence: Rows,
     memo: Rows,
-    means: NDArray[np.float64],
-    bonuses: NDArray[np.float64],
+    means: Table,
+    scores: Table,
 ) -> None:
     prior = scratch(MAX_ACTIONS, np.float64)
     for row in range(len(views)):
-        view, stream = views[row], streams[row]
-        write_prior(policy, view, legal_actions(view), prior)
-        moves = 0
-        for action in range(means.shape[1]):
-            moves |= (has(legal_actions(view), action) and prior[action] >= least_prior) << action
-        tried = count(moves)
-        if tried == 1 and least_prior > 0:
-            means[row, lowest(moves)] = bonuses[row, lowest(moves)] = 0
+        view, legal = views[row], legal_actions(views[row])
+        moves, usual = _moves_to_try(policy, how, view, prior, evidence)
+        if count(moves) == 1 and how.is_best_enough:
+            scores[row, usual] = 0
             continue
-        if is_true_world:
+        _try_moves(policy, how, view, moves, usual, streams[row], worlds, evidence, memo)
+        variance = 0.0
+        for action in range(means.shape[1]):
+            if has(moves, action):
+                move = evidence[action]
+                means[row, action] = move.total / move.worlds
+                variance += move.squares / move.worlds - means[row, action] ** 2
+        spread = max(np.sqrt(max(variance, 0.0) / count(moves)), 0.01)
+        level = means[row, usual]
+        for action in range(means.shape[1]):
+            if has(moves, action) and _has_values(policy):
+                lead = shrunk_lead(evidence[action], _stake(policy, view))[0]
+                means[row, action] = scores[row, action] = level + lead
+            elif has(moves, action):
+                bonus = spread * np.log(max(prior[action], _UNLIKELY))
+                scores[row, action] = means[row, action] + how.prior_weight * bonus
+            elif has(legal, action) and not how.is_best_enough:
+                means[row, action] = means[row, highest(legal & (bit(action) - 1))]
+
+
+@rule
+def _has_values(policy: SearchPolicy) -> bool:
+    return policy.prior == NETWORK and policy.network.kind == ACTION_VALUES
+
+
+@rule
+def _stake(policy: SearchPolicy, view: GameState) -> float:
+    return at_stake(view) * policy.network.score_per_unit
+
+
+@rule
+def _moves_to_try(
+    policy: SearchPolicy, how: _How, view: GameState, prior: NDArray[np.float64], evidence: Rows
+) -> tuple[int, int]:
+    """Their bit set, and the prior's best among them. It clears their evidence."""
+    legal, values = legal_actions(view), scratch(OUTPUTS, np.float32)
+    if _has_values(policy):
+        score_actions(policy.network, view, legal, values)
+        legal &= ~redundant_actions(view, legal)
+    write_prior(policy, view, legal, prior)
+    moves, usual = 0, lowest(legal)
+    for action in range(MAX_ACTIONS):
+        usual = action if has(legal, action) and prior[action] > prior[usual] else usual
+    for action in range(MAX_ACTIONS):
+        lead = values[action] - values[usual]
+        is_likely = (
+            lead > -_HOPELESS * at_stake(view)
+            if _has_values(policy)
+            else prior[action] >= _UNLIKELY
+        )
+        if has(legal, action) and (is_likely or has(policy.bids, action) or not how.is_best_enough):
+            moves |= bit(action)
+            clear(evidence[action], lead * policy.network.score_per_unit)
+    return moves, usual
+
+
+@rule
+def _try_moves(
+    policy: SearchPolicy,
+    how: _How,
+    view: GameState,
+    moves: int,
+    usual: int,
+    stream: Stream,
+    worlds: Rows,
+    evidence: Rows,
+    memo: Rows,
+) -> None:
+    """With a network's values it goes in rounds, and gives up the moves that have fallen behind."""
+    races, bar = _has_values(policy) and how.is_best_enough, 1.0
+    step = _WORLDS_IN_ROUND if races else len(worlds)
+    gains = scratch(MAX_ACTIONS, np.float64)
+    for first in range(0, len(worlds), step):
+        if how.is_true_world:
             overwrite(worlds[0], view)
         else:
-            sample_worlds(view, view.player, stream, worlds)
-        variance = 0.0
-        while moves:
-            action = lowest(moves)
-            moves &= moves - 1
-            total = squares = 0.0
-            for index in range(len(worlds)):
+            bar = draw_worlds(policy, view, stream, bar, worlds[first : first + step])
+        for index in range(first, min(first + step, len(worlds))):
+            rest = moves | bit(usual)
+            while rest:
                 # Every move meets the same luck in a world, which sharpens the comparison.
                 luck = copy_of(stream)
                 luck.key = child_key(stream.key, index)
-                gain = _gain(policy, exactness, worlds[index], action, luck, memo)
-                total, squares = total + gain, squares + gain * gain
-            means[row, action] = total / len(worlds)
-            variance += squares / len(worlds) - means[row, action] ** 2
-        spread = max(np.sqrt(max(variance, 0.0) / tried), 0.01)
-        for action in range(means.shape[1]):
-            bonuses[row, action] = spread * np.log(max(prior[action], _UNLIKELY))
+                gains[lowest(rest)] = _gain(
+                    policy, how.exactness, worlds[index], lowest(rest), luck, memo
+                )
+                rest &= rest - 1
+            rest = moves | bit(usual)
+            while rest:
+                add_result(
+                    evidence[lowest(rest)], gains[lowest(rest)], gains[lowest(rest)] - gains[usual]
+                )
+                rest &= rest - 1
+        if races:
+            moves = _still_open(policy, _stake(policy, view), moves & ~bit(usual), evidence)
+            if moves == 0:
+                return
+
+
+@rule
+def _still_open(policy: SearchPolicy, stake: float, rivals: int, evidence: Rows) -> int:
+    """The rivals of the prior's move that may yet be the best, unless one of them surely is."""
+    best_lead, is_clear, rest = 0.0, False, rivals
+    while rest:
+        lead, variance = shrunk_lead(evidence[lowest(rest)], stake)
+        best_lead, is_clear = max(best_lead, lead), is_clear or is_ahead(lead, variance)
+        rest &= rest - 1
+    rest = rivals
+    while rest:
+        if is_beaten(evidence[lowest(rest)], stake, best_lead, has(policy.bids, lowest(rest))):
+            rivals ^= bit(lowest(rest))
+        rest &= rest - 1
+    return 0 if is_clear and count(rivals) == 1 else rivals
 
 
 @rule

@@ -7,8 +7,16 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from folkzoo.envs import InputError
-from folkzoo.envs.compiling import count, large_rule, lowest, rule
-from folkzoo.envs.contract import GameState, apply_action, is_over, legal_actions, settle_chance
+from folkzoo.envs.compiling import Rows, count, large_rule, lowest, rule
+from folkzoo.envs.contract import (
+    GameState,
+    apply_action,
+    at_stake,
+    is_over,
+    legal_actions,
+    retrace,
+    settle_chance,
+)
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, draw_member
 from folkzoo.envs.validation import AnyCase, Settings, Whole
@@ -33,7 +41,8 @@ Scores = NDArray[np.float64]
 """One for each seat, in the game's whole units."""
 
 _HEURISTIC_SHARE = 0.5  # of a prior; the rest is spread evenly
-_VALUE_TEMPERATURE = 0.05  # turns a network's action values into a prior
+_VALUE_TEMPERATURE = 0.05  # of the stake: turns a network's action values into a prior
+_LEAST_FOR_A_BID = 0.02  # a network that has not learned a contract must not hide it from search
 
 
 class SearchPolicySettings(Settings):
@@ -48,11 +57,16 @@ class SearchPolicySettings(Settings):
     horizon: Annotated[Whole, Field(ge=0, le=10_000)] | None = None
     """Stop each rollout after this many choices, and take the network's value there."""
 
+    beliefs: bool = False
+    """Favour the worlds in which the network would have bid and played as the others did."""
+
     @model_validator(mode="after")
     def _has_its_network(self) -> Self:
         needs_one = "network" in (self.rollout, self.prior) or self.horizon is not None
-        if needs_one and self.network is None:
-            raise ValueError("rollout=network, prior=network and horizon need network=MODEL")
+        if (needs_one or self.beliefs) and self.network is None:
+            raise ValueError(
+                "rollout=network, prior=network, horizon and beliefs need network=MODEL"
+            )
         return self
 
 
@@ -61,6 +75,9 @@ class SearchPolicy(NamedTuple):
     prior: int
     horizon: int
     network: Network
+    has_beliefs: bool
+    bids: int
+    initial: Rows
 
 
 def guiding_model(settings: Any, game: AnyGame) -> Model | None:
@@ -74,7 +91,7 @@ def compiled_network(model: Model | None, game: AnyGame, *, needs_values: bool) 
     if model is None:
         return Network(0, np.zeros(0, np.int64), np.zeros(0, np.float32), game.score_per_unit)
     network = compile_model(model, game)
-    if needs_values and not model.layers[-1][0][game.num_actions :].any():
+    if needs_values and not model.has_values(game):
         raise InputError(
             "this model holds a policy and no values, so it cannot judge a search's leaves"
         )
@@ -87,18 +104,30 @@ def make_search_policy(
     has_heuristic = heuristic_action.supports(game.dtype)
     if "heuristic" in (settings.rollout, settings.prior) and not has_heuristic:
         raise InputError(f"there is no heuristic for {game.name}")
+    if settings.beliefs and not retrace.supports(game.dtype):
+        cause = "has no rule for retrace" if game.hides_information else "hides nothing"
+        raise InputError(f"{game.name} {cause}, so a search has no beliefs in it")
     best = "network" if settings.network else "heuristic" if has_heuristic else "random"
     return SearchPolicy(
         rollout=get_args(Policy).index(settings.rollout or best),
         prior=get_args(Policy).index(settings.prior or best),
         horizon=TO_THE_END if settings.horizon is None else settings.horizon,
         network=compiled_network(model, game, needs_values=settings.horizon is not None),
+        has_beliefs=settings.beliefs,
+        bids=sum(1 << bid for bid in game.bids),
+        initial=game.initial_state(),
     )
 
 
 @rule
 def deal_is_over(state: GameState, deals_done: int) -> bool:
     return is_over(state) or state.deals_done != deals_done
+
+
+@rule
+def temperature_of(network: Network, state: GameState) -> float:
+    """What the network's scores are divided by, to be read as logits."""
+    return 1.0 if network.kind == POLICY else _VALUE_TEMPERATURE * at_stake(state)
 
 
 @large_rule
@@ -139,8 +168,11 @@ def write_prior(
 ) -> None:
     """The chance of each legal action."""
     if policy.prior == NETWORK:
-        temperature = 1.0 if policy.network.kind == POLICY else _VALUE_TEMPERATURE
-        network_policy(policy.network, state, legal, temperature, out)
+        network_policy(policy.network, state, legal, temperature_of(policy.network, state), out)
+        bids = legal & policy.bids
+        while bids:
+            out[lowest(bids)] = max(out[lowest(bids)], _LEAST_FOR_A_BID)
+            bids &= bids - 1
         return
     favoured = _HEURISTIC_SHARE if policy.prior == HEURISTIC else 0.0
     rest = legal

@@ -26,12 +26,13 @@ _MAX_RATED_SNAPSHOTS = 8
 
 def evaluate(
     game: AnyGame,
-    agent: Agent,
+    agent: Agent | str,
     opponents: Sequence[str],
     deals: int,
     seed: int,
     purpose: str,
     report: Report = silent,
+    workers: Workers | None = None,
 ) -> list[dict[str, Any]]:
     results = []
     for opponent in opponents:
@@ -39,7 +40,7 @@ def evaluate(
         labels = labels_for(["trained", opponent])
         contest = Contest(game, entrants, labels, pairwise([(0, 1)], game.players), seed, purpose)
         totals = Totals(contest)
-        play_deals(totals, deals, Workers(), report)
+        play_deals(totals, deals, workers or Workers(), report)
         if totals.failure:
             raise InputError(totals.failure)
         results.append(

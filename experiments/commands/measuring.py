@@ -53,6 +53,7 @@ def exploit(
     table: Annotated[Path | None, typer.Option(help="A solved Senet table.")] = None,
     deals: Annotated[int, typer.Option(min=2, help="Deals, where they are sampled.")] = 2000,
     steps: Annotated[int, typer.Option(min=1, help="To train a best response.")] = 1_000_000,
+    responder: Annotated[str, typer.Option(help="trained, search, or an agent spec.")] = "trained",
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
@@ -63,7 +64,14 @@ def exploit(
 
     with progress_bar("Measuring") as report:
         distance = measure_exploitability(
-            game, agent, table=table, deals=deals, steps=steps, seed=seed, report=report
+            game,
+            agent,
+            table=table,
+            deals=deals,
+            steps=steps,
+            seed=seed,
+            responder=responder,
+            report=report,
         )
     (print_json if as_json else print_distance)(distance)
 

@@ -23,6 +23,7 @@ class RunAbout(BaseModel):
 
     config: dict[str, Any]
     code: dict[str, CodeDigest] = {}
+    champions: int = 0
     objects: list[str] = []
     history: list[dict[str, Any]] = []
 

@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from folkzoo.agents.networks.champions import newest_in_job
 from folkzoo.envs import InputError
 from folkzoo.envs.specs.digests import digests_in_job
 from folkzoo.envs.system.atomic_files import is_empty_folder, locked, write_atomically
@@ -61,6 +62,7 @@ class RunFolder:
         write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
         code = {name: digest.model_dump() for name, digest in digests_in_job().items()}
         about = {"seed": config.seed, **environment(), "config": config.resolved(), "code": code}
+        about["champions"] = newest_in_job()
         self.write_json("run", about | {"objects": keys_with_built_objects(config), **history})
 
     def _require_empty(self) -> None:

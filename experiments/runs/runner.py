@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from folkzoo.agents.learning.parts import ALGORITHM_NAMES
+from folkzoo.agents.networks.champions import newest_in_job
 from folkzoo.agents.specs import shared_agent
 from folkzoo.envs import InputError
 from folkzoo.envs.specs.job import job
@@ -85,6 +86,8 @@ def resume(
         _require_objects(folder, {*remembered, *given})
     stored = folder.path / "config.yaml"
     with job():
+        if (folder.path / "run.json").exists():
+            newest_in_job(read_about(folder).champions)
         source = with_objects(read_config(stored)[0], remembered) if remembered else stored
         asked = [key for key in EXTENDABLE if key in given or key.partition(".")[0] in given]
         return _carry_on(load_config(source, overrides), folder, report, asked, changed_code)

@@ -5,7 +5,8 @@ import pytest
 
 from folkzoo.agents import make_agent, make_bot
 from folkzoo.agents.heuristics.senet import estimate_result
-from folkzoo.envs import InputError, make_batch, make_env, make_game
+from folkzoo.agents.networks.inputs import sample_view
+from folkzoo.envs import InputError, make_batch, make_env, make_game, make_matches
 from folkzoo.envs.compiling import kernel
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.experiments.arena.evaluation import evaluate
@@ -16,6 +17,8 @@ CARD_SEARCHES = [
     "pimc:worlds=8",
     "pimc:worlds=3,exact_cards=3,rollout=random",
     "ismcts:iterations=60",
+    "pimc:worlds=20,network=champion,beliefs=true",
+    "ismcts:iterations=5,network=champion,beliefs=true",
 ]
 
 
@@ -147,3 +150,44 @@ def test_search_is_stronger_than_its_baseline(spec, search, opponent, deals):
     game = make_game(spec)
     (result,) = evaluate(game, make_agent(search, game), [opponent], deals, 0, "tests")
     assert result["ci95"][0] > 0
+
+
+def test_ismcts_counts_every_descent_in_which_a_move_was_legal():
+    agent = make_agent("ismcts:iterations=300", "bauernfangen")
+    tree = agent.new_tree()
+    agent.grow(sample_view(agent.game, 1)[:1], tree)
+
+    def children(node):
+        child = tree[node].first_child
+        while child:
+            yield child
+            child = tree[child].sibling
+
+    # The mover's own cards are legal in every world, however late each is first tried.
+    assert [tree[child].available for child in children(0)] == [300] * 5
+    assert sum(tree[child].visits for child in children(0)) == tree[0].visits == 300
+    for lead in children(0):
+        replies, descents = tree[list(children(lead))], tree[lead].visits - 1
+        assert replies["visits"].sum() == descents
+        assert (replies["visits"] <= replies["available"]).all()
+        assert (replies["available"] <= descents).all()
+    assert replies["available"].min() < descents
+
+
+@pytest.mark.parametrize("search", ["pimc", "pimc:worlds=4", "ismcts:iterations=50", "oracle"])
+def test_the_knock_does_not_follow_noise(search):
+    agent, matches = make_agent(search, "grasobern"), make_matches("grasobern", 200, seed=0)
+    view = matches.view(matches.pending(), sees_all=agent.sees_all)
+    assert len(set(agent.act(view))) == 1
+    if search == "pimc":
+        passing, knocking = agent.values(view)[:, 32:34].T
+        assert np.ptp(passing) < 0.1 and knocking == pytest.approx(2 * passing)
+
+
+def test_a_search_tries_a_bid_that_its_network_never_makes():
+    env = make_env("grasobern", knocking=False)
+    env.reset(options={"dealer": 3, "hands": ONE_SUIT_EACH})
+    guide = "network=champion:version=0,transfer=true,rollout=heuristic"
+    assert make_bot("champion:version=0,transfer=true", env).act() != 36
+    for search in (f"pimc:{guide},worlds=8", f"ismcts:{guide},iterations=300"):
+        assert make_bot(search, env, seed=0).act() == 36

@@ -1,0 +1,107 @@
+"""Sampling the worlds in which a network would have bid and played as the others did.
+
+A uniform world is replayed from its deal, and each choice of another seat lowers its weight by how
+far the network prefers something else there. It is kept with the chance of that weight over a bar.
+The bar sinks until one world in `_TRIES` is kept. So the cost is bounded, and if the others are
+unlike the network, the search still gets as many different worlds: the likeliest that it saw.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import View
+from folkzoo.envs.compiling import (
+    Rows,
+    copy_of,
+    count,
+    has,
+    kernel,
+    large_rule,
+    lowest,
+    overwrite,
+    rule,
+    scratch,
+)
+from folkzoo.envs.contract import (
+    MAX_DEAL_EVENTS,
+    GameState,
+    apply_event,
+    is_blind,
+    possible_events,
+    retrace,
+    sample_worlds,
+    start_of_deal,
+)
+from folkzoo.envs.streams import Stream, draw_uniform
+
+from ..networks.inference import OUTPUTS, score_actions
+from .rollout_policy import SearchPolicy, temperature_of
+
+_TRIES = 10
+_SURPRISE = 0.04  # the weight of a move that the network would never make
+_BAR_STEP = 0.5  # how far the bar's logarithm sinks in `_TRIES` failures
+_LEAST_BAR = 1e-30
+
+
+def believed_worlds(policy: SearchPolicy, view: View, size: int) -> Rows:
+    """[rows, size]: the worlds that a search with this policy would use."""
+    worlds = np.empty((len(view), size), view.game.dtype)
+    _draw_for_all(policy, view.states, view.streams(), worlds)
+    return worlds
+
+
+@kernel
+def _draw_for_all(policy: SearchPolicy, views: Rows, streams: Rows, worlds: Rows) -> None:
+    for row in range(len(views)):
+        draw_worlds(policy, views[row], streams[row], 1.0, worlds[row])
+
+
+@large_rule
+def draw_worlds(
+    policy: SearchPolicy, view: GameState, stream: Stream, bar: float, worlds: Rows
+) -> float:
+    """Fill `worlds`, uniformly if the policy has no beliefs. Returns the bar for the next call."""
+    kept, height = 0, float(bar)
+    while kept < len(worlds):
+        sample_worlds(view, view.player, stream, worlds[kept:])
+        if not policy.has_beliefs:
+            break
+        for index in range(kept, len(worlds)):
+            needed = height * draw_uniform(stream)
+            if height < _LEAST_BAR or weight_of(policy, worlds[index], needed) > needed:
+                overwrite(worlds[kept], worlds[index])
+                kept += 1
+                height = min(height * np.exp(_BAR_STEP * (1 - 1 / _TRIES)), 1.0)
+            else:
+                height *= np.exp(-_BAR_STEP / _TRIES)
+    return height
+
+
+@rule
+def weight_of(policy: SearchPolicy, world: GameState, needed: float) -> float:
+    """From 0 to 1. The replay stops as soon as the weight is below what is needed."""
+    events, state = scratch(MAX_DEAL_EVENTS, np.int8), copy_of(policy.initial[0])
+    scores, weight = scratch(OUTPUTS, np.float32), 1.0
+    start_of_deal(world, state)
+    for event in events[: retrace(world, events)]:
+        possible = possible_events(state)
+        if event < 0 or not has(possible, event):
+            return 0.0
+        is_anothers = state.player >= 0 and state.player != world.player
+        if is_anothers and count(possible) > 1 and not is_blind(state):
+            score_actions(policy.network, state, possible, scores)
+            gap = _gap_to_best(scores, possible, event) / temperature_of(policy.network, state)
+            weight *= _SURPRISE + (1 - _SURPRISE) * np.exp(-gap)
+            if weight <= needed:
+                break
+        apply_event(state, event)
+    return weight
+
+
+@rule
+def _gap_to_best(scores: NDArray[np.float32], legal: int, action: int) -> float:
+    best = scores[action]
+    while legal:
+        best = max(best, scores[lowest(legal)])
+        legal &= legal - 1
+    return float(best - scores[action])
