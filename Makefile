@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test test-slow test-bounds lint
 
 demo: .venv/.demo
-	$(BIN)/folkzoo run quickstart
+	$(BIN)/folkzoo run demo
 
 test: .venv/.test
 	$(BIN)/python -m pytest -n 2

@@ -1,14 +1,21 @@
-"""Draws the pictures in docs/images: `python docs/figures.py table`, `budget` or `league DIR`."""
+"""Draws the pictures in docs/images: `python docs/figures.py NAME [DIR ...]`.
+
+NAME is one of the functions here. `beliefs` and `self_play` only print their figures.
+"""
 
 import json
 import sys
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
-from folkzoo.agents import make_bot
-from folkzoo.envs import make_env, make_game
-from folkzoo.experiments import play_arena
+from folkzoo.agents import make_agent, make_bot
+from folkzoo.agents.referee.turns import turns
+from folkzoo.agents.search.beliefs import believed_worlds
+from folkzoo.envs import make_env, make_game, make_matches
+from folkzoo.experiments import load_config, play_arena
+from folkzoo.experiments.arena.totals import mean_of, ratio_of
 from folkzoo.experiments.reports.charts import draw_band, learning_curves, panels, save_chart
 from folkzoo.experiments.reports.printing import duration_text, interval_text
 
@@ -62,5 +69,80 @@ def league(folder):
     save_chart(learning_curves(curves, results["unit"]), IMAGES / "league.png")
 
 
+def learners(*folders):
+    """Strength against training time, from a finished `study_learners` run for each learner."""
+    figure, (axes,) = panels(
+        [""], "seconds of training on one core", "blocks per game against heuristic"
+    )
+    for folder in folders:
+        name = load_config(Path(folder, "config.yaml")).train.algorithm
+        curves = []
+        for log in sorted(Path(folder).glob("runs/*/metrics.jsonl")):
+            lines = [json.loads(line) for line in log.read_text().splitlines()]
+            points = [
+                (x["seconds"], x["against/heuristic"]) for x in lines if "against/heuristic" in x
+            ]
+            curves.append(points[1:])  # the first is of the untrained network
+        seconds, results = np.transpose(curves)
+        draw_band(axes, seconds.mean(axis=1), [mean_of(seeds) for seeds in results], name)
+        print(name, f"{seconds[-1].mean():.0f} s")
+    axes.legend(loc="lower right")
+    save_chart(figure, IMAGES / "learners.png")
+
+
+def beliefs(deals=300, worlds=100):
+    """The chance that a search's worlds give each unseen card's true holder: a geometric mean."""
+    for name in ("grasobern", "bauernfangen:deals_per_leg=1"):
+        game, trusting = make_game(name), make_agent("pimc:network=champion,beliefs=true", name)
+        for others in ("champion", "heuristic", "random"):
+            matches, seats = make_matches(game, int(deals), seed=0), np.zeros((int(deals), 4), int)
+            logs, cards = np.zeros((2, int(deals))), np.zeros(int(deals))
+            for turn in turns(matches, [make_agent(others, game)], seats):
+                # One decision in eight, since those of one deal say much the same.
+                chosen = np.flatnonzero(turn.view.keys % 8 == 0)
+                view, rows = turn.view[chosen], turn.rows[chosen]
+                hidden = matches.states["hands"][rows] & ~view.states["hands"]
+                truth = hidden[:, :, None] >> np.arange(32) & 1
+                drawn = view.sample_worlds(worlds), believed_worlds(trusting.policy, view, worlds)
+                for total, sample in zip(logs, drawn):
+                    counts = (sample["hands"][..., None] >> np.arange(32) & 1).sum(axis=1)
+                    total[rows] += (truth * np.log((counts + 0.5) / (worlds + 1.5))).sum(
+                        axis=(1, 2)
+                    )
+                cards[rows] += truth.sum(axis=(1, 2))
+            uniform, believed = np.exp(logs.sum(axis=1) / cards.sum())
+            gain = interval_text(ratio_of(logs[1] - logs[0], cards))
+            print(
+                name,
+                others,
+                f"{uniform:.3f} uniform, {believed:.3f} believed, {gain} nats",
+                flush=True,
+            )
+
+
+def self_play(deals=1_000_000):
+    """Champions in every seat, without a knock: each place's result, and each contract's."""
+    matches = make_matches("grasobern", int(deals), seed=0)
+    cutters, everyone = matches.players.copy(), np.arange(int(deals))
+    matches.step(everyone, np.full(int(deals), matches.game.action_named("pass")))
+    for _ in turns(matches, [make_agent("champion", "grasobern")], np.zeros((int(deals), 4), int)):
+        pass
+    for place, seat in enumerate(("cutter", "dealer", "forehand", "second")):
+        print(seat, interval_text(mean_of(matches.returns[everyone, (cutters + place) % 4])))
+    for contract in np.unique(matches.states["contract"]):
+        rows = np.flatnonzero(matches.states["contract"] == contract)
+        profits = matches.returns[rows, matches.states["declarer"][rows]]
+        share = interval_text(mean_of(100.0 * (matches.states["contract"] == contract)))
+        figures = (interval_text(mean_of(x)) for x in (1.0 * (profits > 0), profits))
+        print(
+            *(
+                (matches.game.action_name(contract), share, *figures)
+                if contract
+                else ("normal", share)
+            )
+        )
+
+
 if __name__ == "__main__":
-    {"table": table, "budget": budget, "league": league}[sys.argv[1]](*sys.argv[2:])
+    makers = (table, budget, league, learners, beliefs, self_play)
+    {maker.__name__: maker for maker in makers}[sys.argv[1]](*sys.argv[2:])

@@ -1,35 +1,96 @@
 import json
 
+import numpy as np
 import pytest
 from safetensors import safe_open
 
-from folkzoo.agents import make_agent
-from folkzoo.envs import InputError, make_game
-from folkzoo.experiments import Config, load_config
+from folkzoo.agents import make_agent, make_bot
+from folkzoo.agents.learning import Trainer
+from folkzoo.agents.networks.champions import newest_in_job
+from folkzoo.envs import InputError, make_env, make_game
+from folkzoo.envs.specs.job import job
+from folkzoo.experiments import Config, load_config, play_arena, resume, run
 from folkzoo.experiments.arena.evaluation import evaluate
-from tests.support import ROOT
+from tests.support import ONE_SUIT_EACH, ROOT
+
+CONFIGS = {
+    "grasobern_v0.0": "champion_grasobern",
+    "grasobern_v0.1": "champion1_grasobern",
+    "grasobern_v0.1.bavarian": "champion1_bavarian",
+    "bauernfangen_v0.0": "champion_bauernfangen",
+    "bauernfangen_v0.1": "champion1_bauernfangen",
+    "bauernfangen_v0.1.five": "champion1_bauernfangen_five",
+    "senet_v0.0": "champion_senet",
+}
 
 
 @pytest.mark.parametrize(
-    ("name", "deals"), [("grasobern", 10_000), ("bauernfangen", 300), ("senet", 300)]
+    "path", sorted((ROOT / "agents/pretrained").glob("*.safetensors")), ids=lambda path: path.stem
 )
-def test_a_champion_is_small_names_its_config_and_beats_the_heuristic(name, deals):
-    path, game = ROOT / f"agents/pretrained/{name}_v0.safetensors", make_game(name)
+def test_a_champion_is_small_names_its_config_and_beats_the_heuristic(path):
     assert path.stat().st_size <= 3_000_000
     with safe_open(path, "numpy") as file:
         training = json.loads(file.metadata()["folkzoo"])["training"]
-    assert Config(**training["config"]).train == load_config(f"champion_{name}").train
+    config = load_config(CONFIGS[path.stem])
+    assert Config(**training["config"]).train == config.train
 
-    (result,) = evaluate(game, make_agent("champion", game), ["heuristic"], deals, 0, "tests")
+    game, deals = config.game.make(), 4000 if "grasobern" in path.stem else 300
+    champion = make_agent(f"champion:version={path.name.split('.')[1]}", game)
+    np.testing.assert_equal(champion.model.tensors, make_agent(str(path), game).model.tensors)
+    (result,) = evaluate(game, champion, ["heuristic"], deals, 0, "tests")
     assert result["ci95"][0] > 0
-    if name == "grasobern":
-        rows = {row["name"]: row for row in result["breakdown"]}
-        assert rows["any contract: profit each"]["ci95"][0] > 0
 
 
-def test_a_champion_is_for_the_default_rules_at_any_length():
-    assert make_agent("champion", make_game("bauernfangen", deals_per_leg=1)).model.kind == "policy"
+def test_the_grasobern_champion_beats_the_last_and_declares_five_contracts_at_a_profit():
+    game = make_game("grasobern")
+    (result,) = evaluate(
+        game, make_agent("champion", game), ["champion:version=0"], 8000, 0, "tests"
+    )
+    rows = {row["name"]: row for row in result["breakdown"]}
+    assert result["ci95"][0] > 0.2
+    for contract in ("Bettel", "Herrenbettel", "Mord", "Schleichmord"):
+        assert rows[f"{contract}: profit each"]["ci95"][0] > 0
+
+
+def test_it_says_herrenmord_with_a_hand_that_cannot_lose():
+    env = make_env("grasobern")
+    env.reset(options={"dealer": 3, "hands": ONE_SUIT_EACH})
+    bot = make_bot("champion", env)
+    while not env.table.is_over:
+        env.step(bot.act())
+    assert env.game.action_name(env.table.state.contract) == "herrenmord"
+    assert env.table.state.declarer == 0 and env.table.returns[0] >= 24
+
+
+def test_a_champion_is_for_its_own_rules_at_any_length():
+    assert make_agent("champion", "bauernfangen:deals_per_leg=1,players=5").transferred_from is None
     with pytest.raises(InputError, match=r"the champion was trained for .* players=4, not 5"):
-        make_agent("champion", make_game("bauernfangen", players=5))
+        make_agent("champion:version=0", "bauernfangen:players=5")
+    with pytest.raises(InputError, match=r"the champion was trained for .* knocking=true"):
+        make_agent("champion", "grasobern:knocking=false")
     with pytest.raises(InputError, match="no champion ships for kuhn_poker"):
-        make_agent("champion", make_game("kuhn_poker"))
+        make_agent("champion", "kuhn_poker")
+    with pytest.raises(InputError, match="no champion of version 7; there are: 0, 1"):
+        make_agent("champion:version=7", "grasobern")
+
+
+def test_an_mlp_still_starts_from_the_champion_that_is_one():
+    trainer = Trainer("bauernfangen", {"init": "champion", "hidden": [256, 128], "games": 2})
+    trainer.update()
+    first = make_agent("champion:version=0", "bauernfangen").model
+    np.testing.assert_equal(trainer.league.snapshots[0].model.tensors, first.tensors)
+
+
+def test_a_run_of_the_first_release_keeps_its_champion(tmp_path):
+    def config(champion):
+        return {"game": "bauernfangen", "arena": {"agents": [champion, "heuristic"], "deals": 20}}
+
+    with job():
+        newest_in_job(0)
+        run(config("champion"), tmp_path)
+    about = json.loads((tmp_path / "run.json").read_text())
+    del about["champions"]
+    (tmp_path / "run.json").write_text(json.dumps(about))
+    extended = resume(tmp_path, overrides=["arena.deals=40", "compute.workers=2"])
+    whole = play_arena("bauernfangen", ["champion:version=0", "heuristic"], deals=40)
+    assert extended["agents"][0]["mean"] == pytest.approx(whole["agents"][0]["mean"])

@@ -18,7 +18,12 @@ from tests.support import cli
 
 
 @pytest.mark.parametrize(
-    "game", ["bavarian_bauernfangen", "bauernfangen:players=5", "senet:ruleset=kendall,pieces=3"]
+    "game",
+    [
+        "grasobern:tariffs.mord=5",
+        "bauernfangen:players=5,ranks=TUOKA,legs=avoid",
+        "senet:ruleset=kendall,pieces=3",
+    ],
 )
 def test_a_champion_plays_other_options_on_request_and_the_results_say_so(game):
     with pytest.raises(InputError, match="transfer=true"):
@@ -53,9 +58,14 @@ def test_no_model_transfers_to_another_game(tmp_path):
 
 
 def test_onnxruntime_makes_the_champions_moves(tmp_path):
-    done = cli("export-onnx", "grasobern", "champion", "--out", path := tmp_path / "a.onnx")
+    done = cli(
+        "export-onnx", "grasobern", "champion:version=0", "--out", path := tmp_path / "a.onnx"
+    )
     assert done.status == 0, done.err
-    session, agent = onnxruntime.InferenceSession(path), make_agent("champion", "grasobern")
+    session, agent = (
+        onnxruntime.InferenceSession(path),
+        make_agent("champion:version=0", "grasobern"),
+    )
     view = sample_view(agent.game, 30)
     feed = {"observation": view.observation.astype(np.float32), "action_mask": view.action_mask}
     assert (session.run(["scores"], feed)[0].argmax(axis=1) == agent.act(view)).all()

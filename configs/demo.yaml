@@ -1,0 +1,18 @@
+# Learn the whole of Grasobern by self-play, bids and all, in under two minutes on two cores.
+game:
+  name: grasobern
+seed: 0
+train:
+  algorithm: branching
+  network: suits:width=32
+  optimiser: muon
+  steps: 2_000_000
+  learning_rate: 6e-3
+  games: 384
+  minibatch: 512
+  epsilon: 0.02
+  value_coef: 0.2
+evaluation:
+  deals: 5000
+  curve_deals: 500
+  snapshot_deals: 0
