@@ -106,7 +106,10 @@ def at_stake(state: GameState) -> float:
 
 @generic
 def is_blind(state: GameState) -> bool:
-    """Optional: whether the mover decides before any card is dealt, and so needs many deals."""
+    """Optional: whether this is a decision before the cards are dealt, such as Grasobern's knock.
+
+    Every deal must open with it, and it must be the same for every seat and score.
+    """
     return False
 
 

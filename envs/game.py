@@ -97,7 +97,7 @@ class Game(ABC, Generic[OptionsT, StateT]):
     """Scores are whole numbers, and this many make a reward of 1."""
     statistics: ClassVar[tuple[Statistic, ...]] = ()
     """The rows of the arena's breakdown."""
-    bids: ClassVar[tuple[int, ...]] = ()
+    bid_actions: ClassVar[tuple[int, ...]] = ()
     """The actions that declare a contract. `branching` explores them, and no search cuts them."""
     start_keys: ClassVar[tuple[str, ...]] = ()
     """The reset options that `start_from` takes."""

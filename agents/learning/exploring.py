@@ -22,18 +22,18 @@ _MOST_OF_ITS_CHANCES = 0.15  # a bid that is seldom legal must leave room for th
 
 
 class Explorer(Agent):
-    """Greedy, with a bonus and some noise on each bid. It strays where no bid is legal."""
+    """Greedy, with a bonus and noise on each bid, in stakes. It strays where no bid is legal."""
 
     def __init__(self, agent: NetworkAgent, bonuses: NDArray[np.float64], epsilon: float) -> None:
         super().__init__(agent.game)
         self.agent, self.bonuses, self.epsilon = agent, bonuses, epsilon
 
     def act(self, view: View) -> NDArray[np.int64]:
-        scores, bids = self.agent.outputs(view)[0].astype(float), list(self.game.bids)
+        scores, bids = self.agent.outputs(view)[0].astype(float), list(self.game.bid_actions)
         rows = np.flatnonzero(view.action_mask[:, bids].any(axis=1))
         draws = _draws(view.keys[rows], bids)
-        noise = np.log(draws / (1 - draws) + 1e-30) * self.game.stakes(view[rows].states)[:, None]
-        scores[np.ix_(rows, bids)] += self.bonuses[bids] + _NOISE * noise
+        extras = self.bonuses[bids] + _NOISE * np.log(draws / (1 - draws) + 1e-30)
+        scores[np.ix_(rows, bids)] += extras * self.game.stakes(view[rows].states)[:, None]
         strays = np.setdiff1d(np.flatnonzero(uniforms(view.keys) < self.epsilon), rows)
         scores[strays] = _draws(view.keys[strays], range(scores.shape[1]))
         return best_actions(scores, view)
@@ -42,7 +42,7 @@ class Explorer(Agent):
 def bid_bonuses(game: AnyGame, scores: NDArray[np.float32], times: float) -> NDArray[np.float64]:
     """[actions]: what would have had each bid made so many times. Illegal moves score -inf."""
     bonuses = np.zeros(game.num_actions)
-    for bid in game.bids:
+    for bid in game.bid_actions:
         if len(own := scores[scores[:, bid] > -np.inf]):
             gaps = np.delete(own, bid, axis=1).max(axis=1) - own[:, bid]
             bonuses[bid] = np.quantile(gaps, min(times / len(own), _MOST_OF_ITS_CHANCES))

@@ -12,13 +12,13 @@ from torch import Tensor
 
 _MOMENTUM = 0.95
 _WEIGHT_DECAY = 0.02
-_NARROWEST = 32  # a layer with fewer rows or columns is a head, whose outputs differ in scale
+_NARROWEST = 32  # a narrower layer is usually a head, whose outputs differ in scale
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # Keller Jordan's coefficients
 _ADAM_STEP = 0.2  # the usual root mean square of Adam's steps, so that learning rates carry over
 
 
 class Muon(torch.optim.Adam):
-    """Muon for the hidden layers' matrices, and Adam for all other parameters."""
+    """Muon for matrices of at least 32 × 32, and Adam for all other parameters."""
 
     def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
         super().__init__(parameters, learning_rate, eps=1e-8, fused=True)

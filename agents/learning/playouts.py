@@ -69,7 +69,7 @@ def _play_on(
     returns, weights = np.zeros(before.shape), np.ones(len(rows))
     decisions = np.zeros(len(rows), np.int64)
     # The network knows the value of the contracts that it plays, and not of any other.
-    trusts_values = ~np.isin(actions, game.bids)
+    trusts_values = ~np.isin(actions, game.bid_actions)
 
     def paid(rows: NDArray[np.intp]) -> NDArray[np.float64]:
         gains = (matches.deal_scores(rows) - before[rows]) / game.score_per_unit

@@ -85,7 +85,7 @@ class TrainSettings(Settings):
     steps: Annotated[Whole, Field(ge=1)] = 1_000_000
     """The learner's decisions to train on. Forced moves do not count."""
     optimiser: Annotated[Literal["adam", "muon"], AnyCase] = "adam"
-    """adam, or muon for the hidden layers' matrices and Adam for the rest."""
+    """adam, or muon for the matrices of 32 × 32 or more and Adam for the rest."""
     learning_rate: Annotated[Real, Field(gt=0)] = 2e-3
     """The step size at the start. It falls in a straight line to 0."""
     games: Annotated[Whole, Field(ge=1, le=100_000)] = 256
@@ -161,6 +161,8 @@ class TrainSettings(Settings):
             raise SettingError("the suits network has features of its own", ("encoder",))
         if self.algorithm == "branching" and self.shaping is not None:
             raise SettingError("branching learns from playouts, which are not shaped", ("shaping",))
+        if self.algorithm == "branching" and (self.opponents.pool or self.opponents.baselines):
+            raise SettingError("branching learns the values of self-play alone", ("opponents",))
         if self.warm_start_steps and (not is_policy or self.warm_start_steps >= self.steps):
             raise SettingError("this is for ppo, and must be below steps", ("warm_start_steps",))
         return self

@@ -1,6 +1,5 @@
 """Agents that play from a trained model."""
 
-import functools
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -17,7 +16,16 @@ from folkzoo.envs.validation import Real, Settings, validated
 
 from ..base import Agent, uniform
 from .champions import CHAMPION
-from .inference import OUTPUTS, Floats, Network, compile_model, draw_action, score_actions, softmax
+from .inference import (
+    OUTPUTS,
+    VALUE_TEMPERATURE,
+    Floats,
+    Network,
+    compile_model,
+    draw_action,
+    score_actions,
+    softmax,
+)
 from .model import Model
 from .model_file import ModelSettings, find_model
 
@@ -67,17 +75,11 @@ class NetworkAgent(Agent):
         self._threads = threads
         chosen = self.settings.temperature
         self.temperature = float(model.temperature if chosen is None else chosen)
-        self.scorer: CompiledScorer | ModuleScorer
-        if model.needs_users_code:
-            from . import modules  # it imports torch
-
-            self.scorer = modules.ModuleScorer(model, game)
-        else:
-            self.scorer = CompiledScorer(model, game, threads)
+        self.scorer = self._new_scorer()
 
     def act(self, view: View) -> NDArray[np.int64]:
         actions, streams = np.empty(len(view), np.int64), view.streams()
-        _draw(self._scores(view), view.legal, self.temperature, streams, actions)
+        _draw(self._logits(view), view.legal, self.temperature, streams, actions)
         if self.settings.epsilon:
             strays = uniforms(view.keys) < self.settings.epsilon
             actions[strays] = draw_actions(view.legal, streams)[strays]
@@ -85,7 +87,7 @@ class NetworkAgent(Agent):
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
         out = np.zeros(view.action_mask.shape)
-        _probabilities(self._scores(view), view.legal, self.temperature, out)
+        _probabilities(self._logits(view), view.legal, self.temperature, out)
         return np.asarray(out + self.settings.epsilon * (uniform(view) - out))
 
     def values(self, view: View) -> NDArray[np.float64] | None:
@@ -99,11 +101,30 @@ class NetworkAgent(Agent):
         self.require_own_game(view)
         return self.scorer.outputs(view)
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> dict[str, Any]:
         """A worker builds its own scorer, since a user's module may not pickle."""
-        settings = self.settings.model_dump(include=set(PlaySettings.model_fields))
-        rebuild = functools.partial(NetworkAgent, **settings)
-        return rebuild, (self.game, self.model, self._threads), {"_spec_text": self.spec_text}
+        return {name: value for name, value in vars(self).items() if name != "scorer"}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        self.scorer = self._new_scorer()
+
+    def _new_scorer(self) -> "CompiledScorer | ModuleScorer":
+        if not self.model.needs_users_code:
+            return CompiledScorer(self.model, self.game, self._threads)
+        from . import modules  # it imports torch
+
+        return modules.ModuleScorer(self.model, self.game)
+
+    def _logits(self, view: View) -> Floats:
+        """At a temperature of 1, a `suits` network's values give the prior that searches use."""
+        scores = self._scores(view)
+        if self.temperature and (self.model.architecture, self.model.kind) == (
+            "suits",
+            "action_values",
+        ):
+            scores /= VALUE_TEMPERATURE * self.game.stakes(view.states)[:, None]
+        return scores
 
     def _scores(self, view: View) -> Floats:
         self.require_own_game(view)

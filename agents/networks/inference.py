@@ -30,6 +30,7 @@ from .suits.features import FACTS
 from .suits.inference import suits_forward
 
 POLICY, ACTION_VALUES, AFTERSTATE_VALUES = range(len(get_args(Kind)))
+VALUE_TEMPERATURE = 0.05  # of the stake: turns action values into logits
 OUTPUTS = 72  # room for every action and every seat
 
 

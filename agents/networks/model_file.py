@@ -121,5 +121,5 @@ def _users_code(
     try:
         return restored(code, path.parent)
     except InputError as error:
-        hint = f"say where it is now with {role}=file.py:Name"
+        hint = f"if it has moved, say where with {role}=file.py:Name"
         raise InputError(f"{path} needs the {role} {code.spec!r}: {error}; {hint}") from None

@@ -1,18 +1,20 @@
 """What the searches over sampled worlds share: their policy, and decisions made before the deal."""
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs import View
+from folkzoo.envs import View, make_matches
 from folkzoo.envs.compiling import Rows, copy_of, has, kernel, scratch
-from folkzoo.envs.contract import MAX_ACTIONS, MAX_SEATS, apply_action, is_blind, legal_actions
+from folkzoo.envs.contract import MAX_ACTIONS, MAX_SEATS, apply_action, legal_actions
+from folkzoo.envs.drivers.view import blind_rows
 from folkzoo.envs.streams import child_key, make_streams
 
 from ..base import Agent, best_actions
-from ..networks.inference import ACTION_VALUES, OUTPUTS, score_actions
-from .rollout_policy import SearchPolicy, roll_out, write_prior
+from ..networks.inference import OUTPUTS, score_actions
+from .rollout_policy import SearchPolicy, has_action_values, roll_out, write_prior
 
 _DEALS_FOR_EACH_WORLD = 100
 _MAX_DEALS = 20_000
@@ -31,7 +33,6 @@ class WorldSearch(Agent):
 
     def set_policy(self, policy: SearchPolicy, worlds: int) -> None:
         self.policy, self._blind_deals = policy, min(_DEALS_FOR_EACH_WORLD * worlds, _MAX_DEALS)
-        self._blind_results: dict[bytes, Table] = {}
 
     def act(self, view: View) -> NDArray[np.int64]:
         return best_actions(self._judge(view, is_best_enough=True)[1], view)
@@ -45,26 +46,21 @@ class WorldSearch(Agent):
 
     def _judge(self, view: View, *, is_best_enough: bool) -> NDArray[np.float64]:
         self.require_own_game(view)
-        found, blind = np.empty((2, *view.action_mask.shape)), np.empty(len(view), np.bool_)
-        _mark_blind(view.states, blind)
+        found, blind = np.empty((2, *view.action_mask.shape)), blind_rows(view)
         found[:, ~blind] = self.search(view[np.flatnonzero(~blind)], is_best_enough=is_best_enough)
-        for row in np.flatnonzero(blind):
-            found[:, row] = self._judge_blind(view[row : row + 1].states)
+        if blind.any():
+            found[:, blind] = self._blind_results[:, None]
         return found
 
-    def _judge_blind(self, states: Rows) -> Table:
-        states["score"] = 0  # deals are independent
-        if (key := states.tobytes()) not in self._blind_results:
-            found = np.full((2, self.game.num_actions), np.nan)
-            _play_many_deals(self.policy, states, make_streams([0]), self._blind_deals, found)
-            self._blind_results[key] = found / self.game.score_per_unit
-        return self._blind_results[key]
-
-
-@kernel
-def _mark_blind(states: Rows, out: NDArray[np.bool_]) -> None:
-    for row in range(len(states)):
-        out[row] = is_blind(states[row])
+    @cached_property
+    def _blind_results(self) -> Table:
+        """Deals are independent and seats are alike, so a game's first decision stands for all."""
+        states, found = (
+            make_matches(self.game, 1, 0).states,
+            np.full((2, self.game.num_actions), np.nan),
+        )
+        _play_many_deals(self.policy, states, make_streams([0]), self._blind_deals, found)
+        return found / self.game.score_per_unit
 
 
 @kernel
@@ -72,7 +68,7 @@ def _play_many_deals(
     policy: SearchPolicy, states: Rows, streams: Rows, deals: int, found: Table
 ) -> None:
     state, legal, prior = states[0], legal_actions(states[0]), scratch(MAX_ACTIONS, np.float64)
-    if policy.network.kind == ACTION_VALUES:
+    if has_action_values(policy):
         values = scratch(OUTPUTS, np.float32)
         score_actions(policy.network, state, legal, values)
         for action in range(found.shape[1]):

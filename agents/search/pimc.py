@@ -35,18 +35,18 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Settings, Whole
 
-from ..networks.inference import ACTION_VALUES, OUTPUTS, score_actions
+from ..networks.inference import OUTPUTS, score_actions
 from ..solvers.open_cards.pruning import UNBOUNDED, cards_to_play, lone_seat
 from ..solvers.open_cards.solver import MEMO_SIZE, make_memo, solve
 from .base import Table, WorldSearch
 from .beliefs import draw_worlds
 from .evidence import Evidence, add_result, clear, is_ahead, is_beaten, shrunk_lead
 from .rollout_policy import (
-    NETWORK,
     SearchPolicy,
     SearchPolicySettings,
     deal_is_over,
     guiding_model,
+    has_action_values,
     make_search_policy,
     roll_out,
     rollout_action,
@@ -71,6 +71,7 @@ class _How(NamedTuple):
     is_true_world: bool
     is_best_enough: bool
     prior_weight: float
+    shrinks: bool
 
 
 class PimcSettings(SearchPolicySettings):
@@ -79,7 +80,7 @@ class PimcSettings(SearchPolicySettings):
     exact_cards: Annotated[Whole, Field(ge=0, le=8)] = 0
     """With this many cards in hand or fewer, worlds are solved exactly rather than played out."""
     prior_weight: Annotated[Real, Field(ge=0)] | None = None
-    """A move's bonus for each unit of log prior, in standard deviations. If unset, 3 / worlds."""
+    """A move's bonus for each unit of log prior, in standard deviations. If unset, see below."""
 
 
 class OracleSettings(Settings):
@@ -91,12 +92,14 @@ class _Pimc(WorldSearch):
     worlds: int
     exactness: _Exactness
     prior_weight: float
+    may_shrink = False
 
     def search(self, view: View, *, is_best_enough: bool) -> tuple[Table, Table]:
         means, scores = np.full((2, *view.action_mask.shape), np.nan)
         memo = make_memo(MEMO_SIZE if any(self.exactness) else 1)
         room = np.empty(self.worlds, self.game.dtype), np.empty(MAX_ACTIONS, dtype_of(Evidence))
-        how = _How(self.exactness, self.sees_all, is_best_enough, float(self.prior_weight))
+        shrinks = has_action_values(self.policy) and self.may_shrink
+        how = _How(self.exactness, self.sees_all, is_best_enough, float(self.prior_weight), shrinks)
         _search_all(self.policy, how, view.states, view.streams(), *room, memo, means, scores)
         return means / self.game.score_per_unit, scores
 
@@ -116,6 +119,7 @@ class PimcAgent(_Pimc):
         self.exactness = _Exactness(chosen.exact_cards, chosen.exact_cards)
         # The fewer the worlds, the noisier the means, and the more the prior should count.
         self.prior_weight = 3 / self.worlds if chosen.prior_weight is None else chosen.prior_weight
+        self.may_shrink = chosen.prior_weight is None
 
 
 class OracleAgent(_Pimc):
@@ -166,7 +170,7 @@ def _search_all(
         spread = max(np.sqrt(max(variance, 0.0) / count(moves)), 0.01)
         level = means[row, usual]
         for action in range(means.shape[1]):
-            if has(moves, action) and _has_values(policy):
+            if has(moves, action) and how.shrinks:
                 lead = shrunk_lead(evidence[action], _stake(policy, view))[0]
                 means[row, action] = scores[row, action] = level + lead
             elif has(moves, action):
@@ -174,11 +178,6 @@ def _search_all(
                 scores[row, action] = means[row, action] + how.prior_weight * bonus
             elif has(legal, action) and not how.is_best_enough:
                 means[row, action] = means[row, highest(legal & (bit(action) - 1))]
-
-
-@rule
-def _has_values(policy: SearchPolicy) -> bool:
-    return policy.prior == NETWORK and policy.network.kind == ACTION_VALUES
 
 
 @rule
@@ -192,7 +191,7 @@ def _moves_to_try(
 ) -> tuple[int, int]:
     """Their bit set, and the prior's best among them. It clears their evidence."""
     legal, values = legal_actions(view), scratch(OUTPUTS, np.float32)
-    if _has_values(policy):
+    if how.shrinks:
         score_actions(policy.network, view, legal, values)
         legal &= ~redundant_actions(view, legal)
     write_prior(policy, view, legal, prior)
@@ -202,9 +201,7 @@ def _moves_to_try(
     for action in range(MAX_ACTIONS):
         lead = values[action] - values[usual]
         is_likely = (
-            lead > -_HOPELESS * at_stake(view)
-            if _has_values(policy)
-            else prior[action] >= _UNLIKELY
+            lead > -_HOPELESS * at_stake(view) if how.shrinks else prior[action] >= _UNLIKELY
         )
         if has(legal, action) and (is_likely or has(policy.bids, action) or not how.is_best_enough):
             moves |= bit(action)
@@ -225,7 +222,7 @@ def _try_moves(
     memo: Rows,
 ) -> None:
     """With a network's values it goes in rounds, and gives up the moves that have fallen behind."""
-    races, bar = _has_values(policy) and how.is_best_enough, 1.0
+    races, bar = how.shrinks and how.is_best_enough, 1.0
     step = _WORLDS_IN_ROUND if races else len(worlds)
     gains = scratch(MAX_ACTIONS, np.float64)
     for first in range(0, len(worlds), step):

@@ -23,7 +23,9 @@ from folkzoo.envs.validation import AnyCase, Settings, Whole
 
 from ..heuristics import heuristic_action
 from ..networks.inference import (
+    ACTION_VALUES,
     POLICY,
+    VALUE_TEMPERATURE,
     Network,
     add_position_values,
     compile_model,
@@ -41,7 +43,6 @@ Scores = NDArray[np.float64]
 """One for each seat, in the game's whole units."""
 
 _HEURISTIC_SHARE = 0.5  # of a prior; the rest is spread evenly
-_VALUE_TEMPERATURE = 0.05  # of the stake: turns a network's action values into a prior
 _LEAST_FOR_A_BID = 0.02  # a network that has not learned a contract must not hide it from search
 
 
@@ -114,7 +115,7 @@ def make_search_policy(
         horizon=TO_THE_END if settings.horizon is None else settings.horizon,
         network=compiled_network(model, game, needs_values=settings.horizon is not None),
         has_beliefs=settings.beliefs,
-        bids=sum(1 << bid for bid in game.bids),
+        bids=sum(1 << bid for bid in game.bid_actions),
         initial=game.initial_state(),
     )
 
@@ -125,9 +126,15 @@ def deal_is_over(state: GameState, deals_done: int) -> bool:
 
 
 @rule
+def has_action_values(policy: SearchPolicy) -> bool:
+    """Whether the prior is a network that knows what each move is worth."""
+    return policy.prior == NETWORK and policy.network.kind == ACTION_VALUES
+
+
+@rule
 def temperature_of(network: Network, state: GameState) -> float:
     """What the network's scores are divided by, to be read as logits."""
-    return 1.0 if network.kind == POLICY else _VALUE_TEMPERATURE * at_stake(state)
+    return 1.0 if network.kind == POLICY else VALUE_TEMPERATURE * at_stake(state)
 
 
 @large_rule

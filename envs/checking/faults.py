@@ -102,7 +102,7 @@ def check_observations(game: AnyGame, states: Rows, observations: NDArray[np.int
         field = next(field for field in game.layout.fields if entry < field.start + field.size)
         cause = (
             f"it writes {observations[row, entry]} into {field.name}, which the layout holds to "
-            f"{field.low} to {field.high}"
+            f"{field.low} to {field.high}; add() takes low= and high="
         )
         raise ContractError("bounds", "observe", cause + shown(states[row]))
 
@@ -127,5 +127,5 @@ def endless_game(game: AnyGame, state: Any) -> ContractError:
 
 
 def endless_chance(state: Any) -> ContractError:
-    cause = f"{MAX_CHANCE_EVENTS:,} chance events follow one another, and no seat gets to move"
+    cause = f"{MAX_CHANCE_EVENTS:,} chance events follow one another, and none sets player"
     return ContractError("endless", "apply_chance", cause + shown(state))

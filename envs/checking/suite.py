@@ -51,7 +51,8 @@ def check_game(
         _check_same_when_compiled(game, events, last)
     _check_leaks(game, max(effort.games // 10, 3), rng)
     _check_worlds(game, effort.games, rng)
-    return {"game": str(game), **effort.model_dump(), "checks": list(CHECKS)}
+    checks = [name for name in CHECKS if name != "history" or retrace.supports(game.dtype)]
+    return {"game": str(game), **effort.model_dump(), "checks": checks}
 
 
 def _check_names(game: AnyGame) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ..compiling import Rows, kernel, overwrite
-from ..contract import MAX_SEATS, conceal, legal_actions, observe, sample_worlds
+from ..contract import MAX_SEATS, conceal, is_blind, legal_actions, observe, sample_worlds
 from ..streams import make_streams
 from ..validation import InputError
 
@@ -79,6 +79,13 @@ class View:
 def action_masks(legal: NDArray[np.int64], num_actions: int) -> NDArray[np.bool_]:
     octets = legal.astype("<i8").view(np.uint8).reshape(-1, 8)
     return np.unpackbits(octets, axis=1, count=num_actions, bitorder="little").view(np.bool_)
+
+
+def blind_rows(view: View) -> NDArray[np.bool_]:
+    """Which decisions are made before any card is dealt."""
+    out = np.empty(len(view), np.bool_)
+    _mark_blind(view.states, out)
+    return out
 
 
 def join_rows(parts: Sequence[Rows]) -> Rows:
@@ -164,3 +171,9 @@ def _observe_all(states: Rows, seats: NDArray[np.int64], out: NDArray[np.int8]) 
 def _sample_all(views: Rows, seats: NDArray[np.int64], streams: Rows, worlds: Rows) -> None:
     for row in range(len(views)):
         sample_worlds(views[row], seats[row], streams[row], worlds[row])
+
+
+@kernel
+def _mark_blind(states: Rows, out: NDArray[np.bool_]) -> None:
+    for row in range(len(states)):
+        out[row] = is_blind(states[row])

@@ -83,7 +83,7 @@ class Grasobern(Game[Options, State]):
     state_class = State
     num_actions = CARDS + len(CALLS)
     hides_information = True
-    bids = tuple(range(BETTEL, num_actions))
+    bid_actions = tuple(range(BETTEL, num_actions))
     unit = "blocks"
     statistics = STATISTICS
     text_styles = CARD_STYLES

@@ -35,12 +35,3 @@ def over_slices(work: Callable[[int, int], T], size: int, threads: int) -> list[
     finally:
         wait(others)
     return [first, *(other.result() for other in others)]
-
-
-def over_chunks(work: Callable[[slice], T], size: int, chunk: int, threads: int) -> list[T]:
-    """Call `work` on slices of at most `chunk`, which do not depend on the number of threads."""
-    pieces = -(-size // chunk)
-    chunks = [slice(size * i // pieces, size * (i + 1) // pieces) for i in range(pieces)]
-    if threads <= 1:
-        return list(map(work, chunks))
-    return list(_pool(threads, os.getpid()).map(work, chunks))

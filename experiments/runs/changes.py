@@ -47,6 +47,10 @@ def take_up(folder: RunFolder, config: Config, asked: Collection[str], changed_c
         _require_growth(folder, key, [config.seed] if old is None else old, new, key in asked)
     if folder.is_finished and not grown:
         return
+    if folder.is_finished and list(grown) == ["train.steps"] and not config.sweep:
+        done = folder.read_json("results")["steps"]
+        if grown["train.steps"][1] <= done:
+            raise InputError(f"its last update took the run to {done:,} steps; ask for more")
 
     now = digests_in_job()
     edited = [name for name, old in about.code.items() if not old.fits(now.get(name, old))]

@@ -33,7 +33,7 @@ def plain_return(agent, state, action, gae_lambda, horizon):
         view = view_of(agent.game, np.array([state.record]), np.arange(1), np.arange(1))
         legal = int(view.legal[0])
         is_choice = (legal & ~redundant_actions(state.record, legal)).bit_count() > 1
-        if state.player == mover and is_choice and action not in agent.game.bids:
+        if state.player == mover and is_choice and action not in agent.game.bid_actions:
             estimates.append(state.returns[mover] - before + agent.outputs(view)[1][0, 0])
         state.apply(agent.act(view)[0] if is_choice else state.legal_actions[0])
     result = estimates.pop() if len(estimates) == horizon else state.returns[mover] - before
@@ -84,7 +84,11 @@ def test_a_network_that_never_bids_is_made_to_on_its_best_hands():
     data = self_play(agent, 500)
     view = replace(data.view, keys=np.arange(len(data)))
     scores = np.where(view.action_mask, agent.outputs(view)[0], -np.inf)
-    explorer = Explorer(agent, bid_bonuses(agent.game, scores, 50), epsilon=0)
+    explorer = Explorer(
+        agent,
+        bid_bonuses(agent.game, scores / agent.game.stakes(view.states)[:, None], 50),
+        epsilon=0,
+    )
     for bid in (34, 35, 36):
         legal = view[np.flatnonzero(view.action_mask[:, bid])]
         made = explorer.act(legal) == bid

@@ -109,7 +109,7 @@ def test_a_model_and_its_code_can_move_together(tmp_path):
     after = make_agent("elsewhere/runs/first:trust=true,temperature=1", view.game)
     np.testing.assert_array_equal(after.probabilities(view), before)
     (moved / "mine.py").unlink()
-    with pytest.raises(InputError, match="say where it is now with network="):
+    with pytest.raises(InputError, match="say where with network="):
         make_agent("elsewhere/runs/first:trust=true", "kuhn_poker")
 
 

@@ -1,28 +1,32 @@
 """Branching: learn the value of every legal move, by playing each one out in the same deal."""
 
+import copy
 from dataclasses import replace
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from folkzoo.envs import View
 from folkzoo.envs.compiling import Rows
-from folkzoo.envs.drivers.view import take_rows
+from folkzoo.envs.drivers.view import blind_rows, take_rows
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.system.cores import over_chunks
+from folkzoo.envs.system.cores import over_slices
 
 from ...base import Agent
 from ...networks.agent import NetworkAgent
+from ...networks.model import Model
+from ...networks.modules import weights_of
 from ..experience import Experience
 from ..exploring import Explorer, bid_bonuses
 from ..playouts import distinct_moves, play_out
 from ..settings import TrainSettings
 from .base import Algorithm, Minibatch
 
-_DECISIONS_AT_ONCE = 1024
 _LEAST_CHANCE = 0.1  # of a hopeless move, to be played out
+_SHARE_OF_BLIND = 0.25  # a decision before the deal is the same one every time
+_LEAST_NEW_SHARE = 0.05  # of an update's weights in the average
 _MEMORY = 0.9  # the share of an action's noise that survives an update
 
 
@@ -34,7 +38,8 @@ class Branching(Algorithm):
     the moves. So a rare bid is valued at every auction, however seldom it is chosen.
 
     Playouts cost most of the time, so they go to close calls with much at stake. That choice reads
-    only the mover's view, and so biases no value.
+    only the mover's view, and so biases no value. The network plays all seats of a playout, so the
+    values are those of self-play.
     """
 
     kind = "action_values"
@@ -45,6 +50,21 @@ class Branching(Algorithm):
         self.variances = np.ones(game.num_actions)
         """Of each action's results about its value, in stakes. A bid's are far above a card's."""
 
+    def other_networks(self) -> dict[str, nn.Module]:
+        return {"average": copy.deepcopy(self.network).requires_grad_(False)}
+
+    def model(self) -> Model:
+        """A running average of the weights. It plays better than those of any one noisy step."""
+        network = self.trained["average"] if self.updates else self.network
+        return replace(super().model(), tensors=weights_of(network))
+
+    def update(self, experience: Experience) -> None:
+        super().update(experience)
+        share = max(_LEAST_NEW_SHARE, 8 / (8 + self.updates))
+        averages = self.trained["average"].state_dict().values()
+        for average, new in zip(averages, self.network.state_dict().values()):
+            average.copy_(average.lerp(new, share) if new.is_floating_point() else new)
+
     def actor(self) -> Agent:
         return Explorer(self.agent(), self.bonuses, self.config.epsilon)
 
@@ -52,7 +72,7 @@ class Branching(Algorithm):
         config, agent, stakes = self.config, self.agent(), self.game.stakes(experience.states)
         scores = np.where(experience.view.action_mask, agent.outputs(experience.view)[0], -np.inf)
         share = config.bid_share + self.progress * (config.final_bid_share - config.bid_share)
-        self.bonuses = bid_bonuses(self.game, scores, share * config.games)
+        self.bonuses = bid_bonuses(self.game, scores / stakes[:, None], share * config.games)
 
         rows, tried = self._choose(experience.view, scores, stakes[:, None])
         view = replace(experience.view[rows], keys=self.rng.integers(2**63, size=len(rows)))
@@ -85,9 +105,10 @@ class Branching(Algorithm):
     ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """The rows to learn from, and in each the best move and one or more rivals."""
         best, noise = scores.argmax(axis=1), stakes * np.sqrt(self.variances)
-        gaps = scores.max(axis=1, keepdims=True) - scores - self.bonuses
+        gaps = scores.max(axis=1, keepdims=True) - scores - self.bonuses * stakes
         chances = np.exp(-2 * gaps.clip(0) / noise).clip(_LEAST_CHANCE) * distinct_moves(view, best)
         doubts = np.sqrt(np.square(chances * noise).sum(axis=1))
+        doubts[blind_rows(view)] *= _SHARE_OF_BLIND
         shares = self.config.branch_share * doubts / max(doubts.mean(), 1e-9)
         rows = np.flatnonzero(self.rng.random(len(shares)) < shares)
         rows = rows if len(rows) else doubts.argmax(keepdims=True)
@@ -102,10 +123,13 @@ class Branching(Algorithm):
             (self.config.gae_lambda, self.config.branch_horizon),
         )
 
-        def work(chunk: slice) -> NDArray[np.float32]:
-            return play_out(agent, view[chunk], states[chunk], tried[chunk], *how)
+        # torch's thread settings are the whole process's, so a user's network gets one thread.
+        threads = 1 if agent.model.needs_users_code else self.threads
 
-        return np.concatenate(over_chunks(work, len(view), _DECISIONS_AT_ONCE, self.threads))
+        def work(begin: int, end: int) -> NDArray[np.float32]:
+            return play_out(agent, view[begin:end], states[begin:end], tried[begin:end], *how)
+
+        return np.concatenate(over_slices(work, len(view), threads))
 
     def _note_errors(self, errors: NDArray[np.float32], masks: NDArray[np.bool_]) -> None:
         counts = masks.sum(axis=0)
