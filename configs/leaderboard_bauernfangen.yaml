@@ -2,5 +2,5 @@
 game: bauernfangen
 seed: 0
 arena:
-  agents: [heuristic, pimc, champion, "pimc:network=champion,worlds=100"]
-  deals: 1000
+  agents: [heuristic, pimc, champion, "pimc:network=champion,beliefs=true,worlds=64"]
+  deals: 250

@@ -2,5 +2,5 @@
 game: grasobern
 seed: 0
 arena:
-  agents: [heuristic, pimc, champion, "pimc:network=champion,worlds=64"]
-  deals: 3000
+  agents: [heuristic, pimc, champion, "pimc:network=champion,beliefs=true,worlds=64"]
+  deals: 1000

@@ -46,6 +46,12 @@ def test_only_catalogues_and_a_games_own_tools_import_it():
         for module, imported in IMPORTS.items()
         if not is_about_a_game(module) and any(map(is_about_a_game, imported))
     }
-    catalogues = {"envs", "agents.heuristics", "agents.search", "agents.solvers.open_cards"}
+    catalogues = {
+        "envs",
+        "agents.heuristics",
+        "agents.networks.suits",
+        "agents.search",
+        "agents.solvers.open_cards",
+    }
     tools = {"agents.search.expectimax", "experiments.commands.measuring"}
     assert importers == {*catalogues, *tools, "agents.specs", "experiments.bench.details"}

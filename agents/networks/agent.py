@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 
 class PlaySettings(Settings):
     temperature: Annotated[Real, Field(ge=0)] | None = None
-    """0 takes the best action, 1 samples the policy. If unset, the model's own choice."""
+    """0 takes the best action, 1 samples the policy or the prior. If unset, the model chooses."""
     epsilon: Annotated[Real, Field(ge=0, le=1)] = 0.0
     """The chance of a uniformly random move instead."""
 

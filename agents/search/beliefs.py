@@ -2,8 +2,8 @@
 
 A uniform world is replayed from its deal, and each choice of another seat lowers its weight by how
 far the network prefers something else there. It is kept with the chance of that weight over a bar.
-The bar sinks until one world in `_TRIES` is kept. So the cost is bounded, and if the others are
-unlike the network, the search still gets as many different worlds: the likeliest that it saw.
+The bar sinks until a kept world costs `_EFFORT` calls of the network. So if the others are unlike
+the network, the search still gets as many different worlds: the likeliest that it saw.
 """
 
 import numpy as np
@@ -28,6 +28,7 @@ from folkzoo.envs.contract import (
     apply_event,
     is_blind,
     possible_events,
+    redundant_actions,
     retrace,
     sample_worlds,
     start_of_deal,
@@ -37,9 +38,9 @@ from folkzoo.envs.streams import Stream, draw_uniform
 from ..networks.inference import OUTPUTS, score_actions
 from .rollout_policy import SearchPolicy, temperature_of
 
-_TRIES = 10
-_SURPRISE = 0.04  # the weight of a move that the network would never make
-_BAR_STEP = 0.5  # how far the bar's logarithm sinks in `_TRIES` failures
+_EFFORT = 32
+_BAR_STEP = 0.5  # how far the bar's logarithm sinks in that effort
+_MOST_FOR_ONE_WORLD = 0.5  # of the effort; in a long deal it may then be exceeded
 _LEAST_BAR = 1e-30
 
 
@@ -68,34 +69,41 @@ def draw_worlds(
             break
         for index in range(kept, len(worlds)):
             needed = height * draw_uniform(stream)
-            if height < _LEAST_BAR or weight_of(policy, worlds[index], needed) > needed:
+            weight, calls = _weigh(policy, worlds[index], needed)
+            is_kept = weight > needed or height < _LEAST_BAR
+            if is_kept:
                 overwrite(worlds[kept], worlds[index])
                 kept += 1
-                height = min(height * np.exp(_BAR_STEP * (1 - 1 / _TRIES)), 1.0)
-            else:
-                height *= np.exp(-_BAR_STEP / _TRIES)
+            share = min(max(calls, 1) / _EFFORT, _MOST_FOR_ONE_WORLD)
+            height = min(height * np.exp(_BAR_STEP * (is_kept - share)), 1.0)
     return height
 
 
 @rule
-def weight_of(policy: SearchPolicy, world: GameState, needed: float) -> float:
-    """From 0 to 1. The replay stops as soon as the weight is below what is needed."""
+def _weigh(policy: SearchPolicy, world: GameState, needed: float) -> tuple[float, int]:
+    """From 0 to 1, and the calls of the network. It stops once the weight is below the need."""
     events, state = scratch(MAX_DEAL_EVENTS, np.int8), copy_of(policy.initial[0])
-    scores, weight = scratch(OUTPUTS, np.float32), 1.0
+    scores, weight, calls = scratch(OUTPUTS, np.float32), 1.0, 0
     start_of_deal(world, state)
     for event in events[: retrace(world, events)]:
         possible = possible_events(state)
         if event < 0 or not has(possible, event):
-            return 0.0
+            return 0.0, calls
         is_anothers = state.player >= 0 and state.player != world.player
-        if is_anothers and count(possible) > 1 and not is_blind(state):
+        if is_anothers and _tells_something(state, possible):
             score_actions(policy.network, state, possible, scores)
             gap = _gap_to_best(scores, possible, event) / temperature_of(policy.network, state)
-            weight *= _SURPRISE + (1 - _SURPRISE) * np.exp(-gap)
+            # A heavy tail: the other seat may not be this network.
+            weight, calls = weight / (1 + gap * gap), calls + 1
             if weight <= needed:
                 break
         apply_event(state, event)
-    return weight
+    return weight, calls
+
+
+@rule
+def _tells_something(state: GameState, legal: int) -> bool:
+    return count(legal & ~redundant_actions(state, legal)) > 1 and not is_blind(state)
 
 
 @rule

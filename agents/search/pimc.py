@@ -80,7 +80,7 @@ class PimcSettings(SearchPolicySettings):
     exact_cards: Annotated[Whole, Field(ge=0, le=8)] = 0
     """With this many cards in hand or fewer, worlds are solved exactly rather than played out."""
     prior_weight: Annotated[Real, Field(ge=0)] | None = None
-    """A move's bonus for each unit of log prior, in standard deviations. If unset, see below."""
+    """A move's bonus for each unit of log prior, in standard deviations. If unset, see above."""
 
 
 class OracleSettings(Settings):

@@ -48,6 +48,7 @@ def take_up(folder: RunFolder, config: Config, asked: Collection[str], changed_c
     if folder.is_finished and not grown:
         return
     if folder.is_finished and list(grown) == ["train.steps"] and not config.sweep:
+        _require_checkpoint(folder, config)
         done = folder.read_json("results")["steps"]
         if grown["train.steps"][1] <= done:
             raise InputError(f"its last update took the run to {done:,} steps; ask for more")

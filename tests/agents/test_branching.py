@@ -14,7 +14,7 @@ from folkzoo.agents.learning.playouts import distinct_moves, play_out
 from folkzoo.envs import State
 from folkzoo.envs.contract import redundant_actions
 from folkzoo.envs.drivers.view import view_of
-from folkzoo.experiments import resume, run
+from folkzoo.experiments import play_arena, resume, run
 from tests.support import new_matches
 
 BRANCHING = {"algorithm": "branching", "network": "suits:width=32,blocks=1"}
@@ -112,3 +112,11 @@ def test_it_resumes_bit_for_bit_and_workers_change_nothing(tmp_path):
         load_file(tmp_path / name / "model.safetensors") for name in ("whole", "stopped")
     )
     np.testing.assert_equal(whole, stopped)
+
+
+@pytest.mark.parametrize(("game", "games"), [("kuhn_poker", 512), ("senet:pieces=3", 32)])
+def test_it_learns_other_games_with_the_mlp(game, games):
+    settings = {"steps": 120_000, "games": games, "hidden": [64], "minibatch": 512}
+    trainer = Trainer(game, {"algorithm": "branching", "learning_rate": 5e-3, **settings})
+    trainer.train()
+    assert play_arena(game, [trainer.agent(), "random"], deals=2000)["agents"][0]["ci95"][0] > 0

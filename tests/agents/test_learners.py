@@ -46,7 +46,6 @@ def against_random(game, agent, deals=500):
         (CARDS, {"algorithm": "imitate", "teacher": "pimc:worlds=2"}),
         (CARDS, {"algorithm": "branching", "network": "suits:width=32,blocks=1"}),
         (CARDS, {"network": "suits:width=32,blocks=1", "optimiser": "muon"}),
-        ("senet:pieces=3", {"algorithm": "branching", "branch_horizon": 3, "gae_lambda": 0.7}),
         ("senet:pieces=3", {"algorithm": "td"}),
     ],
 )
@@ -66,8 +65,12 @@ def test_a_learner_gets_clearly_better_and_can_guide_search(tmp_path, spec, sett
         assert against_random(game, agent, 100)["ci95"][0] > 0
 
 
-def test_ppo_comes_close_to_kuhn_pokers_equilibrium(tmp_path):
-    trainer = trained("kuhn_poker", load_config("kuhn_poker").train)
+@pytest.mark.parametrize(
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 8))]
+)
+def test_ppo_comes_close_to_kuhn_pokers_equilibrium(tmp_path, seed):
+    trainer = Trainer("kuhn_poker", load_config("kuhn_poker").train, seed)
+    trainer.train()
     trainer.save(tmp_path / "model.safetensors")
     assert measure_exploitability("kuhn_poker", str(tmp_path))["nash_conv"] < 0.05
 
