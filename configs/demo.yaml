@@ -6,13 +6,13 @@ train:
   algorithm: branching
   network: suits:width=32
   optimiser: muon
-  steps: 2_000_000
+  steps: 2_800_000
   learning_rate: 6e-3
   games: 384
   minibatch: 512
   epsilon: 0.02
+  bid_share: 0.12
   value_coef: 0.2
 evaluation:
-  deals: 5000
   curve_deals: 500
   snapshot_deals: 0
