@@ -41,7 +41,17 @@ class State:
     It holds the hidden cards too. Forced moves and chance events are steps like any other.
     """
 
-    __slots__ = ("_apply", "_events", "_past", "_player", "_possible", "_row", "_settle", "game")
+    __slots__ = (
+        "_apply",
+        "_events",
+        "_past",
+        "_player",
+        "_possible",
+        "_row",
+        "_settle",
+        "_weigh",
+        "game",
+    )
 
     def __init__(self, game: "AnyGame", record: Any = None) -> None:
         """The start of the game, or the position in a whole `record`: `batch.states[0]`, say."""
@@ -54,6 +64,7 @@ class State:
         self._row = rows.view(f"V{rows.itemsize}").copy()
         self._apply = specialised(_apply, rows, 0)
         self._settle = specialised(_settle, rows, _STREAMS, 0, 0, bytearray(1))
+        self._weigh = specialised(_weigh, rows, np.zeros(1, np.int64))
         self._events = bytearray()
         self._past: Callable[[], Past] = functools.partial(Past, rows, b"")
         self._player, self._possible = self._apply(self._row, -1)
@@ -83,10 +94,9 @@ class State:
         """Each possible outcome with its probability. Empty unless a chance event comes next."""
         if self._player != CHANCE:
             return []
-        outcomes = np.array(members(self._possible), np.int64)
-        weights = np.empty(len(outcomes))
-        _weigh(self._rows, outcomes, weights)
-        return list(zip(outcomes.tolist(), (weights / weights.sum()).tolist()))
+        weights = np.zeros(self._possible.bit_length(), np.int64)
+        self._weigh(self._row, weights)
+        return list(_chances(weights.tobytes()))
 
     @property
     def returns(self) -> list[float]:
@@ -141,7 +151,7 @@ class State:
         twin = State.__new__(State)
         twin.game, twin._apply, twin._settle = self.game, self._apply, self._settle
         twin._row, twin._events, twin._past = self._row.copy(), self._events.copy(), self._past
-        twin._player, twin._possible = self._player, self._possible
+        twin._player, twin._possible, twin._weigh = self._player, self._possible, self._weigh
         return twin
 
     def child(self, action: int | str) -> "State":
@@ -256,6 +266,13 @@ def _replayed(game: "AnyGame", start: Rows, history: list[int]) -> State:
     return state
 
 
+@functools.lru_cache(maxsize=1 << 14)
+def _chances(packed_weights: bytes) -> tuple[tuple[int, float], ...]:
+    weights = np.frombuffer(packed_weights, np.int64).clip(0).tolist()
+    total = sum(weights)
+    return tuple((outcome, weight / total) for outcome, weight in enumerate(weights) if weight)
+
+
 def _key(rng: Rng) -> int:
     drawn = rng if hasattr(rng, "random") else np.random.default_rng(rng)
     return int(drawn.random() * 2**53)  # type: ignore[union-attr]
@@ -292,6 +309,6 @@ def _sample(states: Rows, streams: Rows, key: int, seat: int) -> int:
 
 
 @kernel
-def _weigh(states: Rows, outcomes: NDArray[np.int64], weights: NDArray[np.float64]) -> None:
-    for index in range(len(outcomes)):
-        weights[index] = chance_weight(states[0], outcomes[index])
+def _weigh(states: Rows, weights: NDArray[np.int64]) -> None:
+    for outcome in range(len(weights)):
+        weights[outcome] = chance_weight(states[0], outcome)
