@@ -255,6 +255,11 @@ def redundant_actions(state: State, legal: int) -> int:
     return touching_cards(state, legal, bit(state.grasober) * (state.contract == NORMAL_GAME))
 
 
+@contract.chance_outcomes.register
+def chance_outcomes(state: State) -> int:
+    return SEATS  # a constant, so that dealing is unrolled
+
+
 @contract.apply_chance.register
 def apply_chance(state: State, seat: int) -> None:
     if awaits_dealer(state):
