@@ -120,9 +120,10 @@ class _DealEnds:
     def scores(self, games: NDArray[np.int64], deals: NDArray[Any]) -> NDArray[np.int64]:
         keys = np.concatenate(self._keys)
         order = np.argsort(keys)
-        return np.concatenate(self._scores)[
+        found: NDArray[np.int64] = np.concatenate(self._scores)[
             order[np.searchsorted(keys[order], games << 16 | deals)]
         ]
+        return found
 
 
 def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Experience:

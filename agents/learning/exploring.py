@@ -33,13 +33,15 @@ class Explorer(Agent):
         rows = np.flatnonzero(view.action_mask[:, bids].any(axis=1))
         draws = _draws(view.keys[rows], bids)
         extras = self.bonuses[bids] + _NOISE * np.log(draws / (1 - draws) + 1e-30)
-        scores[np.ix_(rows, bids)] += extras * self.game.stakes(view[rows].states)[:, None]
+        scores[rows[:, None], np.array(bids, np.intp)] += (
+            extras * self.game.stakes(view[rows].states)[:, None]
+        )
         strays = np.setdiff1d(np.flatnonzero(uniforms(view.keys) < self.epsilon), rows)
         scores[strays] = _draws(view.keys[strays], range(scores.shape[1]))
         return best_actions(scores, view)
 
 
-def bid_bonuses(game: AnyGame, scores: NDArray[np.float32], times: float) -> NDArray[np.float64]:
+def bid_bonuses(game: AnyGame, scores: NDArray[np.floating], times: float) -> NDArray[np.float64]:
     """[actions]: what would have had each bid made so many times. Illegal moves score -inf."""
     bonuses = np.zeros(game.num_actions)
     for bid in game.bid_actions:

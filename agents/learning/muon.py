@@ -36,7 +36,7 @@ class Muon(torch.optim.Adam):
                     weight.mul_(1 - group["lr"] * _WEIGHT_DECAY)
                     weight.sub_(step, alpha=group["lr"] * _ADAM_STEP * max(shape) ** 0.5)
                     weight.grad = None  # so that Adam leaves it alone
-        super().step(closure)  # type: ignore[no-untyped-call]
+        super().step(closure)
 
     def _ahead(self, weight: Tensor) -> Tensor:
         """Nesterov's momentum."""

@@ -60,7 +60,7 @@ class WorldSearch(Agent):
             np.full((2, self.game.num_actions), np.nan),
         )
         _play_many_deals(self.policy, states, make_streams([0]), self._blind_deals, found)
-        return found / self.game.score_per_unit
+        return np.asarray(found / self.game.score_per_unit)
 
 
 @kernel

@@ -24,7 +24,7 @@ _ALIGNMENT = 64
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
+class _LanesType(types.Type):
     def __init__(self) -> None:
         super().__init__("lanes")
 

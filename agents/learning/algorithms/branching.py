@@ -85,7 +85,7 @@ class Branching(Algorithm):
             "inputs": self.inputs(view),
             "masks": self.tensor(masks),
             "targets": self.tensor(targets),
-            "weights": self.tensor(np.float32(masks / self.variances / stakes**2)),
+            "weights": self.tensor((masks / self.variances / stakes**2).astype(np.float32)),
             "returns": self.tensor(returns),
             "value_scales": self.tensor(stakes * (np.std(returns / stakes) + 1e-2)),
         }
@@ -131,7 +131,7 @@ class Branching(Algorithm):
 
         return np.concatenate(over_slices(work, len(view), threads))
 
-    def _note_errors(self, errors: NDArray[np.float32], masks: NDArray[np.bool_]) -> None:
+    def _note_errors(self, errors: NDArray[np.floating], masks: NDArray[np.bool_]) -> None:
         counts = masks.sum(axis=0)
         found = np.square(errors).sum(axis=0) / np.maximum(counts, 1)
         # A rare action's few results must not make it seem certain.

@@ -31,14 +31,14 @@ class Suits(nn.Module):
             nn.init.normal_(self.suit.weight, std=0.1)
             nn.init.normal_(self.table.weight, std=0.1)
             for parameter in (*self.cards.parameters(), *self.head.parameters()):
-                parameter *= 0.1
+                parameter.mul_(0.1)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """[rows, inputs] to [rows, actions] and [rows, seats]."""
         sizes = [SUITS * self.suit.in_features, TABLE_SIZE, CARDS, 4]
         by_suit, by_table, slots, digits = torch.split(inputs, sizes, dim=1)
         table = self.table(by_table.float())
-        suits = self.suit(by_suit.float().unflatten(1, (SUITS, -1)))
+        suits = self.suit(torch.unflatten(by_suit.float(), 1, (SUITS, -1)))
         suits = (suits + table[:, None]).relu()
         for pool, back, own in zip(self.pool, self.back, self.own):
             pooled = pool(suits.sum(dim=1) / 2 + table).relu()
