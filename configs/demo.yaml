@@ -1,4 +1,4 @@
-# Learn the whole of Grasobern by self-play, bids and all, in under two minutes on two cores.
+# Learn the whole of Grasobern by self-play, bids and all, in about two minutes on two cores.
 game:
   name: grasobern
 seed: 0

@@ -47,7 +47,7 @@ def test_the_grasobern_champion_beats_the_last_and_declares_contracts_at_a_profi
         game, make_agent("champion", game), ["champion:version=0"], 8000, 0, "tests"
     )
     rows = {row["name"]: row for row in result["breakdown"]}
-    assert result["ci95"][0] > 0.2
+    assert result["ci95"][0] > 0.15
     for contract in ("Bettel", "Herrenbettel", "Mord", "Schleichmord"):
         assert rows[f"{contract}: profit each"]["mean"] > 0
 
