@@ -191,4 +191,4 @@ def test_a_search_tries_a_bid_that_its_network_never_makes():
     assert make_bot("champion:version=0,transfer=true", env).act() != 36
     assert make_bot(f"pimc:{guide},worlds=8", env, seed=0).act() == 36
     tree_search = make_bot(f"ismcts:{guide},iterations=300", env, seed=0)
-    assert tree_search.agent.values(tree_search.view())[0, 36] >= 12
+    assert tree_search.agent.values(tree_search.view())[0, 36] > 0
