@@ -153,7 +153,7 @@ def certain(actions: NDArray[np.int64], num_actions: int) -> NDArray[np.float64]
     return np.eye(num_actions)[actions]
 
 
-def best_actions(scores: NDArray[np.float64], view: View) -> NDArray[np.int64]:
+def best_actions(scores: NDArray[np.floating], view: View) -> NDArray[np.int64]:
     return np.asarray(
         np.where(view.action_mask & ~np.isnan(scores), scores, -np.inf).argmax(axis=1)
     )

@@ -8,6 +8,7 @@ from folkzoo.envs.compiling import Rows, kernel
 from folkzoo.envs.contract import redundant_actions
 from folkzoo.envs.drivers.view import action_masks, take_rows
 
+from ..base import best_actions
 from ..networks.agent import NetworkAgent
 
 
@@ -25,7 +26,7 @@ def play_out(
     deal's result with the mover's own values at its later decisions. Other seats' values would not
     do, since they do not know the mover's hand. The moves of a row share the luck of its key.
     """
-    game, kinds = view.game, _kinds(view)
+    game, (_, kinds) = view.game, _kinds(view)
     roots, first_moves = np.nonzero(tried)
     matches = Matches(game, view.keys[roots], view.keys[roots], start=take_rows(states, roots))
     by_kind = np.full((kinds.max() + 1, game.players), np.nan, np.float32)
@@ -35,15 +36,14 @@ def play_out(
 
 def distinct_moves(view: View, best: NDArray[np.int64]) -> NDArray[np.bool_]:
     """[rows, actions]: one legal move of each kind, other than the best move's kind."""
-    kinds = _kinds(view)
-    is_first = action_masks(_distinct(view), view.game.num_actions)
+    is_first, kinds = _kinds(view)
     return np.asarray(is_first & (kinds != kinds[np.arange(len(view)), best, None]))
 
 
-def _kinds(view: View) -> NDArray[np.int64]:
-    """[rows, actions]: a number that only equivalent moves share. Illegal moves have 0."""
+def _kinds(view: View) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
+    """The first move of each kind, and a number that only equivalent moves share; 0 if illegal."""
     is_first = action_masks(_distinct(view), view.game.num_actions)
-    return np.asarray(np.cumsum(is_first).reshape(is_first.shape) * view.action_mask)
+    return is_first, np.asarray(np.cumsum(is_first).reshape(is_first.shape) * view.action_mask)
 
 
 def _distinct(view: View) -> NDArray[np.int64]:
@@ -84,7 +84,7 @@ def _play_on(
         actions, is_choice = view.action_mask.argmax(axis=1), np.bitwise_count(_distinct(view)) > 1
         choices, view = rows[is_choice], view[np.flatnonzero(is_choice)]
         scores, values = agent.outputs(view)
-        actions[is_choice] = np.where(view.action_mask, scores, -np.inf).argmax(axis=1)
+        actions[is_choice] = best_actions(scores, view)
 
         is_own = (matches.players[choices] == movers[choices]) & trusts_values[choices]
         own = choices[is_own]

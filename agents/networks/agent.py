@@ -45,7 +45,7 @@ class NetworkSettings(ModelSettings, PlaySettings):
 
 
 class CompiledScorer:
-    """Scores moves with the MLP, in compiled code and without torch."""
+    """Scores moves with one of our networks, in compiled code and without torch."""
 
     def __init__(self, model: Model, game: AnyGame, threads: int) -> None:
         self.network, self.threads = compile_model(model, game), threads
