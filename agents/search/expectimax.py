@@ -27,7 +27,7 @@ from folkzoo.envs.validation import Settings, Whole
 from ..base import GreedyAgent, best_actions
 from ..heuristics.senet import estimate_result
 from ..networks.inference import AFTERSTATE_VALUES, Network, add_position_values, add_values
-from ..solvers.senet.index import Values, covers, empty_index, exact_result
+from ..solvers.senet.lookup import Solution, covers, exact_result, no_solution
 from ..solvers.senet.table_folder import load_table
 from .defaults import default_search
 from .rollout_policy import compiled_network, guiding_model
@@ -36,7 +36,7 @@ _WIDE = 2.0  # beyond any result
 
 
 class _Judge(NamedTuple):
-    table: Values
+    table: Solution
     network: Network
 
 
@@ -63,7 +63,7 @@ class ExpectimaxAgent(GreedyAgent):
         model = guiding_model(self.settings, game)
         self.transferred_from = model.transferred_from if model else None
         table, network = self.settings.table, self.settings.network
-        values = load_table(user_path(table), game) if table else empty_index(0, False)
+        values = load_table(user_path(table), game) if table else no_solution()
         self.judge = _Judge(values, compiled_network(model, game, needs_values=True))
         self.depth = self.settings.depth or (2 if network else 4)
 

@@ -121,3 +121,37 @@ def _relu(typing_context: Any, lanes: Any) -> Any:
 @primitive(_relu)
 def relu(lanes: Lanes) -> Lanes:
     return np.maximum(lanes, 0)
+
+
+def _larger_halves(typing_context: Any, one: Any, other: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        first, second = (builder.bitcast(arg, ir.VectorType(ir.IntType(32), 2)) for arg in args)
+        larger = builder.select(builder.icmp_signed(">", first, second), first, second)
+        return builder.bitcast(larger, ir.IntType(64))
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@primitive(_larger_halves)
+def larger_halves(one: int, other: int) -> int:
+    """Each number is two int32s side by side, and the result has the larger of each."""
+    halves = np.array([one, other], np.int64).view(np.int32).reshape(2, 2)
+    return int(halves.max(axis=0).view(np.int64)[0])
+
+
+def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(array)(context, builder, args[0]).data
+        place = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        to_read, into_second_cache, as_data = map(cgutils.int32_t, (0, 2, 1))
+        builder.call(function, [place, to_read, into_second_cache, as_data])
+        return context.get_dummy_value()
+
+    return types.none(array, types.int64), generate
+
+
+@primitive(_prefetch)
+def prefetch(array: NDArray[Any], at: int) -> None:
+    """Have the processor fetch `array[at]` while other work goes on. It may be out of bounds."""

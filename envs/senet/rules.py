@@ -24,7 +24,7 @@ _FIRST_THROW_WEIGHTS = STICK_WEIGHTS * np.array([0, 1, 1, 0, 0])
 
 _BEFORE_THE_HOUSES = (1 << REJUVENATION) - 2
 _UP_TO_REJUVENATION = _BEFORE_THE_HOUSES | 1 << REJUVENATION
-_EXITS = 1 << 28 | 1 << 29 | 1 << 30
+EXITS = 1 << 28 | 1 << 29 | 1 << 30
 _EVEN_SQUARES = 0x55555554
 
 
@@ -96,7 +96,7 @@ def able_to_leave_a_house(state: State) -> int:
     any_throw |= 0 if state.exact_last_exit else bit(30)
     is_taken = has(state.pieces[0] | state.pieces[1], REJUVENATION + state.throw)
     is_stuck = is_taken and state.wait_on_rejuvenation
-    return any_throw | bit(OFF - state.throw) & _EXITS | (0 if is_stuck else bit(REJUVENATION))
+    return any_throw | bit(OFF - state.throw) & EXITS | (0 if is_stuck else bit(REJUVENATION))
 
 
 @rule
@@ -151,12 +151,16 @@ def move(state: State, origin: int, target: int) -> None:
     mover, other = state.turn, 1 - state.turn
     state.pieces[mover] ^= bit(origin)
     if target == WATER:
-        free = ~(state.pieces[0] | state.pieces[1])
-        target = highest(free & (bit(REBIRTH + 1) - 1))
+        target = rebirth_square(state.pieces[0] | state.pieces[1])
     if has(state.pieces[other], target):
         state.pieces[other] ^= bit(target) | bit(origin)
     if target != OFF:
         state.pieces[mover] |= bit(target)
+
+
+@rule
+def rebirth_square(occupied: int) -> int:
+    return highest(~occupied & (bit(REBIRTH + 1) - 1))
 
 
 @rule

@@ -101,6 +101,8 @@ def solve(
         print_json(solved)
         return
     print("{game}: with best play the starter wins with chance {starter_wins:.7f}".format(**solved))
+    if solved["error_bound"] is not None:
+        print("no chance in the table is wrong by more than {error_bound:.1e}".format(**solved))
     print("{positions:,} positions, residual {residual:.1e}, saved in {table}".format(**solved))
 
 

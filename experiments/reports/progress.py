@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stdout
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
 Report = Callable[[float, str], None]
 """Takes the share that is done, and a short note."""
@@ -22,7 +22,28 @@ def silent(share: float, note: str) -> None:
 def progress_bar(title: str) -> Iterator[Report]:
     """Meanwhile, whatever an agent or a library prints goes to standard error too."""
     with redirect_stdout(sys.stderr), _reporter(title) as report:
-        yield report
+        yield _with_time_left(report)
+
+
+def _with_time_left(report: Report) -> Report:
+    """Judged from the first report on, since resumed work does not start at nothing."""
+    first: list[float] = []
+
+    def timed(share: float, note: str) -> None:
+        now = time.monotonic()
+        began, share_then = first[:] = first or [now, share]
+        if share_then < share < 1:
+            seconds = (now - began) * (1 - share) / (share - share_then)
+            note = f"{_duration(seconds)} left  {note}".rstrip()
+        report(share, note)
+
+    return timed
+
+
+def _duration(seconds: float) -> str:
+    if seconds < 100:
+        return f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 @contextmanager
@@ -32,7 +53,7 @@ def _reporter(title: str) -> Iterator[Report]:
         yield _line_reporter(console, title)
         return
     note_column = TextColumn("{task.fields[note]}", markup=False)
-    columns = title, BarColumn(24), TaskProgressColumn(), TimeRemainingColumn(), note_column
+    columns = title, BarColumn(24), TaskProgressColumn(), note_column
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=1, note="")
         yield lambda share, note: bar.update(task, completed=share, note=note)

@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import shutil
@@ -8,17 +9,27 @@ import numpy as np
 import pytest
 
 from folkzoo.agents import make_agent
-from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.search import solve_senet
-from folkzoo.agents.solvers.senet.index import index_of
-from folkzoo.agents.solvers.senet.table_folder import index_for, load_table
+from folkzoo.agents.solvers.senet import groups, moves
+from folkzoo.agents.solvers.senet.index import layout_of
+from folkzoo.agents.solvers.senet.lookup import throwers_results
+from folkzoo.agents.solvers.senet.sampling import random_positions
+from folkzoo.agents.solvers.senet.table_folder import load_table
 from folkzoo.envs import InputError, make_env, make_game
-from folkzoo.envs.compiling import kernel
 from folkzoo.envs.drivers.game_tree import successors
-from folkzoo.envs.drivers.view import view_of
-from tests.support import FOLKZOO, cli, new_matches
+from tests.senet_checks import bellman_gaps, starters_wins
+from tests.support import FOLKZOO, ROOT, cli
 
-TWO = make_game("senet", pieces=2)
+ONE, TWO = make_game("senet", pieces=1), make_game("senet", pieces=2)
+FIXTURES = ROOT / "tests/fixtures"
+
+
+def chances_in(table):
+    return np.load(table / "chances.npy") / 65535
+
+
+def about(table):
+    return json.loads((table / "table.json").read_text())
 
 
 @pytest.mark.parametrize(
@@ -29,51 +40,79 @@ def test_one_piece_has_its_known_value(tmp_path, ruleset, chance):
     assert json.loads(done.out)["starter_wins"] == pytest.approx(chance, abs=2e-7)
 
 
-def all_positions():
-    squares = [1 << square for square in range(1, 31) if square != 27]
-    sides = np.array(sorted({a | b for a in squares for b in squares}))
-    own, other = (sides[index] for index in np.nonzero(sides[:, None] & sides == 0))
-    states = np.repeat(TWO.initial_state(), 2 * len(own))
-    states["pieces"] = np.tile(np.stack([own, other], axis=1), (2, 1))
-    states["other_misses_turn"][len(own) :] = True
-    states["stage"] = 2
-    return states
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"ruleset": "late", "marked_exits": False},
+        {"ruleset": "kendall"},
+        {"ruleset": "kendall", "extra_throws": []},
+        {"extra_throws": [1, 4, 5]},
+    ],
+    ids=str,
+)
+def test_the_plain_model_confirms_bellmans_equation(tmp_path, options):
+    game = make_game("senet", pieces=2, **options)
+    solve_senet(game, tmp_path)
+    assert bellman_gaps(tmp_path, 1500).max() < 2e-5
 
 
-@kernel
-def indices(values, states, out):
-    for row in range(len(states)):
-        out[row] = index_of(values, states[row])
-
-
-def test_the_index_is_perfect_and_the_table_satisfies_bellmans_equation(two_piece_table):
-    table, states = load_table(two_piece_table, TWO), all_positions()
-    found = np.zeros(len(states), np.int64)
-    indices(table, states, found)
-    np.testing.assert_array_equal(np.sort(found), np.arange(len(table.results)))
-
-    thrown = successors(states[::7].copy())
-    rows = np.arange(len(thrown.states))
-    values = make_agent(f"perfect:table={two_piece_table}", TWO).values(
-        view_of(TWO, thrown.states, rows, rows)
-    )
-    backed_up = np.bincount(thrown.parents, thrown.chances * np.nanmax(values, axis=1))
-    assert np.abs(backed_up - table.results[found[::7]]).max() < 1e-6
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("ruleset", "chance"), [("full", 0.54005), ("late", 0.54226), ("kendall", 0.52429)]
+)
+def test_three_pieces(tmp_path, ruleset, chance):
+    game = make_game("senet", pieces=3, ruleset=ruleset)
+    assert solve_senet(game, tmp_path)["starter_wins"] == pytest.approx(chance, abs=1e-5)
+    assert bellman_gaps(tmp_path, 20_000).max() < 2e-5
 
 
 def test_table_sizes():
-    size = sum(math.comb(29, a) * math.comb(29 - a, b) for a in range(1, 6) for b in range(1, 6))
-    assert index_for(make_game("senet:ruleset=late")).layer_starts[-1] == size
+    def size(spec):
+        return layout_of(make_game(spec))[1][-1].end
+
+    counts = list(itertools.product(range(1, 6), repeat=2))
+    for spec, squares in ("senet:ruleset=kendall", 29), ("senet:ruleset=late", 28):
+        assert size(spec) == sum(
+            math.comb(squares, a) * math.comb(squares - a, b) for a, b in counts
+        )
+    owed = sum(math.comb(27, a) * math.comb(27 - a, b - 1) for a, b in counts)
+    assert size("senet") == size("senet:ruleset=late") + owed
+
+
+def test_every_move_stays_in_its_group_or_reaches_one_that_it_is_said_to_lead_to():
+    game = make_game("senet:ruleset=kendall")
+    found = {(group.counts, group.exits): group for group in layout_of(game)[1]}
+
+    def group_of(state):
+        own, other = map(int, state["pieces"])
+        counts = sorted([own.bit_count(), other.bit_count()], reverse=True)
+        return found.get((tuple(counts), (own | other) >> 28 << 28))
+
+    thrown = successors(random_positions(game, 1500, np.random.default_rng(0))).states
+    moved = successors(thrown)
+    pairs = [(group_of(thrown[a]), group_of(b)) for a, b in zip(moved.parents, moved.states)]
+    left = [(one, other) for one, other in pairs if other not in (None, one)]
+    assert len(left) > 500
+    assert all(one.leads_to(other) and other.end <= one.begin for one, other in left)
+
+
+@pytest.mark.parametrize("unrounded", [1000, 10**9])
+def test_the_error_bound_holds_for_a_rough_solve(tmp_path, two_piece_table, monkeypatch, unrounded):
+    monkeypatch.setattr(groups, "_UNROUNDED", unrounded)
+    rough = solve_senet(TWO, tmp_path, residual=0.05)
+    error = np.abs(chances_in(tmp_path) - chances_in(two_piece_table)).max()
+    assert 1e-3 < error < rough["error_bound"] < 20 * error
+
+    fine = solve_senet(TWO, tmp_path)
+    error = np.abs(chances_in(tmp_path) - chances_in(two_piece_table)).max()
+    assert error < fine["error_bound"] + 1e-5 < 1e-4
+    assert sorted(file.name for file in tmp_path.glob("[!.]*")) == ["chances.npy", "table.json"]
 
 
 def test_simulated_perfect_play_agrees_with_the_value(two_piece_table):
     value, games = solve_senet(TWO, two_piece_table)["starter_wins"], 100_000
-    lined_up = successors(TWO.initial_state()).states[:1]  # player_0 has won the opening
-    matches = new_matches(TWO, games, start=lined_up)
-    agent = make_agent(f"perfect:table={two_piece_table}", TWO)
-    for _ in turns(matches, [agent], np.zeros((games, 2), np.int64)):
-        pass
-    wins = (matches.scores[:, 0] > 0).mean()
+    wins = starters_wins(TWO, two_piece_table, games)
     assert wins == pytest.approx(value, abs=3 * 0.5 / games**0.5)
 
 
@@ -91,29 +130,61 @@ def test_expectimax_uses_the_table_for_a_larger_games_ending(two_piece_table):
 
 def test_a_killed_solve_carries_on(tmp_path, two_piece_table):
     command = [*FOLKZOO, "solve", "senet", "--pieces", "2", "--out", tmp_path, "--threads", "1"]
-    about = tmp_path / "table.json"
     with subprocess.Popen(command) as process:
-        while not about.exists() or len(json.loads(about.read_text())["residuals"]) < 2:
+        while not (tmp_path / "table.json").exists() or len(about(tmp_path)["groups"]) < 5:
             assert process.poll() is None
-            time.sleep(0.01)
+            time.sleep(0.005)
         process.kill()
     with pytest.raises(InputError, match="not finished"):
         load_table(tmp_path, TWO)
-    done_before = json.loads(about.read_text())["residuals"]
+    assert solve_senet(TWO, tmp_path)["sweeps"] == about(two_piece_table)["sweeps"]
+    np.testing.assert_array_equal(chances_in(tmp_path), chances_in(two_piece_table))
+
+
+def stop_in_the_last_group(table, error):
+    def report(share, note):
+        if share > 0.8:
+            raise error
+
+    with pytest.raises(error):
+        solve_senet(TWO, table, report=report)
+    return table / f"bounds-{len(about(table)['groups'])}.bin"
+
+
+@pytest.mark.parametrize(("error", "pause"), [(MemoryError, 0), (KeyboardInterrupt, 1000)])
+def test_no_sweep_is_made_twice_after_a_stop_within_a_group(
+    tmp_path, two_piece_table, monkeypatch, error, pause
+):
+    monkeypatch.setattr(groups, "_SECONDS_BETWEEN_CHECKPOINTS", pause)
+    monkeypatch.setattr(groups, "_CHECKPOINT_BYTES_A_SECOND", math.inf)
+    assert stop_in_the_last_group(tmp_path, error).exists()
+    assert solve_senet(TWO, tmp_path)["sweeps"] <= about(two_piece_table)["sweeps"]
+    np.testing.assert_array_equal(chances_in(tmp_path), chances_in(two_piece_table))
+
+
+def test_damaged_checkpoints_are_solved_again(tmp_path, two_piece_table):
+    for file in stop_in_the_last_group(tmp_path, KeyboardInterrupt), tmp_path / "bounds-20.bin":
+        file.write_bytes(bytes(800) + file.read_bytes()[800:])
     solve_senet(TWO, tmp_path)
-    assert json.loads(about.read_text())["residuals"][:2] == done_before
-    whole = load_table(two_piece_table, TWO).results
-    np.testing.assert_allclose(load_table(tmp_path, TWO).results, whole, atol=1e-6)
+    np.testing.assert_array_equal(chances_in(tmp_path), chances_in(two_piece_table))
 
 
-def test_the_table_does_not_depend_on_the_threads(tmp_path, two_piece_table):
+def test_the_table_depends_neither_on_threads_nor_on_room_for_moves(
+    tmp_path, two_piece_table, monkeypatch
+):
+    monkeypatch.setattr("folkzoo.agents.solvers.senet.sweeps._WORTH_THREADS", 50_000)
+    monkeypatch.setattr(moves, "_LINKS", 5000)
     solve_senet(TWO, tmp_path, threads=3)
-    assert (tmp_path / "values.npy").read_bytes() == (two_piece_table / "values.npy").read_bytes()
+    np.testing.assert_array_equal(chances_in(tmp_path), chances_in(two_piece_table))
 
 
-def test_what_does_not_fit_or_does_not_belong_is_refused(tmp_path, two_piece_table):
-    done = cli("solve", "senet", "--pieces", 7, "--out", tmp_path / "big")
-    assert done.status == 2 and "TB of memory" in done.err
+def test_what_does_not_fit_or_does_not_belong_is_refused(tmp_path, two_piece_table, monkeypatch):
+    monkeypatch.setattr("psutil.virtual_memory", lambda: type("Memory", (), {"total": 16e9}))
+    with pytest.raises(InputError, match="GB of memory, and this machine has 16 GB"):
+        solve_senet("senet:pieces=6", tmp_path / "big")
+    monkeypatch.setattr("shutil.disk_usage", lambda _: type("Disk", (), {"free": 1e9}))
+    with pytest.raises(InputError, match="GB of disk, and 1 GB is free"):
+        solve_senet("senet:pieces=4", tmp_path / "big")
     assert not (tmp_path / "big").exists()
     with pytest.raises(InputError, match="ruleset=full, not late"):
         solve_senet(make_game("senet:pieces=2,ruleset=late"), two_piece_table)
@@ -122,10 +193,35 @@ def test_what_does_not_fit_or_does_not_belong_is_refused(tmp_path, two_piece_tab
         solve_senet(TWO, tmp_path)
 
 
-@pytest.mark.parametrize("length", [0, 50, 100_000])
-def test_a_table_that_is_cut_short_is_refused(tmp_path, two_piece_table, length):
-    copy = shutil.copytree(two_piece_table, tmp_path / "table")
-    (copy / "values.npy").write_bytes((copy / "values.npy").read_bytes()[:length])
-    for use in (lambda: load_table(copy, TWO), lambda: solve_senet(TWO, copy)):
-        with pytest.raises(InputError, match=r"values\.npy is a damaged table"):
+DAMAGE = {
+    "empty": lambda content: b"",
+    "cut short": lambda content: content[:-50],
+    "half zeroed": lambda content: content[: len(content) // 2].ljust(len(content), b"\0"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("name", ["v1/table/values.npy", "v2/table/chances.npy"])
+def test_a_damaged_table_is_refused(tmp_path, name, damage):
+    table = shutil.copytree((FIXTURES / name).parent, tmp_path / "table")
+    file = table / (FIXTURES / name).name
+    file.write_bytes(DAMAGE[damage](file.read_bytes()))
+    for use in (lambda: load_table(table, ONE), lambda: solve_senet(ONE, table)):
+        with pytest.raises(InputError, match=rf"{file.name} is a damaged table"):
             use()
+
+
+def test_both_formats_give_the_same_values_wherever_a_turn_is_owed():
+    states = random_positions(ONE, 5000, np.random.default_rng(0))
+    states["other_misses_turn"][::2] = True
+    old, new = (load_table(FIXTURES / version / "table", ONE) for version in ("v1", "v2"))
+    gaps = throwers_results(old, states) - throwers_results(new, states)
+    assert np.abs(gaps).max() < 2e-5
+
+
+def test_an_unfinished_table_of_format_1_is_finished_in_format_2(tmp_path):
+    table = shutil.copytree(FIXTURES / "v1/table", tmp_path / "table")
+    (table / "table.json").write_text(json.dumps(about(table) | {"residuals": []}))
+    assert solve_senet(ONE, table)["starter_wins"] == pytest.approx(0.5427268, abs=2e-7)
+    assert not (table / "values.npy").exists()
+    np.testing.assert_array_equal(chances_in(table), chances_in(FIXTURES / "v2/table"))

@@ -1,33 +1,58 @@
-"""A solved table on disk: `table.json` says what `values.npy` holds, and how far it has got."""
+"""A solved table on disk: `table.json` says what the array beside it holds."""
 
+import functools
 import json
+import os
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
 from folkzoo.envs import InputError
+from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.senet import Senet
-from folkzoo.envs.system.atomic_files import write_atomically
+from folkzoo.envs.system.atomic_files import atomic_path, write_atomically
+from folkzoo.envs.system.cores import over_slices, usable_cores
 from folkzoo.envs.system.stored_formats import header, read_header
 from folkzoo.envs.validation import SettingError, validated
 
-from .index import Values, empty_index
+from .format_1 import empty_layers
+from .index import Group, empty_index, layout_of
+from .lookup import Solution, action_values, no_solution, throwers_results
+from .sampling import random_positions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ABOUT_FILE = "table.json"
-VALUES_FILE = "values.npy"
+CHANCES_FILE = "chances.npy"
+FORMAT_1_FILE = "values.npy"
+_SPOT_CHECKS = 20_000
+_Size = Annotated[float, Field(ge=0)]
+
+
+class FinishedGroup(BaseModel):
+    crc32: int
+    residual: _Size
+    error: _Size
+    """Bounds how far a chance was from the truth, before it was rounded to 16 bits."""
 
 
 class About(BaseModel):
     game: GameIdentity
-    residuals: list[Annotated[float, Field(ge=0)]] = []
-    """For each finished layer, from two pieces on the board up."""
     seconds: float = 0.0
     sweeps: int = 0
+    starter_wins: float | None = None
+    groups: list[FinishedGroup] = []
+
+
+class AboutFormat1(About):
+    residuals: list[_Size] = []
+    """For each finished layer, from two pieces on the board up."""
 
 
 def default_folder(game: Senet) -> Path:
@@ -38,22 +63,21 @@ def default_folder(game: Senet) -> Path:
     return Path("tables", name + ("" if options.marked_exits else "-unmarked"))
 
 
-def index_for(game: Senet) -> Values:
-    return empty_index(game.options.pieces, game.options.switches.netting)
-
-
 @dataclass
 class TableFolder:
     path: Path
     game: Senet
     about: About
 
+    def __post_init__(self) -> None:
+        self.index, self.groups = layout_of(self.game)
+
     @staticmethod
     def open(path: Path) -> "TableFolder":
         file = path / ABOUT_FILE
         try:
             stored = read_header(file.read_bytes(), file, "table", FORMAT_VERSION)
-            about = validated(About, stored)
+            about = validated(AboutFormat1 if stored["version"] == 1 else About, stored)
             return TableFolder(path, Senet(**about.game.options), about)
         except OSError:
             raise InputError(f"there is no table in {path}; `folkzoo solve` makes one") from None
@@ -62,23 +86,57 @@ class TableFolder:
 
     @property
     def is_finished(self) -> bool:
-        return len(self.about.residuals) == 2 * self.game.options.pieces - 1
+        if isinstance(self.about, AboutFormat1):
+            return len(self.about.residuals) == 2 * self.game.options.pieces - 1
+        return len(self.about.groups) == len(self.groups)
+
+    @property
+    def residual(self) -> float:
+        if isinstance(self.about, AboutFormat1):
+            return max(self.about.residuals, default=0.0)
+        return max((group.residual for group in self.about.groups), default=0.0)
 
     def save_about(self) -> None:
         stored = header("table", FORMAT_VERSION, **self.about.model_dump())
         write_atomically(self.path / ABOUT_FILE, json.dumps(stored, indent=2) + "\n")
 
-    def mapped(self, mode: Literal["r", "r+"]) -> tuple[Values, "np.memmap[Any, Any]"]:
-        index, file = index_for(self.game), self.path / VALUES_FILE
-        try:
-            if mode == "r+":
-                np.lib.format.open_memmap(file, "r")  # opening to write would pad a short file
-            memory = np.lib.format.open_memmap(file, mode)
-        except (OSError, ValueError, EOFError) as error:
-            raise InputError(f"{file} is a damaged table, or cut short: {error}") from None
-        if memory.shape != (index.layer_starts[-1],) or memory.dtype != np.float32:
-            raise InputError(f"{file} is not the table for {self.game}")
-        return index._replace(results=np.asarray(memory)), memory
+    def create_chances(self) -> None:
+        with atomic_path(self.path / CHANCES_FILE) as draft:
+            np.lib.format.open_memmap(draft, "w+", np.uint16, (self.groups[-1].end,))
+            if hasattr(os, "posix_fallocate"):
+                # Better to find the disk full now than in some hours.
+                with draft.open("r+b") as file:
+                    os.posix_fallocate(file.fileno(), 0, draft.stat().st_size)
+
+    def write_chances(self, group: Group, parts: Iterable[NDArray[np.uint16]]) -> int:
+        """Returns their checksum."""
+        crc32 = 0
+        with (self.path / CHANCES_FILE).open("r+b") as file:
+            file.seek(-2 * (self.groups[-1].end - group.begin), os.SEEK_END)
+            for part in parts:
+                file.write(part.data)
+                crc32 = zlib.crc32(part.data, crc32)
+            file.flush()
+            os.fsync(file.fileno())
+        return crc32
+
+    def chances(self) -> NDArray[np.uint16]:
+        return self._mapped(CHANCES_FILE, np.uint16, self.groups[-1].end)
+
+    def solution(self) -> Solution:
+        """What is finished of it is checked for damage."""
+        if isinstance(self.about, AboutFormat1):
+            return self._format_1_solution(max(self.about.residuals))
+        chances, file = self.chances(), self.path / CHANCES_FILE
+        finished = tuple(
+            (group.begin, group.end) for group in self.groups[: len(self.about.groups)]
+        )
+        status = file.stat()
+        found = _checksums(file.absolute(), finished, (status.st_ino, status.st_ctime_ns))
+        for group, about, crc32 in zip(self.groups, self.about.groups, found):
+            if crc32 != about.crc32:
+                raise self._damage(file, f"the checksum is wrong for {group}")
+        return no_solution()._replace(index=self.index, chances=chances)
 
     def require_rules_of(self, game: AnyGame) -> None:
         """The number of pieces may differ: a smaller table is right for a larger game's endings."""
@@ -88,10 +146,51 @@ class TableFolder:
         if difference := game.difference_from(identity):
             raise InputError(f"{self.path} is a table for {difference}")
 
+    def _format_1_solution(self, residual: float) -> Solution:
+        options = self.game.options
+        layers = empty_layers(options.pieces, options.switches.netting)
+        layers = layers._replace(results=self._mapped(FORMAT_1_FILE, np.float32, layers.starts[-1]))
+        solution = no_solution()._replace(index=empty_index(options.pieces), layers=layers)
+        # It has no checksums, so a sample of positions must agree with their successors.
+        states = random_positions(self.game, _SPOT_CHECKS, np.random.default_rng(0))
+        thrown = successors(states)
+        best = np.fmax.reduce(action_values(solution, thrown.states), axis=1)
+        gaps = np.bincount(thrown.parents, thrown.chances * best) - throwers_results(
+            solution, states
+        )
+        if not np.abs(gaps).max() <= 10 * residual + 1e-5:
+            raise self._damage(self.path / FORMAT_1_FILE, "its values contradict each other")
+        return solution
 
-def load_table(path: Path, game: AnyGame) -> Values:
+    def _mapped(self, name: str, dtype: type, size: int) -> NDArray[Any]:
+        try:
+            memory = np.lib.format.open_memmap(self.path / name, "r")
+        except (OSError, ValueError, EOFError) as error:
+            raise self._damage(self.path / name, str(error)) from None
+        if memory.shape != (size,) or memory.dtype != dtype:
+            raise InputError(f"{self.path / name} is not the table for {self.game}")
+        return np.asarray(memory)
+
+    def _damage(self, file: Path, cause: str) -> InputError:
+        return InputError(f"{file} is a damaged table ({cause}); solve into another folder")
+
+
+def load_table(path: Path, game: AnyGame) -> Solution:
     folder = TableFolder.open(path)
     folder.require_rules_of(game)
     if not folder.is_finished:
         raise InputError(f"{path} is not finished; run the same `folkzoo solve` to carry on")
-    return folder.mapped("r")[0]
+    return folder.solution()
+
+
+@functools.lru_cache(maxsize=8)
+def _checksums(file: Path, spans: tuple[tuple[int, int], ...], edition: object) -> list[int]:
+    """A large table takes seconds to read, so a process reads each edition of it once."""
+    threads, found = usable_cores(), [0] * len(spans)
+
+    def read_share(thread: int, _: int) -> None:
+        for number in range(thread, len(spans), threads):
+            found[number] = zlib.crc32(np.load(file, "r")[slice(*spans[number])].data)
+
+    over_slices(read_share, threads, threads)
+    return found

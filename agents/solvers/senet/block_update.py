@@ -1,0 +1,276 @@
+"""Narrowing the bounds of all positions on one set of occupied squares.
+
+Bounds are on the chance of the side that waits, since after most moves that is the mover. Moves to
+other squares are looked up once. Hits stay on these squares, so they are gone over twice;
+more rounds save no sweeps.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs.compiling import (
+    Flag,
+    Int16,
+    Int32,
+    Int64,
+    Record,
+    Rows,
+    copy_of,
+    dtype_of,
+    has,
+    large_rule,
+    lowest,
+    rule,
+)
+from folkzoo.envs.compiling.lanes import larger_halves, prefetch
+from folkzoo.envs.senet.rules import (
+    REJUVENATION,
+    STICK_WEIGHTS,
+    State,
+    apply_action,
+    legal_actions,
+)
+
+from .bounds import NO_MOVE, WON, for_the_other_side, from_stored, over_throws, width
+from .index import (
+    MUST_LEAVE,
+    Index,
+    block_offset,
+    next_in_rank,
+    offset_of,
+    pinned,
+    sheet_of,
+)
+from .moves import (
+    BUNDLE,
+    THROWS,
+    WIN,
+    Move,
+    Moves,
+    arrange,
+    first_shares,
+    make_room,
+    move_of,
+    no_moves,
+    occupied_after,
+)
+
+_MOST_BLOCKS = 4  # on the same squares: either side throws, with or without a turn owed
+_ROUNDS = 2
+Ints = NDArray[np.int64]
+
+
+class Work(NamedTuple):
+    """What is known while a group is solved."""
+
+    index: Index
+    chances: NDArray[np.uint16]
+    """The table, which has the finished groups."""
+    bounds: Ints
+    places: Ints
+    """By sheet: where it begins in `bounds`, or -1 if it is only in the table."""
+    sheets: Ints
+    """Those of the group."""
+
+
+class _Listed(Record):
+    """A move of the block in hand."""
+
+    first: Int32
+    links: Int32
+    row: Int32
+    sheet: Int16
+    keeps_sticks: Flag
+    offset: Int64  # of the block that it reaches, in that block's sheet
+
+
+class Scratch(NamedTuple):
+    """One thread's. Up to four blocks on the same squares are in hand at once."""
+
+    moves: Moves
+    sheets: Ints
+    starts: Ints
+    hits: Rows
+    """By block."""
+    hit_counts: Ints
+    steps: Rows
+    """One block's moves to other squares."""
+    without_hits: Ints
+    """The mover's best bounds: by block, throw and slot."""
+    with_hits: Ints
+    """The same, for one block."""
+    unpacked: Ints
+
+
+def new_scratch(pieces: int) -> Scratch:
+    slots = math.comb(pieces, pieces // 2)
+    return Scratch(
+        moves=no_moves(pieces),
+        sheets=np.empty(_MOST_BLOCKS, np.int64),
+        starts=np.empty(_MOST_BLOCKS, np.int64),
+        hits=np.empty((_MOST_BLOCKS, THROWS * pieces), dtype_of(_Listed)),
+        hit_counts=np.empty(_MOST_BLOCKS, np.int64),
+        steps=np.empty(THROWS * pieces, dtype_of(_Listed)),
+        without_hits=np.empty(_MOST_BLOCKS * THROWS * slots, np.int64),
+        with_hits=np.empty(THROWS * slots, np.int64),
+        unpacked=np.empty(slots, np.int64),
+    )
+
+
+@rule
+def update(work: Work, scratch: Scratch, state: State, occupied: int, enough: int) -> int:
+    """Returns the most that a pair of bounds narrowed. If all are within `enough`, none does."""
+    blocks = widest = 0
+    must_leave = has(occupied, REJUVENATION) and not work.index.waits_on_26
+    for sheet in work.sheets:
+        pins = pinned(work.index, sheet)
+        if occupied & pins == pins and (sheet & MUST_LEAVE != 0) == must_leave:
+            start = work.places[sheet] + block_offset(work.index, sheet, occupied)
+            scratch.sheets[blocks], scratch.starts[blocks] = sheet, start
+            for at in range(np.uint64(start), np.uint64(start + work.index.slots[sheet])):
+                widest = max(widest, width(work.bounds[at]))
+            blocks += 1
+    if widest <= enough:
+        return 0
+
+    make_room(scratch.moves, scratch.hits.size * (len(scratch.unpacked) + BUNDLE))
+    hits = total = 0
+    for block in range(blocks):
+        _take_steps(work, scratch, block, _list_moves(work, scratch, state, block, occupied))
+        hits += scratch.hit_counts[block]
+    for turn in range(_ROUNDS if hits else 1):
+        narrowed = 0
+        for block in range(blocks):
+            narrowed = max(narrowed, _back_up(work, scratch, state, block, occupied, turn == 0))
+        total += narrowed
+    return total
+
+
+@rule
+def _list_moves(work: Work, scratch: Scratch, state: State, block: int, occupied: int) -> int:
+    """Fills `hits` and `steps`, and returns the number of steps."""
+    index, sheet = work.index, scratch.sheets[block]
+    hits, steps, origins = 0, 0, occupied
+    while origins:
+        origin = lowest(origins)
+        origins &= origins - 1
+        for throw in range(1, THROWS + 1):
+            move = move_of(scratch.moves, index, state, sheet, occupied, origin, throw)
+            row = (throw - 1) * index.slots[sheet]
+            offset = block_offset(index, move.sheet, occupied_after(move, occupied, origin))
+            # It is written to both lists and counted in one, since no branch here is predictable.
+            _note(scratch.hits[block, np.uint64(hits)], move, row, offset)
+            _note(scratch.steps[np.uint64(steps)], move, row, offset)
+            hits += (move.links > 0) & (move.step == 0)
+            steps += (move.links > 0) & (move.step != 0)
+    scratch.hit_counts[block] = hits
+    return steps
+
+
+@rule
+def _note(listed: _Listed, move: Move, row: int, offset: int) -> None:
+    listed.first, listed.links, listed.sheet = move.first, move.links, move.sheet
+    listed.keeps_sticks, listed.row, listed.offset = move.keeps_sticks, row, offset
+
+
+@rule
+def _take_steps(work: Work, scratch: Scratch, block: int, steps: int) -> None:
+    index, best, moves = work.index, scratch.without_hits, scratch.moves
+    first_row = block * len(scratch.with_hits)
+    for at in range(np.uint64(THROWS * index.slots[scratch.sheets[block]])):
+        best[np.uint64(first_row) + at] = NO_MOVE
+    for number in range(np.uint64(steps)):
+        step = scratch.steps[number]
+        place, slots = work.places[step.sheet], index.slots[step.sheet]
+        if place >= 0:
+            _take_better(best, first_row, moves, step, work.bounds, place + step.offset)
+            # The next block will most likely make this move too, and reach the block before.
+            at = place + step.offset - slots
+            while at < place + step.offset:
+                prefetch(work.bounds, at)
+                at += 8
+        elif step.sheet == WIN:
+            best[first_row + step.row + moves.origins[step.first]] = WON
+        else:
+            stored = np.uint64(index.starts[step.sheet] + step.offset)
+            for slot in range(np.uint64(slots)):
+                scratch.unpacked[slot] = from_stored(work.chances[stored + slot])
+            _take_better(best, first_row, moves, step, scratch.unpacked, 0)
+
+
+@rule
+def _take_better(
+    best: Ints, first_row: int, moves: Moves, move: _Listed, bounds: Ints, start: int
+) -> None:
+    # Unsigned indices spare the test for a negative one, in the loops that take most of the time.
+    here, there = np.uint64(first_row + move.row), np.uint64(start)
+    link, end, keeps_sticks = move.first, move.first + move.links, move.keeps_sticks
+    while link < end:
+        for ahead in range(BUNDLE):
+            slot = here + moves.origins[np.uint64(link + ahead)]
+            reached = bounds[there + moves.targets[np.uint64(link + ahead)]]
+            reached = for_the_other_side(reached) if keeps_sticks else reached
+            best[slot] = larger_halves(best[slot], reached)
+        link += BUNDLE
+
+
+@rule
+def _back_up(
+    work: Work, scratch: Scratch, state: State, block: int, occupied: int, is_first: bool
+) -> int:
+    """One round of Bellman's equation. Returns the most that a pair of bounds narrowed."""
+    slots, best = work.index.slots[scratch.sheets[block]], scratch.with_hits
+    first_row, any_bits = np.uint64(block * len(best)), 0
+    for at in range(np.uint64(THROWS * slots)):
+        best[at] = scratch.without_hits[first_row + at]
+    for number in range(np.uint64(scratch.hit_counts[block])):
+        hit = scratch.hits[block, number]
+        _take_better(best, 0, scratch.moves, hit, work.bounds, work.places[hit.sheet] + hit.offset)
+    for at in range(np.uint64(THROWS * slots * is_first)):
+        any_bits |= best[at]
+    if any_bits == NO_MOVE:
+        _retreat_or_pass(work, scratch, state, block, occupied)
+
+    first, narrowed = np.uint64(scratch.starts[block]), 0
+    for slot in range(np.uint64(slots)):
+        weighted = 0
+        for throw in range(THROWS):
+            weighted += STICK_WEIGHTS[throw] * best[np.uint64(throw * slots) + slot]
+        bounds = for_the_other_side(over_throws(weighted))
+        narrowed = max(narrowed, width(work.bounds[first + slot]) - width(bounds))
+        work.bounds[first + slot] = bounds
+    return narrowed
+
+
+@large_rule
+def _retreat_or_pass(work: Work, scratch: Scratch, state: State, block: int, occupied: int) -> None:
+    """Few slots have no forward move, so the rules are asked about each."""
+    index, sheet = work.index, scratch.sheets[block]
+    slots, shares = index.slots[sheet], first_shares(index, sheet)
+    for slot in range(slots):
+        for throw in range(1, THROWS + 1):
+            at = (throw - 1) * slots + slot
+            if scratch.with_hits[at] == NO_MOVE:
+                arrange(state, index, sheet, occupied, shares, throw)
+                best = scratch.with_hits[at] = best_move(work, state)
+                scratch.without_hits[block * len(scratch.with_hits) + at] = best
+        shares = next_in_rank(shares)
+
+
+@rule
+def best_move(work: Work, state: State) -> int:
+    """The mover's bounds, where no move ends the game or leaves the group."""
+    best, legal = NO_MOVE, legal_actions(state)
+    while legal:
+        after = copy_of(state)
+        apply_action(after, lowest(legal))
+        legal &= legal - 1
+        sheet = sheet_of(work.index, after)
+        reached = work.bounds[work.places[sheet] + offset_of(work.index, sheet, after)]
+        best = larger_halves(
+            best, for_the_other_side(reached) if after.turn == state.turn else reached
+        )
+    return best
