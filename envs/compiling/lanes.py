@@ -1,9 +1,10 @@
-"""Short vectors of float32 that stay in the processor's registers.
+"""Short vectors that stay in the processor's registers.
 
 LLVM vectorises a simple loop well, but keeps its sums in memory. A matrix product is several times
 faster when they are not. Each lane is computed on its own, so the width changes no result.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else 
 LANES = 16 if "+avx512f" in _FEATURES else 8
 _ALIGNMENT = 64
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_PAIR = ir.VectorType(ir.IntType(32), 2)
+_SWAP = _PAIR([1, 0])
 
 
 class _LanesType(types.Type):
@@ -123,20 +126,28 @@ def relu(lanes: Lanes) -> Lanes:
     return np.maximum(lanes, 0)
 
 
-def _larger_halves(typing_context: Any, one: Any, other: Any) -> Any:
+def _on_halves(emit: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first, second = (builder.bitcast(arg, ir.VectorType(ir.IntType(32), 2)) for arg in args)
-        larger = builder.select(builder.icmp_signed(">", first, second), first, second)
-        return builder.bitcast(larger, ir.IntType(64))
+        pairs = (builder.bitcast(arg, _PAIR) for arg in args)
+        return builder.bitcast(emit(builder, *pairs), ir.IntType(64))
 
-    return types.int64(types.int64, types.int64), generate
+    return lambda typing_context, one, other: (types.int64(types.int64, types.int64), generate)
 
 
-@primitive(_larger_halves)
+def _halves(number: int) -> NDArray[np.int32]:
+    return np.array([number], np.int64).view(np.int32)
+
+
+@primitive(_on_halves(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b)))
 def larger_halves(one: int, other: int) -> int:
     """Each number is two int32s side by side, and the result has the larger of each."""
-    halves = np.array([one, other], np.int64).view(np.int32).reshape(2, 2)
-    return int(halves.max(axis=0).view(np.int64)[0])
+    return int(np.maximum(_halves(one), _halves(other)).view(np.int64)[0])
+
+
+@primitive(_on_halves(lambda builder, a, b: builder.sub(a, builder.shuffle_vector(b, b, _SWAP))))
+def less_swapped_halves(one: int, other: int) -> int:
+    """Each half of `one`, less the opposite half of `other`."""
+    return int((_halves(one) - _halves(other)[::-1]).view(np.int64)[0])
 
 
 def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:

@@ -18,6 +18,7 @@ from folkzoo.envs.compiling import (
     Int64,
     Record,
     Rows,
+    bit,
     copy_of,
     dtype_of,
     has,
@@ -25,7 +26,7 @@ from folkzoo.envs.compiling import (
     lowest,
     rule,
 )
-from folkzoo.envs.compiling.lanes import larger_halves, prefetch
+from folkzoo.envs.compiling.lanes import larger_halves, less_swapped_halves, prefetch
 from folkzoo.envs.senet.rules import (
     REJUVENATION,
     STICK_WEIGHTS,
@@ -48,12 +49,13 @@ from .moves import (
     BUNDLE,
     THROWS,
     WIN,
-    Move,
     Moves,
     arrange,
+    ask_the_rules,
+    case_of,
+    first_case,
     first_shares,
     make_room,
-    move_of,
     no_moves,
     occupied_after,
 )
@@ -93,11 +95,9 @@ class Scratch(NamedTuple):
     moves: Moves
     sheets: Ints
     starts: Ints
-    hits: Rows
-    """By block."""
+    listed: Rows
+    """By block: its hits, and its *steps*, which are the moves to other squares."""
     hit_counts: Ints
-    steps: Rows
-    """One block's moves to other squares."""
     without_hits: Ints
     """The mover's best bounds: by block, throw and slot."""
     with_hits: Ints
@@ -111,9 +111,8 @@ def new_scratch(pieces: int) -> Scratch:
         moves=no_moves(pieces),
         sheets=np.empty(_MOST_BLOCKS, np.int64),
         starts=np.empty(_MOST_BLOCKS, np.int64),
-        hits=np.empty((_MOST_BLOCKS, THROWS * pieces), dtype_of(_Listed)),
+        listed=np.empty((_MOST_BLOCKS, THROWS * pieces), dtype_of(_Listed)),
         hit_counts=np.empty(_MOST_BLOCKS, np.int64),
-        steps=np.empty(THROWS * pieces, dtype_of(_Listed)),
         without_hits=np.empty(_MOST_BLOCKS * THROWS * slots, np.int64),
         with_hits=np.empty(THROWS * slots, np.int64),
         unpacked=np.empty(slots, np.int64),
@@ -136,7 +135,7 @@ def update(work: Work, scratch: Scratch, state: State, occupied: int, enough: in
     if widest <= enough:
         return 0
 
-    make_room(scratch.moves, scratch.hits.size * (len(scratch.unpacked) + BUNDLE))
+    make_room(scratch.moves, scratch.listed.size * (len(scratch.unpacked) + BUNDLE))
     hits = total = 0
     for block in range(blocks):
         _take_steps(work, scratch, block, _list_moves(work, scratch, state, block, occupied))
@@ -151,39 +150,42 @@ def update(work: Work, scratch: Scratch, state: State, occupied: int, enough: in
 
 @rule
 def _list_moves(work: Work, scratch: Scratch, state: State, block: int, occupied: int) -> int:
-    """Fills `hits` and `steps`, and returns the number of steps."""
-    index, sheet = work.index, scratch.sheets[block]
-    hits, steps, origins = 0, 0, occupied
+    """Lists the hits from the front and the steps from the back. Returns where those begin."""
+    index, sheet, listed = work.index, scratch.sheets[block], scratch.listed[block]
+    hits, first_step, slots = 0, len(listed), index.slots[sheet]
+    origins = bit(REJUVENATION) if sheet & MUST_LEAVE else occupied
+    cases = first_case(index, sheet, occupied)
     while origins:
         origin = lowest(origins)
         origins &= origins - 1
         for throw in range(1, THROWS + 1):
-            move = move_of(scratch.moves, index, state, sheet, occupied, origin, throw)
-            row = (throw - 1) * index.slots[sheet]
+            move = scratch.moves.known[np.uint64(cases + case_of(state, occupied, origin, throw))]
+            if move.first == 0:
+                ask_the_rules(scratch.moves, move, index, state, sheet, occupied, origin, throw)
+            # No branch here could be predicted, so even a move that nobody can make is written.
+            is_hit, is_possible = move.step == 0, move.links > 0
             offset = block_offset(index, move.sheet, occupied_after(move, occupied, origin))
-            # It is written to both lists and counted in one, since no branch here is predictable.
-            _note(scratch.hits[block, np.uint64(hits)], move, row, offset)
-            _note(scratch.steps[np.uint64(steps)], move, row, offset)
-            hits += (move.links > 0) & (move.step == 0)
-            steps += (move.links > 0) & (move.step != 0)
+            entry = listed[np.uint64(hits if is_hit else first_step - 1)]
+            entry.first, entry.links, entry.sheet = move.first, move.links, move.sheet
+            entry.keeps_sticks, entry.row, entry.offset = (
+                move.keeps_sticks,
+                (throw - 1) * slots,
+                offset,
+            )
+            hits += is_possible & is_hit
+            first_step -= is_possible & (not is_hit)
     scratch.hit_counts[block] = hits
-    return steps
+    return first_step
 
 
 @rule
-def _note(listed: _Listed, move: Move, row: int, offset: int) -> None:
-    listed.first, listed.links, listed.sheet = move.first, move.links, move.sheet
-    listed.keeps_sticks, listed.row, listed.offset = move.keeps_sticks, row, offset
-
-
-@rule
-def _take_steps(work: Work, scratch: Scratch, block: int, steps: int) -> None:
+def _take_steps(work: Work, scratch: Scratch, block: int, first_step: int) -> None:
     index, best, moves = work.index, scratch.without_hits, scratch.moves
     first_row = block * len(scratch.with_hits)
     for at in range(np.uint64(THROWS * index.slots[scratch.sheets[block]])):
         best[np.uint64(first_row) + at] = NO_MOVE
-    for number in range(np.uint64(steps)):
-        step = scratch.steps[number]
+    for number in range(np.uint64(first_step), np.uint64(scratch.listed.shape[1])):
+        step = scratch.listed[block, number]
         place, slots = work.places[step.sheet], index.slots[step.sheet]
         if place >= 0:
             _take_better(best, first_row, moves, step, work.bounds, place + step.offset)
@@ -212,7 +214,7 @@ def _take_better(
         for ahead in range(BUNDLE):
             slot = here + moves.origins[np.uint64(link + ahead)]
             reached = bounds[there + moves.targets[np.uint64(link + ahead)]]
-            reached = for_the_other_side(reached) if keeps_sticks else reached
+            reached = less_swapped_halves(WON, reached) if keeps_sticks else reached
             best[slot] = larger_halves(best[slot], reached)
         link += BUNDLE
 
@@ -227,7 +229,7 @@ def _back_up(
     for at in range(np.uint64(THROWS * slots)):
         best[at] = scratch.without_hits[first_row + at]
     for number in range(np.uint64(scratch.hit_counts[block])):
-        hit = scratch.hits[block, number]
+        hit = scratch.listed[block, number]
         _take_better(best, 0, scratch.moves, hit, work.bounds, work.places[hit.sheet] + hit.offset)
     for at in range(np.uint64(THROWS * slots * is_first)):
         any_bits |= best[at]

@@ -41,13 +41,14 @@ from folkzoo.envs.senet.rules import (
     rebirth_square,
 )
 
-from .index import OWED, Index, next_in_rank, pinned, sheet_of, slot_of, throwers_in
+from .index import MUST_LEAVE, OWED, Index, next_in_rank, pinned, sheet_of, slot_of, throwers_in
 
 THROWS = len(STICK_WEIGHTS)
-KINDS_OF_SHEET = 8  # in a group: who throws, `OWED` and `MUST_LEAVE`
+_KINDS_OF_SHEET = 8  # in a group: who throws, `OWED` and `MUST_LEAVE`
 BUNDLE = 4  # links are followed so many at a time, and some are repeated to fill the last bundle
 WIN = 0  # in place of a sheet; none has this number
-_WINDOWS = 2 << THROWS + 1
+_PLACES, _WINDOWS = 2 * 7, 2 << THROWS + 1
+_CASES = OFF * _PLACES * _WINDOWS
 # A move that ends elsewhere is the same all along the track.
 _SPECIAL_TARGETS = bit(REBIRTH) | bit(NETTING) | -bit(REJUVENATION)
 _LINKS = 1 << 23
@@ -73,7 +74,7 @@ class Moves(NamedTuple):
 
 def no_moves(pieces: int) -> Moves:
     """For so many pieces in all. Little of this memory is ever touched."""
-    known = np.zeros((pieces + 1, KINDS_OF_SHEET, OFF, pieces + 1, _WINDOWS), dtype_of(Move))
+    known = np.zeros((pieces + 1) * _KINDS_OF_SHEET * _CASES, dtype_of(Move))
     origins, targets = np.empty((2, _LINKS), np.uint16)
     return Moves(known, origins, targets, np.ones(1, np.int64))
 
@@ -81,31 +82,30 @@ def no_moves(pieces: int) -> Moves:
 @rule
 def make_room(moves: Moves, links: int) -> None:
     if moves.used[0] + links > len(moves.origins):
-        for case in np.ndindex(moves.known.shape):
+        for case in range(len(moves.known)):
             moves.known[case].first = 0
         moves.used[0] = 1
 
 
 @rule
-def move_of(
-    moves: Moves, index: Index, state: State, sheet: int, occupied: int, origin: int, throw: int
-) -> Move:
-    """`state` has the game's options, and is scratch."""
+def first_case(index: Index, sheet: int, occupied: int) -> int:
+    """With `case_of`, it says where in `known` a move is."""
+    place_of_16 = count(occupied & (bit(NETTING) - 1)) * has(pinned(index, sheet), NETTING)
+    has_fewer = 2 * throwers_in(sheet) < count(occupied)
+    return (place_of_16 * _KINDS_OF_SHEET + 4 * has_fewer + (sheet & (OWED | MUST_LEAVE))) * _CASES
+
+
+@rule
+def case_of(state: State, occupied: int, origin: int, throw: int) -> int:
     if origin < REJUVENATION:
         square = origin * has(_SPECIAL_TARGETS | state.safe_squares, origin + throw)
         # What stands behind the target matters only to a hit.
         seen = bit(throw + has(occupied, origin + throw)) - 1
-        window, ordered = bit(throw + 1) | occupied >> origin + 1 & seen, origin
+        window, placed = bit(throw + 1) | occupied >> origin + 1 & seen, origin
     else:
-        square, ordered = origin, rebirth_square(occupied)
-        window = throw << 4 | ordered
-    place = count(occupied & (bit(ordered) - 1))
-    place_of_16 = count(occupied & (bit(NETTING) - 1)) * has(pinned(index, sheet), NETTING)
-    kind = sheet & 3 | (2 * throwers_in(sheet) < count(occupied)) << 2
-    move: Move = moves.known[place_of_16, kind, np.uint64(square), place, np.uint64(window)]
-    if move.first == 0:
-        _ask_the_rules(moves, move, index, state, sheet, occupied, origin, throw)
-    return move
+        square, placed = origin, rebirth_square(occupied)
+        window = throw << 4 | placed
+    return (square * _PLACES + count(occupied & (bit(placed) - 1))) * _WINDOWS + window
 
 
 @rule
@@ -128,7 +128,7 @@ def arrange(state: State, index: Index, sheet: int, occupied: int, shares: int, 
 
 
 @large_rule
-def _ask_the_rules(
+def ask_the_rules(
     moves: Moves,
     move: Move,
     index: Index,
@@ -138,6 +138,7 @@ def _ask_the_rules(
     origin: int,
     throw: int,
 ) -> None:
+    """Fill in `move`. `state` has the game's options, and is scratch."""
     move.first, move.links = moves.used[0], 0
     shares = first_shares(index, sheet)
     for slot in range(index.slots[sheet]):
