@@ -3,12 +3,13 @@
 from .adapters.seat_env import SeatEnv
 from .adapters.text_agent import TextAgent, TextSettings
 from .adapters.vector_env import SeatVectorEnv
-from .base import Agent, Decision, SimpleAgent
+from .base import Agent, Analysis, Decision, SimpleAgent
 from .bot import Bot, make_bot
 from .specs import make_agent
 
 __all__ = [
     "Agent",
+    "Analysis",
     "Bot",
     "Decision",
     "SeatEnv",

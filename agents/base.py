@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,17 @@ from folkzoo.envs.registry import GameLike
 from folkzoo.envs.specs.grammar import write_spec
 from folkzoo.envs.specs.user_code import name_of
 from folkzoo.envs.validation import Settings, validated
+
+
+class Analysis(NamedTuple):
+    """What an agent has found out about each move. Every array is [rows, actions]."""
+
+    values: NDArray[np.float64]
+    """The mover's expected reward in the rest of the deal; NaN if illegal or unknown."""
+    visits: NDArray[np.int64]
+    """How often each move was tried."""
+    errors: NDArray[np.float64]
+    """The standard error of each value, from sampling alone; NaN if unknown."""
 
 
 class Agent(ABC):
@@ -64,6 +75,13 @@ class Agent(ABC):
     def values(self, view: View) -> NDArray[np.float64] | None:
         """[rows, actions]: the mover's expected reward after each move; NaN where unknown."""
         return None
+
+    def analyse(self, view: View) -> Analysis | None:
+        """Each move's value, visits and error. The default has `values`, if there are any."""
+        if (values := self.values(view)) is None:
+            return None
+        values = np.asarray(values, float)
+        return Analysis(values, np.zeros(values.shape, np.int64), np.full(values.shape, np.nan))
 
 
 class GreedyAgent(Agent):

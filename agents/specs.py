@@ -1,7 +1,5 @@
 """From a spec to an agent: a built-in name, a model or run folder, or a user's class."""
 
-from pathlib import Path
-
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
@@ -10,6 +8,7 @@ from folkzoo.envs.specs.job import built_once
 from folkzoo.envs.specs.objects import Spec, as_spec, code_of, target_of
 from folkzoo.envs.specs.source_files import describe_failure
 from folkzoo.envs.specs.user_code import split_code_name
+from folkzoo.envs.system.paths import is_there
 from folkzoo.envs.validation import SettingError, normal_name, unknown
 
 from .adapters.openspiel_bots import OpenSpielIsmcts, OpenSpielMcts
@@ -94,7 +93,4 @@ def _build(spec: str, game: AnyGame) -> Agent:
 def _is_path(name: str) -> bool:
     if ".py:" in name or not name:
         return False
-    try:
-        return "/" in name or name.endswith(".safetensors") or Path(name).exists()
-    except (OSError, ValueError):
-        return False
+    return "/" in name or name.endswith(".safetensors") or is_there(name)

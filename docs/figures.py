@@ -1,6 +1,7 @@
 """Draws the pictures in docs/images: `python docs/figures.py NAME [DIR ...]`.
 
-NAME is one of the functions here. `beliefs` and `self_play` only print their figures.
+NAME is one of the functions here. `beliefs` and `self_play` only print their figures, and
+`positions` writes a file of the package.
 """
 
 import json
@@ -13,9 +14,11 @@ from PIL import Image
 from folkzoo.agents import make_agent, make_bot
 from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.search.beliefs import believed_worlds
+from folkzoo.agents.solvers.senet.positions import SHIPPED, save_positions
 from folkzoo.envs import make_env, make_game, make_matches
 from folkzoo.experiments import load_config, play_arena
-from folkzoo.experiments.arena.totals import mean_of, ratio_of
+from folkzoo.experiments.analysis.grading import benchmark_for
+from folkzoo.experiments.arena.intervals import mean_of, ratio_of
 from folkzoo.experiments.reports.charts import draw_band, learning_curves, panels, save_chart
 from folkzoo.experiments.reports.printing import duration_text, interval_text
 
@@ -46,7 +49,7 @@ def budget():
     figure, row = panels(list(BUDGETS), "seconds per move", "per game against heuristic")
     for axes, (name, (deals, searches)) in zip(row, BUDGETS.items()):
         game = make_game(name)
-        for setting, budgets in searches.items():
+        for line, (setting, budgets) in enumerate(searches.items()):
             points, times = [], []
             for size in budgets:
                 spec = f"{setting}={size}"
@@ -56,16 +59,22 @@ def budget():
                 points.append(results["agents"][0])
                 times.append(results["seconds_per_move"][spec])
                 print(name, spec, interval_text(points[-1]), duration_text(times[-1]), flush=True)
-            draw_band(axes, times, points, setting.partition(":")[0])
+            draw_band(axes, times, points, setting.partition(":")[0], line)
         axes.set(xscale="log", title=f"{name}, in {game.unit}")
         axes.legend(loc="lower right")
     save_chart(figure, IMAGES / "budget.png")
 
 
+def positions(table):
+    """Draws the shipped `exact_positions` from a table of Senet's default rules."""
+    game = make_game("senet")
+    save_positions(SHIPPED, game, benchmark_for(game, table))
+
+
 def league(folder):
     """The learning curves of a finished `study_league` run."""
     results = json.loads(Path(folder, "results.json").read_text())
-    curves = {group["name"]: group["curve"] for group in results["groups"]}
+    curves = {group["name"]: group for group in results["groups"]}
     save_chart(learning_curves(curves, results["unit"]), IMAGES / "league.png")
 
 
@@ -74,7 +83,7 @@ def learners(*folders):
     figure, (axes,) = panels(
         [""], "seconds of training on one core", "blocks per game against heuristic"
     )
-    for folder in folders:
+    for number, folder in enumerate(folders):
         name = load_config(Path(folder, "config.yaml")).train.algorithm
         curves = []
         for log in sorted(Path(folder).glob("runs/*/metrics.jsonl")):
@@ -84,7 +93,7 @@ def learners(*folders):
             ]
             curves.append(points[1:])  # the first is of the untrained network
         seconds, results = np.transpose(curves)
-        draw_band(axes, seconds.mean(axis=1), [mean_of(seeds) for seeds in results], name)
+        draw_band(axes, seconds.mean(axis=1), [mean_of(seeds) for seeds in results], name, number)
         print(name, f"{seconds[-1].mean():.0f} s")
     axes.legend(loc="lower right")
     save_chart(figure, IMAGES / "learners.png")
@@ -144,5 +153,5 @@ def self_play(deals=1_000_000):
 
 
 if __name__ == "__main__":
-    makers = (table, budget, league, learners, beliefs, self_play)
+    makers = (table, budget, positions, league, learners, beliefs, self_play)
     {maker.__name__: maker for maker in makers}[sys.argv[1]](*sys.argv[2:])

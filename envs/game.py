@@ -195,6 +195,14 @@ class Game(ABC, Generic[OptionsT, StateT]):
         """The start for reset options that hold some of `start_keys`."""
         raise NotImplementedError
 
+    def views_from(self, told: Mapping[str, Any]) -> Rows:
+        """For `advise`: the mover's view, from what a player types; or several that fit equally."""
+        raise InputError(f"{self.name} cannot read a typed position; give advise() a State")
+
+    def holders(self, view: StateT, worlds: Rows) -> dict[str, NDArray[np.int64]]:
+        """For `advise`: by the name of each unseen card, the seat that has it in each world."""
+        return {}
+
     def position(self, state: StateT) -> dict[str, Any]:
         """The state in the form that `start_from` takes, for games that can start anywhere."""
         raise NotImplementedError(f"{self.name} starts from a deal, not from a position")

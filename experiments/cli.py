@@ -7,7 +7,7 @@ import typer
 
 import folkzoo
 
-from .commands import experiments, games, measuring
+from .commands import experiments, games, judging, measuring
 
 app = typer.Typer(
     help="Game AI research on Grasobern, Bauernfangen and Senet.",
@@ -21,10 +21,14 @@ for command in (
     experiments.check,
     experiments.resume,
     experiments.report,
+    experiments.compare,
     measuring.arena,
     measuring.exploit,
     measuring.solve,
     measuring.bench,
+    judging.advise,
+    judging.review,
+    judging.grade,
     games.play,
     games.replay,
     games.export,

@@ -51,6 +51,7 @@ def test_only_catalogues_and_a_games_own_tools_import_it():
         "agents.heuristics",
         "agents.networks.suits",
         "agents.search",
+        "agents.solvers",
         "agents.solvers.open_cards",
     }
     tools = {"agents.search.expectimax", "experiments.commands.measuring"}

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field
 
-from folkzoo.envs import InputError
+from folkzoo.envs import InputError, View
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import Real, Settings, Whole
 
-from ..base import Decision, SimpleAgent
+from ..base import Analysis, Decision, SimpleAgent
 
 
 class BotSettings(Settings):
@@ -35,14 +35,33 @@ class _OpenSpielBot(SimpleAgent):
     @abstractmethod
     def make_bot(self, evaluator: Any, rng: np.random.RandomState) -> Any: ...
 
+    @abstractmethod
+    def root_moves(self, bot: Any, state: Any) -> dict[int, tuple[int, float]]:
+        """After a search: each move's visits, and the sum of their returns."""
+
     def choose(self, decision: Decision) -> int:
+        bot, state = self._seated(decision)
+        return int(bot.step(state))
+
+    def analyse(self, view: View) -> Analysis:
+        """The bots keep no squares, so errors are unknown."""
+        visits, totals = np.zeros((2, *view.action_mask.shape))
+        for row in range(len(view)):
+            bot, state = self._seated(Decision(view, row))
+            so_far = state.returns()[state.current_player()]
+            for action, (tries, total) in self.root_moves(bot, state).items():
+                visits[row, action], totals[row, action] = tries, total - tries * so_far
+        values = totals / np.where(visits > 0, visits, np.nan)
+        return Analysis(values, visits.astype(np.int64), np.full(values.shape, np.nan))
+
+    def _seated(self, decision: Decision) -> tuple[Any, Any]:
         from open_spiel.python.algorithms.mcts import RandomRolloutEvaluator
 
         rng = np.random.RandomState(decision.rng.integers(2**32))
         # The bot starts from a determinization, never from the true cards.
         world = decision.view[decision.row : decision.row + 1].sample_worlds(1)[0]
-        state = self.spiel_game.state_for_search(world)
-        return int(self.make_bot(RandomRolloutEvaluator(1, rng), rng).step(state))
+        bot = self.make_bot(RandomRolloutEvaluator(1, rng), rng)
+        return bot, self.spiel_game.state_for_search(world)
 
 
 class OpenSpielMcts(_OpenSpielBot):
@@ -59,6 +78,10 @@ class OpenSpielMcts(_OpenSpielBot):
         budget = self.settings.exploration, self.settings.iterations
         return MCTSBot(self.spiel_game, *budget, evaluator, solve=False, random_state=rng)
 
+    def root_moves(self, bot: Any, state: Any) -> dict[int, tuple[int, float]]:
+        children = bot.mcts_search(state).children
+        return {child.action: (child.explore_count, child.total_reward) for child in children}
+
 
 class OpenSpielIsmcts(_OpenSpielBot):
     """OpenSpiel's Python IS-MCTS."""
@@ -72,3 +95,8 @@ class OpenSpielIsmcts(_OpenSpielBot):
             lambda state, seat: state.resample_from_infostate(seat, rng.random_sample)
         )
         return bot
+
+    def root_moves(self, bot: Any, state: Any) -> dict[int, tuple[int, float]]:
+        bot.run_search(state)
+        children = {} if len(state.legal_actions()) == 1 else bot.lookup_node(state).child_info
+        return {action: (child.visits, child.return_sum) for action, child in children.items()}

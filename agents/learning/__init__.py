@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .algorithms.base import Algorithm, Minibatch
     from .algorithms.branching import Branching
+    from .algorithms.distillation import Distillation
     from .algorithms.dmc import DMC
     from .algorithms.imitation import Imitation
     from .algorithms.ppo import PPO
@@ -20,6 +21,7 @@ __all__ = [
     "TD",
     "Algorithm",
     "Branching",
+    "Distillation",
     "Experience",
     "Imitation",
     "Minibatch",
@@ -32,6 +34,7 @@ _MODULES = {
     "Algorithm": ".algorithms.base",
     "Branching": ".algorithms.branching",
     "DMC": ".algorithms.dmc",
+    "Distillation": ".algorithms.distillation",
     "Experience": ".experience",
     "Imitation": ".algorithms.imitation",
     "Minibatch": ".algorithms.base",

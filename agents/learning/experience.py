@@ -45,7 +45,7 @@ class Experience:
     final_states: Rows
     """[games]"""
     advice: NDArray[np.float32]
-    """[decisions, actions]: a teacher's policy. Without a teacher it has no columns."""
+    """[decisions, actions]: a teacher's policy, or its values. Without one it has no columns."""
 
     def __len__(self) -> int:
         return len(self.actions)

@@ -1,22 +1,26 @@
 """One share of an update's games, as a task that any worker can run."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from folkzoo.envs import InputError
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.drivers.view import view_of
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import spawn_keys
 
-from ..base import Agent, certain
+from ..base import Agent
 from ..networks.agent import NetworkAgent
 from ..networks.model import Model
-from ..referee.checked_answers import ask_actions, ask_probabilities
+from ..referee.checked_answers import ask_policy, ask_values
 from ..referee.turns import turns
 from ..specs import shared_agent
 from .experience import LEARNER, Experience, collect
+
+AdviceKind = Literal["policy", "values"]
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Rollouts:
     keeps_forced_moves: bool
     opponents: list[Model | str]
     teacher: str | None
+    advice_kind: AdviceKind
     lineups: NDArray[np.int64]
     deal_keys: NDArray[np.int64]
     choice_keys: NDArray[np.int64]
@@ -56,9 +61,9 @@ def play_rollouts(task: Rollouts) -> Experience:
     places_in_game = rows - np.searchsorted(experience.games, experience.games)
     keys = spawn_keys(task.choice_keys[experience.games], -1 - places_in_game)
     view = view_of(game, experience.states, rows, keys, sees_all=teacher.sees_all)
-    advice = ask_probabilities(teacher, view)
+    advice = (ask_policy if task.advice_kind == "policy" else ask_values)(teacher, view)
     if advice is None:
-        advice = certain(ask_actions(teacher, view), game.num_actions)
+        raise InputError(f"the teacher {task.teacher} gives no values of moves; try imitate")
     return replace(experience, advice=advice.astype(np.float32))
 
 

@@ -1,6 +1,7 @@
 """The `train` section of a config. Importing it does not import torch."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, Self
 
@@ -75,7 +76,7 @@ class TrainSettings(Settings):
     )
 
     algorithm: Annotated[SpecField, AfterValidator(parts.checked_algorithm)] = "ppo"
-    """ppo, branching, dmc (Deep Monte Carlo), td (TD(λ)), imitate, or the spec of your own."""
+    """ppo, branching, dmc (Deep Monte Carlo), td (TD(λ)), imitate, distil, or a spec of yours."""
     network: Annotated[SpecField, AfterValidator(parts.checked_network)] = "mlp"
     """mlp, suits (for trick games), or the spec of a torch module."""
     encoder: Annotated[SpecField, AfterValidator(parts.checked_encoder)] | None = None
@@ -115,7 +116,7 @@ class TrainSettings(Settings):
     stake_power: Share = 0.5
     """PPO: errors are divided by the deal's stakes to this power. Only Grasobern's stakes vary."""
     epsilon: Share = 0.05
-    """branching, dmc and td: the chance of a random move in training."""
+    """branching, dmc, td and distil: the chance of a random move in training."""
     branch_share: Annotated[Real, Field(gt=0, le=1)] = 0.3
     """branching: about this share of the decisions is played out, close calls first."""
     branch_horizon: Annotated[Whole, Field(ge=1)] = 10
@@ -125,7 +126,7 @@ class TrainSettings(Settings):
     final_bid_share: Share = 0.02
     """branching: that share at the end, reached in a straight line."""
     teacher: SpecField | None = None
-    """The agent spec that imitate, a warm start and rehearsal learn from."""
+    """The agent spec that imitate, distil, a warm start and rehearsal learn from."""
     warm_start_steps: Annotated[Whole, Field(ge=0)] = 0
     """PPO: how many of the steps first go to imitating the teacher."""
     rehearsal: Share = 0.0
@@ -147,15 +148,14 @@ class TrainSettings(Settings):
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
         is_users = self.algorithm not in parts.ALGORITHM_NAMES
-        imitates = (
-            code_of(self.algorithm).needs_teacher if is_users else self.algorithm == "imitate"
-        )
+        is_taught = self.algorithm in ("imitate", "distil")
+        is_taught = code_of(self.algorithm).needs_teacher if is_users else is_taught
         is_policy = (
             code_of(self.algorithm).kind == "policy" if is_users else self.algorithm == "ppo"
         )
-        needs_teacher = imitates or self.warm_start_steps + self.rehearsal > 0
+        needs_teacher = is_taught or self.warm_start_steps + self.rehearsal > 0
         if needs_teacher != (self.teacher is not None):
-            cause = "imitate, warm_start_steps and rehearsal need a teacher; nothing else uses one"
+            cause = "imitate, distil, warm_start_steps and rehearsal need a teacher, and only they"
             raise SettingError(cause, ("teacher",))
         if self.architecture == "suits" and self.encoder is not None:
             raise SettingError("the suits network has features of its own", ("encoder",))
@@ -202,9 +202,13 @@ class TrainSettings(Settings):
                 "train.init is a model file, a run folder or champion, and not an object"
             )
         code = {"network": self.users_network, "encoder": self.encoder}
-        # Only the first champions are MLPs.
-        is_first = normal_name(parse_spec(self.init)[0]) == CHAMPION and self.architecture == "mlp"
-        model = find_model(self.init, game, **code, version=0 if is_first else None)
+        model = find_model(self.init, game, **code)
+        is_champion = normal_name(parse_spec(self.init)[0]) == CHAMPION
+        if is_champion and self.architecture == "mlp" and not self._is_mlp_like(model):
+            # A config that was written for the first champion still means it.
+            with suppress(InputError):
+                first = find_model(self.init, game, **code, version=0)
+                model = first if self._is_mlp_like(first) else model
         if (model.network is None, model.encoder is None) != (
             self.users_network is None,
             self.encoder is None,
@@ -224,3 +228,6 @@ class TrainSettings(Settings):
                 f"train.init has the hidden layers {model.hidden}; set train.hidden to match"
             )
         return model
+
+    def _is_mlp_like(self, model: Model) -> bool:
+        return model.architecture == "mlp" and model.hidden == list(self.mlp_hidden)

@@ -27,6 +27,7 @@ from ..referee.checked_answers import MoveError
 from ..specs import shared_agent
 from .algorithms.base import Algorithm, Metrics
 from .algorithms.branching import Branching
+from .algorithms.distillation import Distillation
 from .algorithms.dmc import DMC
 from .algorithms.imitation import Imitation
 from .algorithms.ppo import PPO
@@ -44,6 +45,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "td": TD,
     "imitate": Imitation,
     "branching": Branching,
+    "distil": Distillation,
 }
 
 Map = Callable[[Callable[[Rollouts], Experience], Iterable[Rollouts]], Iterator[Experience]]
@@ -187,6 +189,7 @@ class Trainer:
             keeps_forced_moves=self.algorithm.learns_from_forced_moves,
             opponents=self.league.opponents,
             teacher=settings.teacher if self.algorithm.needs_teacher else None,
+            advice_kind=self.algorithm.advice_kind,
             lineups=self.league.lineups(len(games), self.game.players, self._rng("lineups")),
             deal_keys=deal_keys,
             choice_keys=spawn_keys(self._key("choices"), games),

@@ -1,7 +1,6 @@
 """Running a trained model in compiled code, and without torch.
 
-Observations and ReLU layers are mostly zeros, so skipping them beats a dense product. Each row is
-computed on its own, which makes a move independent of the batch it came in.
+Each row is computed on its own, which makes a move independent of the batch it came in.
 """
 
 from typing import Any, NamedTuple, get_args
@@ -12,6 +11,7 @@ from numpy.typing import NDArray
 from folkzoo.envs import InputError
 from folkzoo.envs.compiling import Rows, bit, copy_of, large_rule, lowest, rule, scratch
 from folkzoo.envs.compiling.lanes import Floats as Floats
+from folkzoo.envs.compiling.lanes import aligned
 from folkzoo.envs.contract import (
     FINISHED,
     MAX_ACTIONS,
@@ -24,6 +24,7 @@ from folkzoo.envs.contract import (
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, draw_uniform
 
+from .layers import TILE, apply_layer, apply_relu, in_whole_tiles
 from .model import MAX_WIDTH, Kind, Model
 from .suits import shapes
 from .suits.features import FACTS
@@ -32,6 +33,7 @@ from .suits.inference import suits_forward
 POLICY, ACTION_VALUES, AFTERSTATE_VALUES = range(len(get_args(Kind)))
 VALUE_TEMPERATURE = 0.05  # of the stake: turns action values into logits
 OUTPUTS = 72  # room for every action and every seat
+_ROOM = MAX_WIDTH + 1
 
 
 class Network(NamedTuple):
@@ -39,7 +41,7 @@ class Network(NamedTuple):
     widths: NDArray[np.int64]
     """Of the MLP's layers; for `suits`, its width and blocks. The last is that of the output."""
     parameters: Floats
-    """For each layer, a row of biases and then a row of weights for each input."""
+    """For each layer, a row of biases and then a row of weights for each input, in whole tiles."""
     score_per_unit: int
     is_tanh: bool = False
     is_suits: bool = False
@@ -63,53 +65,11 @@ def compile_model(model: Model, game: AnyGame) -> Network:
     layers = model.layers
     layers[0] = (layers[0][0] * model.tensors["input_scale"], layers[0][1])
     widths = np.array([game.observation_size, *(len(bias) for _, bias in layers)], np.int64)
-    parameters = np.concatenate([np.vstack([bias, weight.T]).ravel() for weight, bias in layers])
-    return Network(kind, widths, parameters, game.score_per_unit, is_tanh)
-
-
-@large_rule
-def add_rows(rows: Floats, factors: NDArray[Any], total: Floats) -> None:
-    """Add to `total` each of the rows, laid end to end, times its factor."""
-    width = len(total)
-    active, found = scratch(MAX_WIDTH, np.int16), 0
-    for index in range(len(factors)):
-        active[found] = index
-        found += factors[index] != 0
-    # Four rows at a time, so that the total is loaded and stored a quarter as often.
-    for first in range(0, found - 3, 4):
-        a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
-        row_a, row_b, row_c, row_d = (
-            rows[a * width :],
-            rows[b * width :],
-            rows[c * width :],
-            rows[d * width :],
-        )
-        by_a, by_b = np.float32(factors[a]), np.float32(factors[b])
-        by_c, by_d = np.float32(factors[c]), np.float32(factors[d])
-        for unit in range(width):
-            total[unit] += (
-                by_a * row_a[unit] + by_b * row_b[unit] + by_c * row_c[unit] + by_d * row_d[unit]
-            )
-    for index in active[found - found % 4 : found]:
-        row, factor = rows[index * width :], np.float32(factors[index])
-        for unit in range(width):
-            total[unit] += factor * row[unit]
-
-
-@rule
-def apply_layer(parameters: Floats, inputs: NDArray[Any], outputs: Floats) -> None:
-    for unit in range(len(outputs)):
-        outputs[unit] = parameters[unit]
-    add_rows(parameters[len(outputs) :], inputs, outputs)
-
-
-@rule
-def _activate(units: Floats, is_tanh: bool) -> None:
-    for unit in range(len(units)):
-        if is_tanh:
-            units[unit] = np.tanh(units[unit])
-        else:
-            units[unit] = units[unit] if units[unit] > 0 else np.float32(0)
+    padded = [
+        np.pad(np.vstack([bias, weight.T]), [(0, 0), (0, -len(bias) % TILE)]).ravel()
+        for weight, bias in layers
+    ]
+    return Network(kind, widths, aligned(np.concatenate(padded)), game.score_per_unit, is_tanh)
 
 
 @large_rule
@@ -131,12 +91,15 @@ def _mlp_forward(network: Network, state: GameState, seat: int, out: Floats) -> 
     inputs, outputs = scratch(MAX_WIDTH, np.float32), scratch(MAX_WIDTH, np.float32)
     for index in range(len(observation)):
         inputs[index] = observation[index]
-    offset = 0
+    room, offset = (scratch(_ROOM, np.int32), scratch(_ROOM, np.float32)), 0
     for layer in range(1, len(widths)):
-        before, after = widths[layer - 1], widths[layer]
-        apply_layer(network.parameters[offset:], inputs[:before], outputs[:after])
-        if layer < len(widths) - 1:
-            _activate(outputs[:after], network.is_tanh)
+        before, after = widths[layer - 1], in_whole_tiles(widths[layer])
+        apply_layer(network.parameters[offset:], inputs, before, after, outputs, room)
+        if layer < len(widths) - 1 and network.is_tanh:
+            for unit in range(after):
+                outputs[unit] = np.tanh(outputs[unit])
+        elif layer < len(widths) - 1:
+            apply_relu(outputs, after)
         offset += (before + 1) * after
         inputs, outputs = outputs, inputs
     for index in range(widths[-1]):
@@ -173,7 +136,7 @@ def score_actions(network: Network, state: GameState, legal: int, scores: Floats
 
 
 @rule
-def _best_of(legal: int, scores: Floats) -> int:
+def best_of(legal: int, scores: NDArray[Any]) -> int:
     best = lowest(legal)
     while legal:
         best = lowest(legal) if scores[lowest(legal)] > scores[best] else best
@@ -192,7 +155,7 @@ def add_position_values(
     scores = scratch(OUTPUTS, np.float32)
     score_actions(network, state, legal, scores)
     after = copy_of(state)
-    apply_action(after, _best_of(legal, scores))
+    apply_action(after, best_of(legal, scores))
     for seat in range(state.seats):
         totals[seat] += after.score[seat] - state.score[seat]
     if after.player != FINISHED:
@@ -202,7 +165,7 @@ def add_position_values(
 @large_rule
 def softmax(scores: Floats, legal: int, temperature: float, out: NDArray[np.float64]) -> None:
     """Write the chance of each legal action. A temperature of 0 gives all to the best."""
-    best, total, rest = _best_of(legal, scores), 0.0, legal
+    best, total, rest = best_of(legal, scores), 0.0, legal
     while rest:
         action = lowest(rest)
         rest ^= bit(action)

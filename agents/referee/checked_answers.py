@@ -11,7 +11,7 @@ from folkzoo.envs.drivers.actions import checked_actions
 from folkzoo.envs.drivers.view import action_masks
 from folkzoo.envs.specs.source_files import describe_failure
 
-from ..base import Agent
+from ..base import Agent, Analysis, certain
 
 T = TypeVar("T")
 
@@ -33,6 +33,38 @@ def ask_actions(agent: Agent, view: View) -> NDArray[np.int64]:
 
 def ask_probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
     return _blaming(_probabilities, agent, view)
+
+
+def ask_policy(agent: Agent, view: View) -> NDArray[np.float64]:
+    """The agent's probabilities; if it knows none, certainty of the moves that it makes."""
+    chances = ask_probabilities(agent, view)
+    return certain(ask_actions(agent, view), view.game.num_actions) if chances is None else chances
+
+
+def ask_values(agent: Agent, view: View) -> NDArray[np.float64] | None:
+    return _blaming(_values, agent, view)
+
+
+def ask_analysis(agent: Agent, view: View) -> Analysis | None:
+    return _blaming(_analysis, agent, view)
+
+
+def _analysis(agent: Agent, view: View) -> Analysis | None:
+    if (answer := agent.analyse(view)) is None:
+        return None
+    values, visits, errors = answer
+    return Analysis(_by_move(values, view), np.asarray(visits), _by_move(errors, view))
+
+
+def _values(agent: Agent, view: View) -> NDArray[np.float64] | None:
+    return None if (answer := agent.values(view)) is None else _by_move(answer, view)
+
+
+def _by_move(answer: object, view: View) -> NDArray[np.float64]:
+    values, legal = np.asarray(answer, float), action_masks(view.legal, view.game.num_actions)
+    if values.shape != legal.shape or np.isinf(values[legal]).any():
+        raise ValueError(f"values must be {list(legal.shape)} finite numbers, or NaN where unknown")
+    return np.where(legal, values, np.nan)
 
 
 def _actions(agent: Agent, view: View) -> NDArray[np.int64]:

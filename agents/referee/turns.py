@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import View
+from folkzoo.envs.compiling.jit import seconds_compiling
 from folkzoo.envs.drivers.matches import Matches
 
 from ..base import Agent
@@ -22,6 +23,7 @@ class Turn(NamedTuple):
     view: View
     actions: NDArray[np.int64]
     seconds: float
+    """Less any that went to compiling."""
 
 
 def turns(
@@ -38,13 +40,17 @@ def turns(
             if len(rows) == 0:
                 continue
             view = matches.view(rows, sees_all=agent.sees_all)
-            started = time.perf_counter()
+            started = _clock()
             try:
                 actions = ask_actions(agent, view)
             except MoveError as error:
                 row = int(rows[error.row])
                 raise MoveError(row, error.position, error.cause, index) from error.__cause__
-            yield Turn(index, rows, view, actions, time.perf_counter() - started)
+            yield Turn(index, rows, view, actions, _clock() - started)
             matches.step(rows, actions)
             if after_step is not None:
                 after_step(rows)
+
+
+def _clock() -> float:
+    return time.perf_counter() - seconds_compiling()

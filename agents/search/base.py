@@ -1,27 +1,29 @@
 """What the searches over sampled worlds share: their policy, and decisions made before the deal."""
 
 from abc import abstractmethod
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import View, make_matches
-from folkzoo.envs.compiling import Rows, copy_of, has, kernel, scratch
+from folkzoo.envs.compiling import Rows, copy_of, has, kernel, rule, scratch
 from folkzoo.envs.contract import MAX_ACTIONS, MAX_SEATS, apply_action, legal_actions
 from folkzoo.envs.drivers.view import blind_rows
 from folkzoo.envs.streams import child_key, make_streams
 
-from ..base import Agent, best_actions
-from ..networks.inference import OUTPUTS, score_actions
+from ..base import Agent, Analysis, best_actions
+from ..networks.inference import OUTPUTS, best_of, score_actions
+from .beliefs import believed_worlds
 from .rollout_policy import SearchPolicy, has_action_values, roll_out, write_prior
 
 _DEALS_FOR_EACH_WORLD = 100
 _MAX_DEALS = 20_000
 _CLEAR = 3.0  # standard errors
 
-Table = NDArray[np.float64]
-"""[rows, actions]"""
+Findings = NDArray[np.float64]
+"""[rows, actions, the four below], in the game's whole units, and NaN where nothing was found."""
+VALUE, SCORE, VISITS, ERROR = range(4)
+"""The move with the highest score is played."""
 
 
 class WorldSearch(Agent):
@@ -32,67 +34,87 @@ class WorldSearch(Agent):
     """
 
     def set_policy(self, policy: SearchPolicy, worlds: int) -> None:
-        self.policy, self._blind_deals = policy, min(_DEALS_FOR_EACH_WORLD * worlds, _MAX_DEALS)
+        self.policy, self._worlds = policy, worlds
+        self._blind_findings: dict[bool, Findings] = {}
 
     def act(self, view: View) -> NDArray[np.int64]:
-        return best_actions(self._judge(view, is_best_enough=True)[1], view)
+        return best_actions(self._judge(view, is_best_enough=True)[..., SCORE], view)
 
-    def values(self, view: View) -> Table:
-        return np.asarray(self._judge(view, is_best_enough=False)[0])
+    def values(self, view: View) -> NDArray[np.float64]:
+        return self.analyse(view).values
+
+    def analyse(self, view: View) -> Analysis:
+        found, unit = self._judge(view, is_best_enough=False), self.game.score_per_unit
+        visits = np.nan_to_num(found[..., VISITS]).astype(np.int64)
+        return Analysis(found[..., VALUE] / unit, visits, found[..., ERROR] / unit)
+
+    def sample_worlds(self, view: View, count: int) -> Rows:
+        """[rows, count]: worlds such as it searches in."""
+        return believed_worlds(self.policy, view, count)
 
     @abstractmethod
-    def search(self, view: View, *, is_best_enough: bool) -> tuple[Table, Table]:
-        """Each move's mean reward, and a score of which the highest is played."""
+    def search(self, view: View, *, is_best_enough: bool) -> Findings: ...
 
-    def _judge(self, view: View, *, is_best_enough: bool) -> NDArray[np.float64]:
+    def no_findings(self, rows: int) -> Findings:
+        return np.full((rows, self.game.num_actions, 4), np.nan)
+
+    def _judge(self, view: View, *, is_best_enough: bool) -> Findings:
         self.require_own_game(view)
-        found, blind = np.empty((2, *view.action_mask.shape)), blind_rows(view)
-        found[:, ~blind] = self.search(view[np.flatnonzero(~blind)], is_best_enough=is_best_enough)
+        found, blind = self.no_findings(len(view)), blind_rows(view.states)
+        found[~blind] = self.search(view[np.flatnonzero(~blind)], is_best_enough=is_best_enough)
         if blind.any():
-            found[:, blind] = self._blind_results[:, None]
+            found[blind] = self._before_the_deal(is_best_enough)
         return found
 
-    @cached_property
-    def _blind_results(self) -> Table:
+    def _before_the_deal(self, is_best_enough: bool) -> Findings:
         """Deals are independent and seats are alike, so a game's first decision stands for all."""
-        states, found = (
-            make_matches(self.game, 1, 0).states,
-            np.full((2, self.game.num_actions), np.nan),
-        )
-        _play_many_deals(self.policy, states, make_streams([0]), self._blind_deals, found)
-        return np.asarray(found / self.game.score_per_unit)
+        if is_best_enough not in self._blind_findings:
+            states, found = make_matches(self.game, 1, 0).states, self.no_findings(1)
+            deals = min(_DEALS_FOR_EACH_WORLD * self._worlds, _MAX_DEALS)
+            if has_action_values(self.policy):  # they only measure its error
+                deals = 1 if is_best_enough else min(self._worlds, deals)
+            _play_many_deals(self.policy, states, make_streams([0]), deals, found[0])
+            self._blind_findings[is_best_enough] = found
+        return self._blind_findings[is_best_enough]
+
+
+@rule
+def note_value(found: Findings, value: float, tries: float, total: float, squares: float) -> None:
+    """For one move, whose results sum to `total`. A value that is not their mean errs the more."""
+    mean = total / tries
+    variance = max(squares / tries - mean * mean, 0.0) / (tries - 1) if tries > 1 else np.nan
+    found[VALUE], found[VISITS] = value, tries
+    found[ERROR] = np.sqrt(variance + (value - mean) ** 2)
 
 
 @kernel
 def _play_many_deals(
-    policy: SearchPolicy, states: Rows, streams: Rows, deals: int, found: Table
+    policy: SearchPolicy, states: Rows, streams: Rows, deals: int, found: Findings
 ) -> None:
     state, legal, prior = states[0], legal_actions(states[0]), scratch(MAX_ACTIONS, np.float64)
-    if has_action_values(policy):
-        values = scratch(OUTPUTS, np.float32)
-        score_actions(policy.network, state, legal, values)
-        for action in range(found.shape[1]):
-            if has(legal, action):
-                found[0, action] = found[1, action] = values[action] * policy.network.score_per_unit
-        return
     write_prior(policy, state, legal, prior)
-    usual = 0
-    for action in range(found.shape[1]):
-        usual = action if prior[action] > prior[usual] else usual
+    usual = best_of(legal, prior)
     totals, squares = scratch(MAX_ACTIONS, np.float64), scratch(MAX_ACTIONS, np.float64)
     gains, scores = scratch(MAX_ACTIONS, np.float64), scratch(MAX_SEATS, np.float64)
+    lead_squares, values = scratch(MAX_ACTIONS, np.float64), scratch(OUTPUTS, np.float32)
     for deal in range(deals):
-        for action in range(found.shape[1]):
+        for action in range(len(found)):
             if has(legal, action):
                 after, luck = copy_of(state), copy_of(streams[0])
                 luck.key = child_key(luck.key, deal)
                 apply_action(after, action)
                 roll_out(policy, after, state.deals_done, luck, scores)
                 gains[action] = scores[state.player]
-        for action in range(found.shape[1]):
+        for action in range(len(found)):
             totals[action] += gains[action]
-            squares[action] += (gains[action] - gains[usual]) ** 2
-    for action in range(found.shape[1]):
+            squares[action] += gains[action] ** 2
+            lead_squares[action] += (gains[action] - gains[usual]) ** 2
+    if has_action_values(policy):
+        score_actions(policy.network, state, legal, values)
+    for action in range(len(found)):
         if has(legal, action):
-            found[0, action] = totals[action] / deals
-            found[1, action] = (totals[action] - _CLEAR * np.sqrt(squares[action])) / deals
+            value = totals[action] / deals
+            found[action, SCORE] = value - _CLEAR * np.sqrt(lead_squares[action]) / deals
+            if has_action_values(policy):
+                value = found[action, SCORE] = values[action] * policy.network.score_per_unit
+            note_value(found[action], value, float(deals), totals[action], squares[action])

@@ -7,7 +7,6 @@ the network, the search still gets as many different worlds: the likeliest that 
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from folkzoo.envs import View
 from folkzoo.envs.compiling import (
@@ -17,7 +16,6 @@ from folkzoo.envs.compiling import (
     has,
     kernel,
     large_rule,
-    lowest,
     overwrite,
     rule,
     scratch,
@@ -35,7 +33,7 @@ from folkzoo.envs.contract import (
 )
 from folkzoo.envs.streams import Stream, draw_uniform
 
-from ..networks.inference import OUTPUTS, score_actions
+from ..networks.inference import OUTPUTS, best_of, score_actions
 from .rollout_policy import SearchPolicy, temperature_of
 
 _EFFORT = 32
@@ -92,7 +90,8 @@ def _weigh(policy: SearchPolicy, world: GameState, needed: float) -> tuple[float
         is_anothers = state.player >= 0 and state.player != world.player
         if is_anothers and _tells_something(state, possible):
             score_actions(policy.network, state, possible, scores)
-            gap = _gap_to_best(scores, possible, event) / temperature_of(policy.network, state)
+            lost = scores[best_of(possible, scores)] - scores[event]
+            gap = lost / temperature_of(policy.network, state)
             # A heavy tail: the other seat may not be this network.
             weight, calls = weight / (1 + gap * gap), calls + 1
             if weight <= needed:
@@ -104,12 +103,3 @@ def _weigh(policy: SearchPolicy, world: GameState, needed: float) -> tuple[float
 @rule
 def _tells_something(state: GameState, legal: int) -> bool:
     return count(legal & ~redundant_actions(state, legal)) > 1 and not is_blind(state)
-
-
-@rule
-def _gap_to_best(scores: NDArray[np.float32], legal: int, action: int) -> float:
-    best = scores[action]
-    while legal:
-        best = max(best, scores[lowest(legal)])
-        legal &= legal - 1
-    return float(best - scores[action])

@@ -21,15 +21,17 @@ from folkzoo.envs.contract import (
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.senet import Senet
 from folkzoo.envs.senet.rules import State
+from folkzoo.envs.specs.grammar import write_spec
 from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.validation import Settings, Whole
 
-from ..base import GreedyAgent, best_actions
+from ..base import Analysis, GreedyAgent, best_actions
 from ..heuristics.senet import estimate_result
+from ..networks.champions import has_champion
 from ..networks.inference import AFTERSTATE_VALUES, Network, add_position_values, add_values
 from ..solvers.senet.lookup import Solution, covers, exact_result, no_solution
 from ..solvers.senet.table_folder import load_table
-from .defaults import default_search
+from .defaults import default_adviser, default_search, luck_judge
 from .rollout_policy import compiled_network, guiding_model
 
 _WIDE = 2.0  # beyond any result
@@ -73,6 +75,11 @@ class ExpectimaxAgent(GreedyAgent):
     def values(self, view: View) -> NDArray[np.float64]:
         return self._search(view, is_best_enough=False)
 
+    def analyse(self, view: View) -> Analysis:
+        """It samples nothing, so each move has one visit, and no error of that kind."""
+        values = self.values(view)
+        return Analysis(values, view.action_mask.astype(np.int64), 0 * values)
+
     def _search(self, view: View, *, is_best_enough: bool) -> NDArray[np.float64]:
         self.require_own_game(view)
         out = np.full(view.action_mask.shape, np.nan)
@@ -83,6 +90,23 @@ class ExpectimaxAgent(GreedyAgent):
 @default_search.register
 def _for_senet(game: Senet) -> str:
     return "expectimax"
+
+
+@default_adviser.register
+def _senets_adviser(game: Senet, table: str | None, worlds: int, beliefs: bool) -> str:
+    return _guided(game, table)
+
+
+@luck_judge.register
+def _senets_luck_judge(game: Senet, table: str | None) -> str | None:
+    if not has_champion(game):
+        return None
+    return "champion:transfer=true" if table is None else _guided(game, table, depth=1)
+
+
+def _guided(game: Senet, table: str | None, **settings: Any) -> str:
+    settings |= {"network": "champion", "transfer": True} if has_champion(game) else {}
+    return write_spec("expectimax", settings | ({} if table is None else {"table": table}))
 
 
 @kernel

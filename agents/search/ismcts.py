@@ -39,7 +39,7 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Whole
 
-from .base import Table, WorldSearch
+from .base import SCORE, VALUE, VISITS, Findings, WorldSearch, note_value
 from .beliefs import draw_worlds
 from .rollout_policy import (
     SearchPolicy,
@@ -86,22 +86,24 @@ class IsmctsAgent(WorldSearch):
         self.iterations = self.settings.iterations or (2000 if game.hides_information else 400)
         self.set_policy(make_search_policy(self.settings, game, model), -(-self.iterations // 10))
 
-    def search(self, view: View, *, is_best_enough: bool) -> tuple[Table, Table]:
-        visits, means = self.grow(view, self.new_tree())
-        return means, visits + np.tanh(means) / 2
+    def search(self, view: View, *, is_best_enough: bool) -> Findings:
+        found = self.grow(view, self.new_tree())
+        tie_break = np.tanh(found[..., VALUE] / self.game.score_per_unit) / 2
+        found[..., SCORE] = found[..., VISITS] + tie_break
+        return found
 
     def new_tree(self) -> Rows:
         """Room for every legal move of each visited node. Only what is used is ever touched."""
         size = (self.iterations + 1) * self.game.num_actions + 2 * MAX_ACTIONS
         return np.empty(min(size, _MAX_NODES), dtype_of(_Node))
 
-    def grow(self, view: View, tree: Rows) -> tuple[Table, Table]:
-        """The visits and the mean reward of each move. The last row's nodes stay in `tree`."""
-        visits, means = np.full((2, *view.action_mask.shape), np.nan)
+    def grow(self, view: View, tree: Rows) -> Findings:
+        """The last row's nodes stay in `tree`."""
+        found = self.no_findings(len(view))
         worlds = np.empty(self.iterations + _WORLDS_AT_ONCE, self.game.dtype)
         settings = self.policy, float(self.settings.exploration), not self.game.hides_information
-        _search_all(*settings, view.states, view.streams(), worlds, tree, visits, means)
-        return visits, means / self.game.score_per_unit
+        _search_all(*settings, view.states, view.streams(), worlds, tree, found)
+        return found
 
 
 @kernel
@@ -113,20 +115,18 @@ def _search_all(
     streams: Rows,
     worlds: Rows,
     tree: Rows,
-    visits: NDArray[np.float64],
-    means: NDArray[np.float64],
+    findings: Findings,
 ) -> None:
     for row in range(len(views)):
-        view = views[row]
-        _grow(policy, exploration, follows_chance, view, streams[row], worlds, tree)
+        view, by_move = views[row], scratch(MAX_ACTIONS, np.float64)
+        _grow(policy, exploration, follows_chance, view, streams[row], worlds, tree, by_move)
         child = tree[_ROOT].first_child
         while child:
             node = tree[child]
             if node.visits:
-                visits[row, node.move] = node.visits
-                means[row, node.move] = (
-                    node.totals[view.player] / node.visits - view.score[view.player]
-                )
+                found, tries = findings[row, node.move], float(node.visits)
+                total = node.totals[view.player] - tries * view.score[view.player]
+                note_value(found, total / tries, tries, total, by_move[node.move])
             child = node.sibling
 
 
@@ -139,6 +139,7 @@ def _grow(
     stream: Stream,
     worlds: Rows,
     tree: Rows,
+    squares_by_move: NDArray[np.float64],
 ) -> None:
     root_prior, prior = scratch(MAX_ACTIONS, np.float64), scratch(MAX_ACTIONS, np.float64)
     scores = scratch(MAX_SEATS, np.float64)
@@ -150,7 +151,7 @@ def _grow(
     for descents in range(1, len(worlds) - _WORLDS_AT_ONCE + 1):
         node = _choose_child(tree, _ROOT, used, view, root_prior, weight)
         # The n-th try of every root move meets the n-th world and luck, so they compare fairly.
-        tries = tree[node].visits
+        tries, first_move = tree[node].visits, tree[node].move
         if tries == sampled:
             bar = draw_worlds(
                 policy, view, stream, bar, worlds[sampled : sampled + _WORLDS_AT_ONCE]
@@ -175,6 +176,7 @@ def _grow(
         roll_out(policy, state, view.deals_done, luck, scores)
         _back_up(tree, node, scores)
 
+        squares_by_move[first_move] += (scores[view.player] - view.score[view.player]) ** 2
         squares += scores[view.player] ** 2
         variance = squares / descents - (tree[_ROOT].totals[view.player] / descents) ** 2
         # One imagined result, a whole unit away, keeps the search open until it has seen variety.

@@ -35,10 +35,10 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Settings, Whole
 
-from ..networks.inference import OUTPUTS, score_actions
+from ..networks.inference import OUTPUTS, best_of, score_actions
 from ..solvers.open_cards.pruning import UNBOUNDED, cards_to_play, lone_seat
 from ..solvers.open_cards.solver import MEMO_SIZE, make_memo, solve
-from .base import Table, WorldSearch
+from .base import ERROR, SCORE, VALUE, VISITS, Findings, WorldSearch, note_value
 from .beliefs import draw_worlds
 from .evidence import Evidence, add_result, clear, is_ahead, is_beaten, shrunk_lead
 from .rollout_policy import (
@@ -94,14 +94,14 @@ class _Pimc(WorldSearch):
     prior_weight: float
     may_shrink = False
 
-    def search(self, view: View, *, is_best_enough: bool) -> tuple[Table, Table]:
-        means, scores = np.full((2, *view.action_mask.shape), np.nan)
+    def search(self, view: View, *, is_best_enough: bool) -> Findings:
+        found = self.no_findings(len(view))
         memo = make_memo(MEMO_SIZE if any(self.exactness) else 1)
         room = np.empty(self.worlds, self.game.dtype), np.empty(MAX_ACTIONS, dtype_of(Evidence))
         shrinks = has_action_values(self.policy) and self.may_shrink
         how = _How(self.exactness, self.sees_all, is_best_enough, float(self.prior_weight), shrinks)
-        _search_all(self.policy, how, view.states, view.streams(), *room, memo, means, scores)
-        return means / self.game.score_per_unit, scores
+        _search_all(self.policy, how, view.states, view.streams(), *room, memo, found)
+        return found
 
 
 class PimcAgent(_Pimc):
@@ -150,34 +150,38 @@ def _search_all(
     worlds: Rows,
     evidence: Rows,
     memo: Rows,
-    means: Table,
-    scores: Table,
+    findings: Findings,
 ) -> None:
     prior = scratch(MAX_ACTIONS, np.float64)
     for row in range(len(views)):
-        view, legal = views[row], legal_actions(views[row])
+        view, legal, found = views[row], legal_actions(views[row]), findings[row]
         moves, usual = _moves_to_try(policy, how, view, prior, evidence)
         if count(moves) == 1 and how.is_best_enough:
-            scores[row, usual] = 0
+            found[usual, SCORE] = 0
             continue
         _try_moves(policy, how, view, moves, usual, streams[row], worlds, evidence, memo)
         variance = 0.0
-        for action in range(means.shape[1]):
+        for action in range(len(found)):
             if has(moves, action):
                 move = evidence[action]
-                means[row, action] = move.total / move.worlds
-                variance += move.squares / move.worlds - means[row, action] ** 2
+                variance += move.squares / move.worlds - (move.total / move.worlds) ** 2
         spread = max(np.sqrt(max(variance, 0.0) / count(moves)), 0.01)
-        level = means[row, usual]
-        for action in range(means.shape[1]):
-            if has(moves, action) and how.shrinks:
-                lead = shrunk_lead(evidence[action], _stake(policy, view))[0]
-                means[row, action] = scores[row, action] = level + lead
-            elif has(moves, action):
-                bonus = spread * np.log(max(prior[action], _UNLIKELY))
-                scores[row, action] = means[row, action] + how.prior_weight * bonus
+        level = evidence[usual].total / evidence[usual].worlds
+        for action in range(len(found)):
+            move = evidence[action]
+            if has(moves, action):
+                value, bonus = move.total / move.worlds, np.log(max(prior[action], _UNLIKELY))
+                found[action, SCORE] = value + how.prior_weight * spread * bonus
+                if how.shrinks:
+                    value = level + shrunk_lead(move, _stake(policy, view))[0]
+                    found[action, SCORE] = value
+                note_value(found[action], value, move.worlds, move.total, move.squares)
+                if how.is_true_world:
+                    found[action, ERROR] = 0
             elif has(legal, action) and not how.is_best_enough:
-                means[row, action] = means[row, highest(legal & (bit(action) - 1))]
+                equal = found[highest(legal & (bit(action) - 1))]
+                for column in (VALUE, VISITS, ERROR):
+                    found[action, column] = equal[column]
 
 
 @rule
@@ -195,9 +199,7 @@ def _moves_to_try(
         score_actions(policy.network, view, legal, values)
         legal &= ~redundant_actions(view, legal)
     write_prior(policy, view, legal, prior)
-    moves, usual = 0, lowest(legal)
-    for action in range(MAX_ACTIONS):
-        usual = action if has(legal, action) and prior[action] > prior[usual] else usual
+    moves, usual = 0, best_of(legal, prior)
     for action in range(MAX_ACTIONS):
         lead = values[action] - values[usual]
         is_likely = (

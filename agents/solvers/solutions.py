@@ -18,3 +18,9 @@ def perfect_player(game: AnyGame, table: str | Path | None) -> GreedyAgent | Non
     if table is not None:
         raise InputError(f"{game.name} has no solved tables, so it cannot use {table}")
     return None
+
+
+@singledispatch
+def usual_table(game: AnyGame) -> Path | None:
+    """The folder in which `folkzoo solve` has finished this game, if it was not told another."""
+    return None

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
+from ..compiling import Rows
 from ..contract import FINISHED
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
@@ -13,6 +15,7 @@ from ..pictures import Scene, Suits
 from ..tricks.cards import CARD_STYLES, Pack
 from ..tricks.explanations import TRICK_RULES, card_legend, why_not_this_card
 from ..tricks.picture import card_table
+from ..tricks.retelling import Told, holders_of, retold
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, InputError, SettingError, Settings, Whole, validated
 from .observation import LAYOUT, MAX_DEALS_PER_LEG
@@ -105,6 +108,12 @@ class Bauernfangen(Game[Options, State]):
         for hands in given.deals:
             script += [*self.pack.holders(hands, self.players), DRAWN]
         return Start(self.initial_state(), np.array(script, np.int64))
+
+    def views_from(self, told: Mapping[str, Any]) -> Rows:
+        return retold(self, self.pack, validated(Told, told))
+
+    def holders(self, view: State, worlds: Rows) -> dict[str, NDArray[np.int64]]:
+        return holders_of(self.pack, view, worlds)
 
     def action_name(self, action: int) -> str:
         return self.pack.name(action)

@@ -4,6 +4,7 @@ import functools
 import inspect
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
@@ -28,8 +29,8 @@ _OPTIONS = {
     "nopython": True,
     "error_model": "numpy",
     "no_cfunc_wrapper": True,
-    # Reassociation lets sums vectorise. Infinities and NaNs keep their meaning.
-    "fastmath": {"reassoc", "contract"},
+    # It would round by the processor, and so break ties between moves differently.
+    "fastmath": False,
     # Without allocation there is no reference counting, which would dominate such small functions.
     "_nrt": False,
 }
@@ -148,13 +149,15 @@ class _Kernel(_Dispatcher):
         self.entry_points.clear()
 
     def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
-        _compiling.error = None
+        _compiling.error, started = None, time.perf_counter()
         try:
             return super()._compile_for_args(*args, **kws)
         except Exception as error:
             if _compiling.error is None and not isinstance(error, CompileError):
                 raise
             raise (_compiling.error or error).with_traceback(None) from None
+        finally:
+            _compiling.seconds = seconds_compiling() + time.perf_counter() - started
 
 
 class _Primitive(_Intrinsic):  # type: ignore[misc]
@@ -236,6 +239,11 @@ def primitive(
         return cast(F, made)
 
     return decorate
+
+
+def seconds_compiling() -> float:
+    """How long this thread has spent on compiling kernels, and on loading them from the cache."""
+    return getattr(_compiling, "seconds", 0.0)
 
 
 def follow_edits(record: type[Record]) -> None:

@@ -91,7 +91,7 @@ def _add_times(typing_context: Any, total: Any, lanes: Any, factor: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         single = builder.insert_element(_VECTOR(None), args[2], ir.IntType(32)(0))
         factors = builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
-        kind, name = ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
+        kind, name = ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fma.v{LANES}f32"
         function = cgutils.get_or_insert_function(builder.module, kind, name)
         return builder.call(function, [args[1], factors, args[0]])
 
@@ -100,7 +100,7 @@ def _add_times(typing_context: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
 @primitive(_add_times)
 def add_times(total: Lanes, lanes: Lanes, factor: float) -> Lanes:
-    """`total + lanes * factor`"""
+    """`total + lanes * factor`, rounded once, even where the processor cannot do that quickly."""
     return total + lanes * np.float32(factor)
 
 

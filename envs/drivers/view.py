@@ -81,10 +81,10 @@ def action_masks(legal: NDArray[np.int64], num_actions: int) -> NDArray[np.bool_
     return np.unpackbits(octets, axis=1, count=num_actions, bitorder="little").view(np.bool_)
 
 
-def blind_rows(view: View) -> NDArray[np.bool_]:
+def blind_rows(states: Rows) -> NDArray[np.bool_]:
     """Which decisions are made before any card is dealt."""
-    out = np.empty(len(view), np.bool_)
-    _mark_blind(view.states, out)
+    out = np.empty(len(states), np.bool_)
+    _mark_blind(states, out)
     return out
 
 

@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
+from ..compiling import Rows
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
@@ -13,12 +15,14 @@ from ..tricks.cards import CARD_STYLES, Pack
 from ..tricks.explanations import card_legend
 from ..tricks.picture import card_table
 from ..tricks.play import NO_CARD
+from ..tricks.retelling import holders_of
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, Settings, Whole, validated
 from . import explanations
 from . import history as history
 from . import knowledge as knowledge  # imported for the rules that it registers
 from .observation import CONTRACT_FIELDS, LAYOUT
+from .retelling import ToldOfGrasobern, possible_views
 from .rules import BETTEL, CALL, CARDS, GIVE, NORMAL_GAME, SEATS, TRICKS, State
 from .statistics import STATISTICS
 
@@ -119,6 +123,12 @@ class Grasobern(Game[Options, State]):
         if deal.hands is not None:
             script += PACK.holders(deal.hands, SEATS)
         return Start(self.initial_state(), np.array(script, np.int64))
+
+    def views_from(self, told: Mapping[str, Any]) -> Rows:
+        return possible_views(self, PACK, validated(ToldOfGrasobern, told))
+
+    def holders(self, view: State, worlds: Rows) -> dict[str, NDArray[np.int64]]:
+        return holders_of(PACK, view, worlds)
 
     def action_name(self, action: int) -> str:
         return PACK.name(action) if action < CARDS else CALLS[action - CARDS]

@@ -1,6 +1,7 @@
 """Kuhn poker, whole. It uses only what a game in another package could."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from folkzoo.envs.compiling import Int8, Rows, bit, has, overwrite
 from folkzoo.envs.fields import Layout
 from folkzoo.envs.game import Game
 from folkzoo.envs.streams import Stream, draw_member
-from folkzoo.envs.validation import Settings
+from folkzoo.envs.validation import AnyCase, InputError, Settings, Whole, validated
 
 PASS, BET = 0, 1
 CARDS = "JQK"
@@ -92,6 +93,12 @@ def retrace(state: State, events: NDArray[np.int8]) -> int:
     return 1 + state.moves
 
 
+class _Told(Settings):
+    hand: Annotated[Literal["j", "q", "k"], AnyCase]
+    history: str = ""
+    seat: Whole | None = None
+
+
 class KuhnPoker(Game[Settings, State]):
     """Kuhn poker: two seats stake one chip and get one card each, of J, Q and K (the highest).
 
@@ -115,6 +122,25 @@ class KuhnPoker(Game[Settings, State]):
 
     def action_name(self, action: int) -> str:
         return "bet" if action == BET else "pass"
+
+    def views_from(self, told: Mapping[str, Any]) -> Rows:
+        given, state = validated(_Told, told), self.new_state().child(1)
+        for number, move in enumerate(given.history.replace(",", " ").split(), 1):
+            try:
+                state.apply(move)
+            except InputError as error:
+                raise InputError(f"move {number} ({move}) cannot have happened: {error}") from None
+        if state.is_over or given.seat not in (None, state.player):
+            raise InputError("after these moves it is not this seat's turn")
+        views = np.array([state.record])
+        views["cards"] = HIDDEN
+        views["cards"][0, state.player] = CARDS.index(given.hand.upper())
+        return views
+
+    def holders(self, view: State, worlds: Rows) -> dict[str, NDArray[np.int64]]:
+        other = 1 - view.player
+        unseen = [card for card in range(len(CARDS)) if card != view.cards[view.player]]
+        return {CARDS[c]: np.where(worlds["cards"][:, other] == c, other, -1) for c in unseen}
 
     def legend(self) -> str:
         return "The cards are those of player_0 and player_1. A ? is one that you cannot see."

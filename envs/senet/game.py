@@ -1,12 +1,13 @@
 """Senet's start positions and text."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Annotated, Any
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from ..compiling import has, members
+from ..compiling import Rows, has, members
 from ..contract import FINISHED
 from ..fields import Layout
 from ..game import Game, Start
@@ -32,6 +33,18 @@ class _Position(Settings):
     to_move: Annotated[Whole, Field(ge=0, le=1)] = 0
     throw: Annotated[Whole, Field(ge=1, le=5)] | None = None
     other_misses_turn: bool = False
+
+
+def _squares(given: Any) -> Any:
+    return re.findall(r"[^\s,;\[\]]+", given) if isinstance(given, str) else given
+
+
+class _Told(Settings):
+    mine: Annotated[list[_Square], BeforeValidator(_squares)]
+    theirs: Annotated[list[_Square], BeforeValidator(_squares)]
+    throw: Annotated[Whole, Field(ge=1, le=5)]
+    other_misses_turn: bool = False
+    seat: Annotated[Whole, Field(ge=0, le=1)] = 0
 
 
 class Senet(Game[Options, State]):
@@ -77,6 +90,14 @@ class Senet(Game[Options, State]):
         if given.throw is not None:
             state.throw, state.player = given.throw, given.to_move
         return Start(states)
+
+    def views_from(self, told: Mapping[str, Any]) -> Rows:
+        given = validated(_Told, told)
+        pieces = [given.theirs, given.mine] if given.seat else [given.mine, given.theirs]
+        rest = given.model_dump(include={"throw", "other_misses_turn"})
+        return self.start_from(
+            {"position": {"pieces": pieces, "to_move": given.seat, **rest}}
+        ).state
 
     def _check(self, given: _Position) -> None:
         switches, most = self.options.switches, self.options.pieces

@@ -1,6 +1,7 @@
-"""Opening text files as people's editors save them."""
+"""Opening text files as people's editors save them, and showing people's text safely."""
 
 import codecs
+import re
 from pathlib import Path
 
 from ..validation import InputError
@@ -12,6 +13,7 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
     (codecs.BOM_UTF8, "utf-8-sig"),
 )
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def encoding_of(start: bytes) -> str:
@@ -40,3 +42,8 @@ def read_text(path: Path, limit: int) -> str:
             raise InputError(f"{path} is not a text file, or it is cut short") from None
         text = content.removeprefix(codecs.BOM_UTF8).decode("cp1252", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n").removesuffix("\x1a")
+
+
+def printable(text: str) -> str:
+    """With escapes written out for what would control a terminal, or cannot be encoded."""
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

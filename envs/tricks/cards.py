@@ -6,6 +6,7 @@ from typing import Any
 
 from ..compiling import members
 from ..validation import InputError
+from .typed_cards import read_moves, spellings
 
 SUITS = "EGHS"
 SUIT_NAMES = ("acorns", "leaves", "hearts", "bells")
@@ -33,15 +34,14 @@ class Pack:
         return SUITS[suit] + self.ranks[rank]
 
     def aliases(self, card: int) -> list[str]:
-        """With `10` for `T`, and with the rank first."""
-        suit, rank = self.name(card)[0], self.name(card)[1]
-        return [name for r in {rank, rank.replace("T", "10")} for name in (suit + r, r + suit)]
+        """Every way to type it that means this card whatever stands beside it."""
+        return spellings(self.name(card))
 
     def names(self, cards: int) -> str:
         return " ".join(self.name(card) for card in members(cards)) or "-"
 
     def parse(self, name: object) -> int:
-        text = name.strip().upper().replace("10", "T") if isinstance(name, str) else ""
+        text = "".join(read_moves([name])[0]) if isinstance(name, str) else ""
         if len(text) != 2 or text[0] not in SUITS or text[1] not in self.used:
             raise InputError(
                 f"{name!r} is not a card of this pack: write a suit ({' '.join(SUITS)}) "

@@ -3,6 +3,7 @@
 import os
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -48,7 +49,8 @@ class ArenaCheckpoint:
             with self.records.open("ab") as file:
                 os.fsync(file.fileno())
         counts = {"deals": self.totals.deals, "truncated": self.totals.truncated}
-        about = {**counts, "wanted": self.wanted, "record_bytes": self._record_bytes}
+        counts |= {"wanted": self.wanted, "record_bytes": self._record_bytes}
+        about = {**counts, "judge": self.totals.contest.judge}
         save_tensors(self.path, self._arrays(), header("totals", FORMAT_VERSION, **about))
         self._saved_at = time.monotonic()
 
@@ -66,7 +68,11 @@ class ArenaCheckpoint:
 
     def _restore(self) -> None:
         arrays, about = load_tensors(self.path, "totals", FORMAT_VERSION)
-        arrays.setdefault("answers", self.totals.answers)  # which 0.1.0 did not count
+        for name in ("answers", "group_adjusted", "adjusted_products"):  # which 0.1.0 lacked
+            arrays.setdefault(name, getattr(self.totals, name))
+        if about.get("deals"):  # luck is taken off all deals or none
+            judge = about.get("judge") and (self.totals.contest.judge or about["judge"])
+            self.totals.contest = replace(self.totals.contest, judge=judge)
         try:
             for name, array in self._arrays().items():
                 array[...] = arrays[name].reshape(array.shape)

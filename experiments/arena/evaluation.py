@@ -24,6 +24,21 @@ if TYPE_CHECKING:
 _MAX_RATED_SNAPSHOTS = 8
 
 
+def contest_against(
+    game: AnyGame, agent: Agent | str, opponent: str, seed: int, purpose: str, judge: str | None
+) -> Contest:
+    labels, schedule = labels_for(["trained", opponent]), pairwise([(0, 1)], game.players)
+    return Contest(game, [agent, opponent], labels, schedule, seed, purpose, judge=judge)
+
+
+def played(contest: Contest, deals: int, workers: Workers | None, report: Report) -> Totals:
+    totals = Totals(contest)
+    play_deals(totals, deals, workers or Workers(), report)
+    if totals.failure:
+        raise InputError(totals.failure)
+    return totals
+
+
 def evaluate(
     game: AnyGame,
     agent: Agent | str,
@@ -33,16 +48,12 @@ def evaluate(
     purpose: str,
     report: Report = silent,
     workers: Workers | None = None,
+    judge: str | None = None,
 ) -> list[dict[str, Any]]:
     results = []
     for opponent in opponents:
-        entrants: list[str | Agent] = [agent, opponent]
-        labels = labels_for(["trained", opponent])
-        contest = Contest(game, entrants, labels, pairwise([(0, 1)], game.players), seed, purpose)
-        totals = Totals(contest)
-        play_deals(totals, deals, workers or Workers(), report)
-        if totals.failure:
-            raise InputError(totals.failure)
+        contest = contest_against(game, agent, opponent, seed, purpose, judge)
+        totals = played(contest, deals, workers, report)
         results.append(
             {
                 "opponent": contest.names_of(contest.agents())[1],
@@ -67,9 +78,8 @@ def snapshot_cross_play(trainer: "Trainer", deals: int) -> dict[str, Any] | None
     agents = [NetworkAgent(game, snapshot.model, trainer.threads) for snapshot in chosen]
     labels = [f"{snapshot.steps:,}" for snapshot in chosen]
     schedule = make_schedule(labels, game.players, "alone")
-    totals = Totals(Contest(game, agents, labels, schedule, trainer.seed, "snapshots"))
-    play_deals(totals, deals, Workers())
-    results = arena_results(totals)
+    contest = Contest(game, agents, labels, schedule, trainer.seed, "snapshots")
+    results = arena_results(played(contest, deals, None, silent))
     ratings = [
         {"steps": snapshot.steps, **agent["rating"]}
         for snapshot, agent in zip(chosen, results["agents"])

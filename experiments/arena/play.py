@@ -1,4 +1,4 @@
-"""Cutting a contest into shards, and playing on until the intervals are narrow enough."""
+"""Cutting a contest into shards, and playing them here or on workers."""
 
 import math
 import time
@@ -10,7 +10,6 @@ from .shard import Shard, play_shard
 from .totals import Totals
 
 MAX_GAMES_IN_SHARD = 8192
-MIN_DEALS_FOR_PRECISION = 1000
 _SECONDS_IN_SHARD = 2.0
 _SECONDS_WORTH_WORKERS = 6.0
 
@@ -62,18 +61,3 @@ def play_deals(
         take(shard)
         if totals.failure:
             return
-
-
-def deals_wanted(totals: Totals, precision: float) -> int:
-    """How many deals to have played before the next look; no more, once the precision is reached.
-
-    The rule looks at the widths of the intervals and never at where they lie, so stopping by it
-    does not favour any result (Chow and Robbins's sequential interval).
-    """
-    if totals.deals < MIN_DEALS_FOR_PRECISION:
-        return MIN_DEALS_FOR_PRECISION
-    intervals = [totals.entrant(index)["ci95"] for index in range(len(totals.contest.labels))]
-    margin = max(high - low for low, high in intervals) / 2
-    if margin <= precision:
-        return totals.deals
-    return math.ceil(totals.deals * min(1.05 * min(margin / precision, 4) ** 2, 8))

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from folkzoo.agents.solvers.matrix_games import max_entropy_nash
 from folkzoo.envs.streams import root_key
 
-from .totals import Estimate, Totals
+from .intervals import Estimate
+from .totals import Totals
 
 _RESAMPLES = 2000
 

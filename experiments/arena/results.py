@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from folkzoo.agents import Agent, TextAgent
 from folkzoo.agents.adapters.text_agent import AnswerCounts
 
+from .intervals import ratio_of
 from .ratings import nash_average, rate
 from .shard import SEES_ALL
-from .totals import Totals, ratio_of
+from .totals import Totals
 
 
 def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
@@ -30,7 +31,11 @@ def breakdown(totals: Totals, entrant: int) -> list[dict[str, Any]]:
         )
         bases = games.sum(axis=1) if statistic.per is None else counters[:, statistic.per]
         rows[statistic.label] = ratio_of(amounts, bases)
-    return [{"name": name, **row} for name, row in rows.items()]
+    counted = {statistic.label for statistic in game.statistics if not statistic.is_score}
+    return [
+        {"name": name, **totals.widened(row), "is_score": name not in counted}
+        for name, row in rows.items()
+    ]
 
 
 def _caveats(agent: Agent, answers: NDArray[np.int64]) -> dict[str, Any]:
@@ -76,8 +81,7 @@ def arena_results(totals: Totals) -> dict[str, Any]:
             }
         )
     for first, second in combinations(range(len(names)), 2):
-        weights = totals.pairings_of(first) - totals.pairings_of(second)
-        difference = totals.combination(weights, totals.pairings_of(first).sum())
+        difference = totals.difference(first, second)
         results["differences"].append({"agent": names[first], "other": names[second], **difference})
     if schedule.seating != "mixed":
         for index, (entrant, opponent) in enumerate(schedule.pairings):
@@ -86,5 +90,5 @@ def arena_results(totals: Totals) -> dict[str, Any]:
                 {**cell, "duplicate_factor": totals.duplicate_factor(index)}
             )
         for agent, rating, nash in zip(results["agents"], rate(totals), nash_average(totals)):
-            agent.update(rating=rating, nash=nash)
+            agent.update(rating=totals.widened(rating), nash=nash)
     return results

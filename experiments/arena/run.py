@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from folkzoo.agents.specs import AgentLike
+from folkzoo.agents.search.defaults import luck_judge
+from folkzoo.agents.specs import AgentLike, shared_agent
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
@@ -15,11 +16,12 @@ from folkzoo.envs.validation import validated
 from ..compute.backends import ComputeSettings, make_workers
 from ..reports.progress import Report, silent
 from .checkpoint import ArenaCheckpoint
-from .play import deals_wanted, play_deals
+from .play import play_deals
 from .results import arena_results
 from .schedule import labels_for, make_schedule
 from .settings import ArenaSettings
 from .shard import Contest, Shard
+from .stopping import OPEN, deals_for_precision, first_look, next_look, verdict
 from .totals import Totals
 
 
@@ -58,7 +60,12 @@ def play_arena(
 def make_contest(game: AnyGame, settings: ArenaSettings, seed: int) -> Contest:
     labels = labels_for(settings.agents)
     schedule = make_schedule(labels, game.players, settings.seating)
-    return Contest(game, settings.agents, labels, schedule, seed, records=settings.records)
+    judge = luck_judge(game, settings.table) if settings.wants_adjusting else None
+    if judge is not None:
+        shared_agent(judge, game)  # so that a bad table fails at once
+    elif settings.adjust:
+        raise InputError(f"arena.adjust: nothing can judge the luck in {game.name}")
+    return Contest(game, settings.agents, labels, schedule, seed, "arena", settings.records, judge)
 
 
 def run_arena(
@@ -70,9 +77,9 @@ def run_arena(
 ) -> dict[str, Any]:
     """The results. If an agent fails, they cover the deals before that, and `failure` says why."""
     contest.agents()  # so that a bad spec fails at once
-    totals = Totals(contest)
-    checkpoint = None if folder is None else ArenaCheckpoint(folder, totals, settings.deals)
-    wanted = settings.deals if checkpoint is None else checkpoint.wanted
+    totals, wanted = Totals(contest, is_watched=settings.until_decided), first_look(settings)
+    checkpoint = None if folder is None else ArenaCheckpoint(folder, totals, wanted)
+    wanted = wanted if checkpoint is None else checkpoint.wanted
     with make_workers(compute) as workers, noting_interrupts() as interrupted:
 
         def keep(shard: Shard) -> None:
@@ -83,15 +90,21 @@ def run_arena(
             if is_stopping:
                 raise KeyboardInterrupt
 
-        while not totals.failure:
+        while True:
             play_deals(totals, wanted, workers, report, keep, always_use_workers=compute.is_chosen)
-            if settings.precision is not None and not totals.failure:
-                wanted = min(deals_wanted(totals, settings.precision), settings.max_deals)
-            if totals.deals >= wanted:
+            if totals.failure or totals.deals >= (wanted := next_look(totals, settings)):
                 break
     if checkpoint is not None:
         checkpoint.save()  # for `resume` to extend
     results = arena_results(totals)
     if settings.precision is not None:
-        results["reached_precision"] = deals_wanted(totals, settings.precision) <= totals.deals
+        needed = deals_for_precision(totals, settings.precision)
+        results["reached_precision"] = needed <= totals.deals
+    if settings.until_decided:
+        for difference in results["differences"]:
+            difference["verdict"] = verdict(difference, settings.tolerance)
+        verdicts = {difference["verdict"] for difference in results["differences"]}
+        results.update(
+            decided=bool(verdicts) and OPEN not in verdicts, tolerance=settings.tolerance
+        )
     return results

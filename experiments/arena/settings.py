@@ -1,13 +1,16 @@
 """The `arena` section of a config."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from folkzoo.envs.specs.objects import SpecField
-from folkzoo.envs.validation import AnyCase, Real, Settings, Whole
+from folkzoo.envs.validation import AnyCase, Real, SettingError, Settings, Whole, normal_name
 
 MAX_ENTRANTS = 24
+MOST_DEALS_TO_ADJUST = 100_000
+_MAX_DEALS = 10_000_000
 
 Deals = Annotated[Whole, Field(ge=2, le=10**10)]
 Seating = Literal["auto", "alone", "pairs", "mixed"]
@@ -17,12 +20,48 @@ class ArenaSettings(Settings):
     agents: Annotated[tuple[SpecField, ...], Field(min_length=2, max_length=MAX_ENTRANTS)]
     """From 2 to 24 agent specs."""
     deals: Deals = 1000
-    """How many deals to play; with `precision`, the fewest."""
+    """How many deals to play; with `precision` the fewest, and with `until_decided` the most."""
     seating: Annotated[Seating, AnyCase] = "auto"
     """alone, pairs or mixed. auto is mixed if the agents just fill the table, and else alone."""
     precision: Annotated[Real, Field(gt=0)] | None = None
     """Play on until every agent's 95% interval is within this of its mean."""
-    max_deals: Deals = 10_000_000
-    """With `precision`, stop here whatever the intervals are."""
+    until_decided: bool = False
+    """Stop once each agent is known to be ahead of each other, behind it, or within `tolerance`."""
+    tolerance: Annotated[Real, Field(ge=0)] = 0.01
+    """With `until_decided`, a difference that is too small to matter, in the game's unit."""
+    max_deals: Deals = _MAX_DEALS
+    """Stop here whatever the intervals are. With `until_decided` it is the default of `deals`."""
+    adjust: bool | None = None
+    """Senet: report results with the luck taken off too. If unset, up to 100,000 fixed deals."""
+    table: str | None = None
+    """A solved table, to measure that luck wherever it covers the position."""
     records: bool = False
     """Keep every game in games.jsonl."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _plays_until_decided(cls, given: Any) -> Any:
+        keys = {normal_name(k): v for k, v in given.items()} if isinstance(given, Mapping) else {}
+        if keys.get("until_decided") is True and "deals" not in keys:
+            return {**given, "deals": keys.get("max_deals", _MAX_DEALS)}
+        return given
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if self.until_decided and self.precision is not None:
+            raise SettingError("choose this or until_decided, not both", ("precision",))
+        if self.table is not None and self.adjust is False:
+            raise SettingError("a table is only for adjusting, which is off", ("table",))
+        return self
+
+    @property
+    def most_deals(self) -> int:
+        """The default of `max_deals` never cuts `deals` short, and any other value does."""
+        limit = max(self.deals, _MAX_DEALS) if self.max_deals == _MAX_DEALS else self.max_deals
+        return limit if self.precision is not None else min(self.deals, limit)
+
+    @property
+    def wants_adjusting(self) -> bool:
+        """Judging the luck costs far more than a quick agent's game."""
+        is_worth_it = self.until_decided or self.deals <= MOST_DEALS_TO_ADJUST
+        return (is_worth_it or self.table is not None) if self.adjust is None else self.adjust

@@ -13,11 +13,13 @@ from folkzoo.agents.referee.checked_answers import MoveError
 from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.specs import shared_agent
 from folkzoo.envs.drivers.matches import Matches
-from folkzoo.envs.drivers.transcript import transcribe
+from folkzoo.envs.drivers.transcript import replay, transcribe
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.specs.job import built_once
 from folkzoo.envs.streams import root_key, spawn_keys
 
 from ..records.writing import record_line
+from .luck import luck_of_games
 from .schedule import UNCOUNTED, Schedule
 
 SEES_ALL = " (sees all cards)"
@@ -35,6 +37,8 @@ class Contest:
     purpose: str = "arena"
     """Contests with different purposes share no deals, whatever their seeds."""
     records: bool = False
+    judge: str | None = None
+    """The spec of the agent by whose values luck is taken off the results."""
 
     def agents(self) -> list[Agent]:
         return [
@@ -55,11 +59,13 @@ class Contest:
 
 @dataclass
 class Shard:
-    """Whole-number sums, so that adding shards in any grouping gives the same totals."""
+    """Sums that are exact, so that adding shards in any grouping gives the same totals."""
 
     deals: range
     scores: NDArray[np.float64]
     """[deals, pairings]"""
+    adjusted: NDArray[np.float64]
+    """The same with the luck taken off, or zeros if there is no judge."""
     squares: NDArray[np.float64]
     """[pairings]: the sum of single games' squared scores."""
     details: NDArray[np.float64]
@@ -108,24 +114,30 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     choices = [np.zeros((2, 0), np.int64)]
     answers = np.zeros((len(agents), len(AnswerCounts())), np.int64)
     counted = {id(agent): agent.counts for agent in agents if isinstance(agent, TextAgent)}
+    asked = built_once("agents that have been asked", dict[int, Agent])
     for turn in turns(matches, agents, lineups):
         if isinstance(agent := agents[turn.agent], TextAgent):
             answers[turn.agent] += np.subtract(agent.counts, counted[id(agent)])
             counted[id(agent)] = agent.counts
-        seconds[turn.agent] += turn.seconds
-        moves[turn.agent] += len(turn.rows)
-        if contest.records:
+        # An agent's first call in a process may load or work out what all later ones use.
+        if id(agent) in asked:
+            seconds[turn.agent] += turn.seconds
+            moves[turn.agent] += len(turn.rows)
+        asked[id(agent)] = agent
+        if contest.records or contest.judge:
             choices.append(np.stack([turn.rows, turn.actions]))
 
-    records = []
-    if contest.records:
+    records, transcripts = [], []
+    if contest.records or contest.judge:
         rows, actions = np.hstack(choices)
         by_game = np.split(actions[np.argsort(rows, kind="stable")], matches.decisions.cumsum())
-        names, start = contest.names_of(agents), game.initial_state()
-        for row, returns in enumerate((matches.scores / game.score_per_unit).tolist()):
-            transcript = transcribe(start, deal_keys[row], by_game[row])
+        start = game.initial_state()
+        transcripts = [transcribe(start, key, own) for key, own in zip(deal_keys, by_game)]
+    if contest.records:
+        names = contest.names_of(agents)
+        for row, returns in enumerate(matches.returns.tolist()):
             seated = [names[entrant] for entrant in lineups[row]]
-            records.append(record_line(seated, transcript, returns, deal=int(numbers[row])))
+            records.append(record_line(seated, transcripts[row], returns, deal=int(numbers[row])))
 
     counts_for = schedule.counts_for[lines].reshape(-1, game.players)
     rows, seats = np.nonzero(counts_for != UNCOUNTED)
@@ -139,12 +151,18 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     score, in_seat = margins[rows, seats], np.eye(game.players)[seats]
     scores = np.zeros((len(deals), len(schedule.pairings)))
     np.add.at(scores, (deal, pairing), score)
+    adjusted = np.zeros_like(scores)
+    if contest.judge:
+        played = [(replay(game, each), each.actions) for each in transcripts]
+        luck = luck_of_games(shared_agent(contest.judge, game), played) * contest.score_per_unit
+        np.add.at(adjusted, (deal, pairing), score - luck[rows, seats])
     columns = np.hstack([in_seat * score[:, None], in_seat, matches.counts[rows, seats]])
     details = np.zeros((len(deals), len(agents), columns.shape[1]))
     np.add.at(details, (deal, entrant), columns)
     squares = np.bincount(pairing, score.astype(float) ** 2, len(schedule.pairings)).astype(float)
     truncated = int(matches.truncated.sum())
-    return Shard(deals, scores, squares, details, truncated, seconds, moves, answers, records)
+    timing = seconds, moves
+    return Shard(deals, scores, adjusted, squares, details, truncated, *timing, answers, records)
 
 
 def _name_key(label: str) -> int:

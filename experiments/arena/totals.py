@@ -1,62 +1,36 @@
 """Running totals over deals, in constant memory, and the intervals that follow from them."""
 
-from typing import Any, TypedDict
+import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 from folkzoo.agents.adapters.text_agent import AnswerCounts
 
+from .intervals import around, sequence_reach, student_reach
 from .shard import Contest, Shard
 
-_FEWEST_ON_EACH_SIDE = 10
 GROUPS = 1024
 """Deals are also summed in this many groups, for the bootstrap and for ratios."""
 
 
-class Estimate(TypedDict):
-    mean: float
-    ci95: list[float]
-
-
-def estimate(mean: float, variance_of_mean: float, samples: int) -> Estimate:
-    """Student's t interval."""
-    margin = float(stdtrit(max(samples - 1, 1), 0.975) * np.sqrt(max(variance_of_mean, 0)))
-    return {"mean": float(mean) + 0.0, "ci95": [float(mean - margin), float(mean + margin)]}
-
-
-def mean_of(samples: NDArray[np.float64]) -> Estimate:
-    return estimate(samples.mean(), samples.var(ddof=1) / len(samples), len(samples))
-
-
-def ratio_of(amounts: NDArray[np.float64], bases: NDArray[np.float64]) -> dict[str, Any]:
-    """One sum over another, from independent groups, by the delta method.
-
-    That interval is far too narrow for rare events, so with too few of them there is none.
-    """
-    groups, base = int(np.count_nonzero(bases)), bases.sum()
-    if base == 0:
-        return {"mean": None, "ci95": None}
-    ratio = float(amounts.sum() / base)
-    misses = np.round(amounts - ratio * bases, 9)
-    if min((misses > 0).sum(), (misses < 0).sum()) < _FEWEST_ON_EACH_SIDE:
-        return {"mean": ratio, "ci95": None}
-    return dict(estimate(ratio, np.square(misses).sum() * groups / (groups - 1) / base**2, groups))
-
-
 class Totals:
-    def __init__(self, contest: Contest) -> None:
-        self.contest = contest
+    """If it `is_watched`, its intervals are confidence sequences, and may decide when it stops."""
+
+    def __init__(self, contest: Contest, *, is_watched: bool = False) -> None:
+        self.contest, self.is_watched = contest, is_watched
         pairings, entrants = len(contest.schedule.pairings), len(contest.labels)
         self.deals = self.truncated = 0
         self.failure: str | None = None
         self.products = np.zeros((pairings, pairings))
+        self.adjusted_products = np.zeros((pairings, pairings))
         self.squares = np.zeros(pairings)
         self.seconds, self.moves = np.zeros(entrants), np.zeros(entrants, np.int64)
         self.answers = np.zeros((entrants, len(AnswerCounts())), np.int64)
         self.group_deals = np.zeros(GROUPS)
         self.group_scores = np.zeros((GROUPS, pairings))
+        self.group_adjusted = np.zeros((GROUPS, pairings))
         columns = 2 * contest.game.players + contest.game.counters
         self.group_details = np.zeros((GROUPS, entrants, columns))
 
@@ -65,6 +39,7 @@ class Totals:
         self.truncated += shard.truncated
         self.failure = shard.failure
         self.products += shard.scores.T @ shard.scores
+        self.adjusted_products += shard.adjusted.T @ shard.adjusted
         self.squares += shard.squares
         self.seconds += shard.seconds
         self.moves += shard.moves
@@ -74,6 +49,7 @@ class Totals:
             groups = np.array(shard.deals[part]) % GROUPS
             self.group_deals[groups] += 1
             self.group_scores[groups] += shard.scores[part]
+            self.group_adjusted[groups] += shard.adjusted[part]
             self.group_details[groups] += shard.details[part]
 
     @property
@@ -84,17 +60,39 @@ class Totals:
     def pairings_of(self, entrant: int) -> NDArray[np.float64]:
         return np.array([float(own == entrant) for own, _ in self.contest.schedule.pairings])
 
-    def combination(self, weights: NDArray[np.float64], divisor: float = 1) -> Estimate:
+    def combination(self, weights: NDArray[np.float64], divisor: float = 1) -> dict[str, Any]:
         """A sum of pairings' results with whole-number weights, paired deal by deal."""
-        mean, variance = self._moments(weights)
-        scale = self.scale * divisor
-        return estimate(mean / scale, variance / self.deals / scale**2, self.deals)
 
-    def pairing(self, index: int) -> Estimate:
+        def interval(mean: float, variance: float) -> dict[str, Any]:
+            if self.is_watched:
+                # One imagined deal, a game's spread away in each part, stands for what is rare.
+                variance += (np.abs(weights).sum() * self._spread_of_game) ** 2 / self.deals
+            margin = self._reach * math.sqrt(variance / self.deals)
+            return dict(around(mean / (self.scale * divisor), margin / (self.scale * divisor)))
+
+        found = interval(*(raw := self._moments(weights)))
+        if self.contest.judge:
+            mean, variance = self._moments(weights, is_adjusted=True)
+            factor = raw[1] / variance if variance > 0 else None
+            found["adjusted"] = interval(mean, variance) | {"factor": factor}
+        return found
+
+    def pairing(self, index: int) -> dict[str, Any]:
         return self.combination(np.eye(len(self.squares))[index])
 
-    def entrant(self, index: int) -> Estimate:
+    def entrant(self, index: int) -> dict[str, Any]:
         return self.combination(self.pairings_of(index), self.pairings_of(index).sum())
+
+    def difference(self, first: int, second: int) -> dict[str, Any]:
+        weights = self.pairings_of(first) - self.pairings_of(second)
+        return self.combination(weights, self.pairings_of(first).sum())
+
+    def widened(self, found: Any) -> dict[str, Any]:
+        """An estimate that was made as if for a fixed number of deals, fit to be reported."""
+        if not self.is_watched or found["ci95"] is None:
+            return dict(found)
+        mean, factor = found["mean"], self._reach / student_reach(self.deals)
+        return {"mean": mean, "ci95": [mean + factor * (end - mean) for end in found["ci95"]]}
 
     def duplicate_factor(self, pairing: int) -> float | None:
         """How many times as many games on fresh deals would give as narrow an interval."""
@@ -104,7 +102,21 @@ class Totals:
         is_defined = variance > 0 and self.contest.schedule.seating != "pairs"
         return float(games * single / variance) if is_defined else None
 
-    def _moments(self, weights: NDArray[np.float64]) -> tuple[float, float]:
-        total = float(self.group_scores.sum(axis=0) @ weights)
-        spread = float(weights @ self.products @ weights) - total**2 / self.deals
-        return total / self.deals, spread / (self.deals - 1)
+    @property
+    def _reach(self) -> float:
+        pairs = math.comb(len(self.contest.labels), 2)
+        return sequence_reach(self.deals, pairs) if self.is_watched else student_reach(self.deals)
+
+    @property
+    def _spread_of_game(self) -> float:
+        games = self.contest.schedule.scores_per_pairing
+        return games * math.sqrt(self.squares.mean() / (self.deals * games))
+
+    def _moments(
+        self, weights: NDArray[np.float64], *, is_adjusted: bool = False
+    ) -> tuple[float, float]:
+        sums = (self.group_adjusted if is_adjusted else self.group_scores).sum(axis=0)
+        products = self.adjusted_products if is_adjusted else self.products
+        total = float(sums @ weights)
+        spread = float(weights @ products @ weights) - total**2 / self.deals
+        return total / self.deals, max(spread, 0.0) / (self.deals - 1)

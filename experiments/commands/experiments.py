@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from .options import AsJson, Force, as_one_job, print_json, require_free
+from .options import AsJson, Force, Seed, as_one_job, print_json, require_free
 
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a shipped name.")]
 Overrides = Annotated[
@@ -75,11 +75,45 @@ def report(
 
     from ..reports.pages.report import report_page
 
-    page = report_page(folders)
     if out is not None:
-        require_free(out, force)
-    write_atomically(out or folders[0] / "report.html", page)
+        require_free(out, force, "html", "htm")
+    write_atomically(out or folders[0] / "report.html", report_page(folders))
     print(out or folders[0] / "report.html")
+
+
+def compare(
+    sources: Annotated[
+        list[str],
+        typer.Argument(metavar="DIR...", help="Runs, sweeps, agents, or groups: NAME=A,B,runs/c*."),
+    ],
+    out: Annotated[
+        Path | None, typer.Option(help="Write html, pdf, svg, png, tex, md or csv, by its suffix.")
+    ] = None,
+    against: Annotated[
+        list[str] | None, typer.Option(help="Play all afresh against this agent. It may repeat.")
+    ] = None,
+    deals: Annotated[int | None, typer.Option(min=2, help="Play all afresh on so many.")] = None,
+    game: Annotated[str | None, typer.Option(help="The game for that. Default: the runs'.")] = None,
+    seed: Seed = 0,
+    force: Force = False,
+    as_json: AsJson = False,
+) -> None:
+    """Put runs, sweeps and groups of agents side by side."""
+    from ..comparison.compare import compare_runs
+    from ..comparison.writing import format_of, print_comparison, write_comparison
+    from ..reports.progress import progress_bar
+
+    if out is not None:
+        require_free(out, force, format_of(out))
+    with progress_bar("Playing") as report:
+        found = compare_runs(
+            sources, against=against or (), deals=deals, game=game, seed=seed, report=report
+        )
+    if out is not None:
+        write_comparison(found, out)
+    (print_json if as_json else print_comparison)(found)
+    if out is not None and not as_json:
+        print(f"Wrote {out}")
 
 
 def _show(work: Callable[[Any], dict[str, Any]], folder: Path, as_json: bool) -> None:

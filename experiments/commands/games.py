@@ -5,10 +5,7 @@ from typing import Annotated
 
 import typer
 
-from .options import Force, GameSpec, Seed, require_free
-
-Records = Annotated[Path, typer.Argument(metavar="RECORDS", help="A games.jsonl, or its folder.")]
-Trust = Annotated[bool, typer.Option("--trust", help="Import the game's code that the file names.")]
+from .options import Force, GameNumber, GameSpec, Records, Seed, SolvedTable, Trust, require_free
 
 
 def play(
@@ -27,16 +24,18 @@ def play(
 
     session = TerminalGame(make_game(game), against, seat, hint, seed)
     if out is not None:
-        require_free(out, force)
+        require_free(out, force, "jsonl", "json")
     session.play(out)
 
 
 def replay(
     records: Records,
-    game: Annotated[int, typer.Option(min=1, help="Which game to show, from 1.")] = 1,
+    game: GameNumber = 1,
     seat: Annotated[int | None, typer.Option(min=0, help="Show only what this seat saw.")] = None,
     out: Annotated[Path | None, typer.Option(help="Write a .gif or an .html page.")] = None,
     agent: Annotated[str | None, typer.Option(help="Whose probabilities a page shows.")] = None,
+    review: Annotated[bool, typer.Option(help="Whether a page judges the moves.")] = True,
+    table: SolvedTable = None,
     french: Annotated[bool, typer.Option("--french", help="Draw French suits.")] = False,
     trust: Trust = False,
     force: Force = False,
@@ -45,22 +44,24 @@ def replay(
     from folkzoo.envs import InputError
     from folkzoo.envs.system.atomic_files import write_atomically
 
-    from ..records.reading import read_records
+    from ..analysis.review import review_game
+    from ..records.reading import game_numbered
     from ..reports.pages.replay import Replay
+    from ..reports.progress import progress_bar
 
     if out is not None and out.suffix.lower() not in (".gif", ".html"):
         raise InputError(f"--out must end in .gif or .html, not {out.name}")
-    chosen, count = None, 0
-    for count, record in enumerate(read_records(records, trust=trust), 1):
-        chosen = record if count == game else chosen
-    if chosen is None:
-        raise InputError(f"{records} holds {count} games, so there is no game {game}")
+    chosen, count = game_numbered(records, game, trust=trust)
     shown = Replay(chosen, seat, "french" if french else "german")
     if out is None:
         print(shown.text())
     else:
-        require_free(out, force)
-        write_atomically(out, shown.gif() if out.suffix.lower() == ".gif" else shown.page(agent))
+        require_free(out, force, "html", "gif")
+        is_page, judged = out.suffix.lower() == ".html", None
+        if is_page and review:
+            with progress_bar("Reviewing") as report:
+                judged = review_game(chosen, seat=seat, table=table, report=report)
+        write_atomically(out, shown.page(agent, judged) if is_page else shown.gif())
         print(f"Wrote {out}")
     print(f"Verified {count:,} game{'s' * (count != 1)} against the rules.")
 
@@ -68,6 +69,9 @@ def replay(
 def export(
     records: Records,
     out: Annotated[Path, typer.Option(help="The .npz file to write.")],
+    drop_repeats: Annotated[
+        bool, typer.Option("--drop-repeats", help="Leave out games that equal an earlier one.")
+    ] = False,
     trust: Trust = False,
     force: Force = False,
 ) -> None:
@@ -79,11 +83,13 @@ def export(
     from ..records.export import decision_arrays
     from ..records.reading import read_records
 
-    require_free(out, force)
-    arrays = decision_arrays(read_records(records, trust=trust))
+    require_free(out, force, "npz")
+    arrays = decision_arrays(read_records(records, trust=trust), drop_repeats=drop_repeats)
     with atomic_path(out) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
     print(f"Wrote {len(arrays['action']):,} decisions to {out}")
+    if drop_repeats:
+        print(f"Dropped {int(arrays['repeats_dropped']):,} games that repeat an earlier one")
 
 
 def export_onnx(
@@ -95,6 +101,7 @@ def export_onnx(
     """Write a model's network as an ONNX file, checked against onnxruntime."""
     from folkzoo.agents import networks
 
+    require_free(out, force, "onnx")
     about = networks.export_onnx(agent, game, out, force=force)
     print(f"Wrote {out}: from {' and '.join(about['inputs'])} to {' and '.join(about['outputs'])}")
     print(

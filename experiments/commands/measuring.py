@@ -12,12 +12,22 @@ from .options import AsJson, GameSpec, Seed, as_one_job, print_json
 def arena(
     game: GameSpec,
     agents: Annotated[list[str], typer.Argument(metavar="AGENT AGENT...", help="Agent specs.")],
-    deals: Annotated[int, typer.Option(help="Each is played in every seating.")] = 1000,
+    deals: Annotated[
+        int | None, typer.Option(help="Each is played in every seating. Default: 1000.")
+    ] = None,
     seed: Seed = 0,
     seating: Annotated[str, typer.Option(help="alone, pairs, mixed or auto.")] = "auto",
     precision: Annotated[
         float | None, typer.Option(help="Play on until all margins are this small.")
     ] = None,
+    until_decided: Annotated[
+        bool, typer.Option("--until-decided", help="Stop once the order is known, or at --deals.")
+    ] = False,
+    tolerance: Annotated[
+        float | None, typer.Option(help="With that, a difference that counts as none: 0.01.")
+    ] = None,
+    adjust: Annotated[bool | None, typer.Option(help="Senet: take the luck off too.")] = None,
+    table: Annotated[str | None, typer.Option(help="A solved table to measure luck by.")] = None,
     workers: Annotated[int | None, typer.Option(help="Default: the cores, if it pays.")] = None,
     out: Annotated[Path | None, typer.Option(help="Save the results in this new folder.")] = None,
     records: Annotated[bool, typer.Option("--records", help="Save every game too.")] = False,
@@ -33,7 +43,10 @@ def arena(
     from ..runs import runner
 
     settings = {"agents": agents, "deals": deals, "seating": seating, "precision": precision}
-    sections = {"arena": {**settings, "records": records}, "compute": {"workers": workers}}
+    settings |= {"until_decided": until_decided or tolerance is not None, "tolerance": tolerance}
+    settings |= {"adjust": adjust, "table": table, "records": records}
+    given = {key: value for key, value in settings.items() if value is not None}
+    sections = {"arena": given, "compute": {"workers": workers}}
     with progress_bar("Playing") as report:
         config = validated(Config, {"game": game, "seed": seed, **sections})
         results, folder = runner.run_arena_command(config, out, report)

@@ -84,6 +84,12 @@ class EvaluationSettings(Settings):
     """How often the agent is measured during training, for the learning curve."""
     curve_deals: Deals = 1000
     """Deals for each of those points. Training, the curve and the results share no deals."""
+    adjust: bool = True
+    """Senet: report the curve and the results with the luck taken off too."""
+    table: str | None = None
+    """A solved table, to measure that luck, and to draw the positions for `grade` from."""
+    grade: bool = False
+    """Senet: measure the exact loss per decision too, at each point of the curve and at the end."""
     snapshot_deals: Annotated[Whole, Field(ge=0)] = 200
     """Deals for each pairing of up to 8 snapshots, which rates the run over time. 0 skips it."""
 

@@ -37,6 +37,7 @@ class _Line(BaseModel):
     actions: _Events
     returns: list[float]
     finished: bool = True
+    deal: Annotated[int, Field(ge=0, lt=2**63)] | None = None
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,13 @@ class RecordedGame:
     returns: list[float]
     states: Rows
     """The whole state before each action, and then the last one."""
+    deal: int | None = None
+    """Its number in an arena. The games of one deal share their cards or throws."""
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether it was played to its end."""
+        return bool(self.states[-1].player < 0)
 
 
 def read_records(path: str | Path, *, trust: bool = False) -> Iterator[RecordedGame]:
@@ -73,6 +81,16 @@ def read_records(path: str | Path, *, trust: bool = False) -> Iterator[RecordedG
             yield _verified(game, line)
     except InputError as error:
         raise InputError(f"{path}, line {number}: {error}") from None
+
+
+def game_numbered(path: str | Path, number: int, *, trust: bool) -> tuple[RecordedGame, int]:
+    """That game, counted from 1, and how many there are. All are verified."""
+    chosen, count = None, 0
+    for count, record in enumerate(read_records(path, trust=trust), 1):
+        chosen = record if count == number else chosen
+    if chosen is None:
+        raise InputError(f"{path} holds {count} games, so there is no game {number}")
+    return chosen, count
 
 
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
@@ -103,4 +121,4 @@ def _verified(game: AnyGame, text: str) -> RecordedGame:
     returns = np.divide(states[-1].score[: game.players], game.score_per_unit).tolist()
     if not all(math.isclose(a, b, abs_tol=1e-9) for a, b in zip(returns, line.returns)):
         raise InputError(f"the record says {line.returns}, but its moves give {returns}")
-    return RecordedGame(game, line.agents, line.actions, returns, states)
+    return RecordedGame(game, line.agents, line.actions, returns, states, line.deal)

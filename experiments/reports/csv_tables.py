@@ -35,10 +35,11 @@ def write_tables(results: Mapping[str, Any], folder: Path) -> None:
 def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     flat = [_flattened(row) for row in rows]
     out = io.StringIO()
-    writer = csv.DictWriter(out, list(dict.fromkeys(column for row in flat for column in row)))
-    writer.writeheader()
+    columns = {column: _as_text(column) for row in flat for column in row}
+    writer = csv.DictWriter(out, list(columns))
+    writer.writerow(columns)
     writer.writerows(flat)
-    write_atomically(path, out.getvalue())
+    write_atomically(path, out.getvalue().encode(errors="backslashreplace"))
 
 
 def _flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -49,9 +50,13 @@ def _flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
         elif isinstance(value, Mapping):
             cells |= _flattened(value, f"{prefix}{key}_")
         elif isinstance(value, str):
-            # A spreadsheet would run such a name as a formula.
-            is_formula = value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")
-            cells[prefix + key] = "'" + value if is_formula else value
+            cells[prefix + key] = _as_text(value)
         elif not isinstance(value, list):
             cells[prefix + key] = value
     return cells
+
+
+def _as_text(value: str) -> str:
+    """A spreadsheet would run some names as formulas."""
+    is_formula = value.lstrip().startswith(_FORMULA_STARTS) or value[:1] in ("\t", "\r")
+    return "'" + value if is_formula else value

@@ -8,17 +8,25 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
+from folkzoo.envs.system.text_files import printable
 
-def interval_text(estimate: Mapping[str, Any] | None) -> str:
-    """The mean and its margin, to the two digits of the margin that matter."""
+LUCK_OFF = "luck taken out"
+
+
+def interval_text(estimate: Mapping[str, Any] | None, *, signed: bool = True) -> str:
+    """The mean and its margin, to the two digits of the margin that matter.
+
+    A gain is `signed`. A share, a rate or a loss is not.
+    """
+    sign = "+" * signed
     if estimate is None or estimate["mean"] is None:
         return "-"
     if estimate["ci95"] is None:
-        return f"{estimate['mean']:+.3g}"
+        return f"{estimate['mean']:{sign}.3g}"
     low, high = estimate["ci95"]
     margin = (high - low) / 2
     digits = min(max(1 - math.floor(math.log10(margin)), 0), 6) if margin > 0 else 3
-    return f"{estimate['mean']:+.{digits}f} ± {margin:.{digits}f}"
+    return f"{estimate['mean']:{sign}.{digits}f} ± {margin:.{digits}f}"
 
 
 def duration_text(seconds: float) -> str:
@@ -26,6 +34,10 @@ def duration_text(seconds: float) -> str:
         if seconds >= size:
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds * 1e6:.3g} µs"
+
+
+def has_adjusted(rows: Sequence[Mapping[str, Any]]) -> bool:
+    return bool(rows) and all("adjusted" in row for row in rows)
 
 
 def verdict(estimate: Mapping[str, Any]) -> str:
@@ -36,13 +48,13 @@ def verdict(estimate: Mapping[str, Any]) -> str:
 def print_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
-        table.add_column(column, overflow="fold")
+        table.add_column(printable(column), overflow="fold")
     for row in rows:
-        table.add_row(*row)
+        table.add_row(*map(printable, row))
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
         console.width = 240
-    console.print(title, style="bold", soft_wrap=True)
+    console.print(printable(title), style="bold", soft_wrap=True)
     console.print(table, "")
 
 
@@ -69,23 +81,33 @@ def caveats(results: Mapping[str, Any]) -> list[str]:
                 f"{name}: {row['unreadable']:,} of {row['answers']:,} answers could not be read, "
                 f"and {row['random_moves']:,} moves were made at random"
             )
-    return list(dict.fromkeys(notes))
+    return list(dict.fromkeys(map(printable, notes)))
 
 
 def _print_training(results: Mapping[str, Any]) -> None:
+    extra = [LUCK_OFF] * has_adjusted(results["evaluation"])
     print_table(
         f"{results['game']}: {results['steps']:,} decisions in {results['seconds']:.0f} s",
-        ["against", f"{results['unit']} per game, 95% interval", "standing", "deals × seats"],
+        [
+            "against",
+            f"{results['unit']} per game, 95% interval",
+            *extra,
+            "standing",
+            "deals × seats",
+        ],
         (
             [
                 row["opponent"],
                 interval_text(row),
-                verdict(row),
+                *(interval_text(row["adjusted"]) for _ in extra),
+                verdict(row.get("adjusted", row)),
                 f"{row['deals']:,} × {row['games'] // row['deals']}",
             ]
             for row in results["evaluation"]
         ),
     )
+    if grade := results.get("grade"):
+        print(f"Exact loss per decision: {loss_text(grade)} {grade['unit']}")
 
 
 def ranked(agents: Iterable[Mapping[str, Any]]) -> list[Mapping[str, Any]]:
@@ -109,8 +131,10 @@ def _print_arena(results: Mapping[str, Any]) -> None:
     columns: dict[str, Callable[[Mapping[str, Any]], str]] = {
         "agent": lambda agent: agent["name"],
         f"{results['unit']} per game": interval_text,
-        "time per move": lambda agent: duration_text(results["seconds_per_move"][agent["name"]]),
     }
+    if has_adjusted(agents):
+        columns[LUCK_OFF] = lambda agent: interval_text(agent["adjusted"])
+    columns["time per move"] = lambda a: duration_text(results["seconds_per_move"][a["name"]])
     is_round_robin = len(agents) > 2 and results["cross_play"]
     if is_round_robin:
         columns["rating"] = lambda agent: interval_text(agent["rating"])
@@ -118,19 +142,39 @@ def _print_arena(results: Mapping[str, Any]) -> None:
     rows = ([cell(agent) for cell in columns.values()] for agent in agents)
     print_table(arena_summary(results) + "; ± is a 95% interval", list(columns), rows)
     if is_round_robin:
-        cells = {(cell["agent"], cell["opponent"]): cell for cell in results["cross_play"]}
+        cells = {(c["agent"], c["opponent"]): c.get("adjusted", c) for c in results["cross_play"]}
         names = [agent["name"] for agent in agents]
         matrix = (
             [row, *(interval_text(cells.get((row, name))) for name in names)] for row in names
         )
-        print_table("Cross-play: the row's result against the column", ["", *names], matrix)
+        title = "Cross-play: the row's result against the column"
+        print_table(title + f", {LUCK_OFF}" * has_adjusted(agents), ["", *names], matrix)
+    if "decided" in results:
+        _print_order(results)
     if results.get("reached_precision") is False:
         print("The wanted precision was not reached within arena.max_deals.")
 
 
+def _print_order(results: Mapping[str, Any]) -> None:
+    title = "The order is known" if results["decided"] else "The deals ran out with the order open"
+    print_table(
+        f"{title}; level is within {results['tolerance']:g}. Intervals allow for stopping early",
+        ["agent", "other", "difference", "verdict"],
+        (
+            [row["agent"], row["other"], interval_text(row.get("adjusted", row)), row["verdict"]]
+            for row in results["differences"]
+        ),
+    )
+
+
 def breakdown_rows(agents: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+    def text(cell: Mapping[str, Any]) -> str:
+        # The results of 0.1 do not say which rows are scores.
+        is_score = cell.get("is_score", "result" in cell["name"] or "profit" in cell["name"])
+        return interval_text(cell, signed=is_score)
+
     rows = zip(*(agent["breakdown"] for agent in agents))
-    return [[cells[0]["name"], *map(interval_text, cells)] for cells in rows]
+    return [[cells[0]["name"], *map(text, cells)] for cells in rows]
 
 
 def print_breakdown(agents: Sequence[Mapping[str, Any]]) -> None:
@@ -143,30 +187,37 @@ def print_breakdown(agents: Sequence[Mapping[str, Any]]) -> None:
 def _print_sweep(results: Mapping[str, Any]) -> None:
     seeds = len(results["groups"][0]["seeds"])
     key = "against" if "against" in [*results["groups"][0]["results"], {}][0] else "agent"
+    extra = [LUCK_OFF] * has_adjusted([row for g in results["groups"] for row in g["results"]])
     print_table(
         f"{results['game']}: 95% intervals over " + (f"{seeds} seeds" if seeds > 1 else "deals"),
-        ["settings", key, f"{results['unit']} per game"],
+        ["settings", key, f"{results['unit']} per game", *extra],
         (
             [group["name"], row[key], interval_text(row)]
+            + [interval_text(row["adjusted"]) for _ in extra]
             for group in results["groups"]
             for row in group["results"]
         ),
     )
 
 
+def loss_text(grade: Mapping[str, Any]) -> str:
+    return interval_text({"mean": grade["loss"], "ci95": grade["ci95"]}, signed=False)
+
+
 def print_distance(distance: Mapping[str, Any]) -> None:
     amount = f"{distance['nash_conv']:.6g} {distance['unit']}"
     if "ci95" in distance:
         amount += " (95% interval {:.4g} to {:.4g})".format(*distance["ci95"])
-    print(f"{distance['agent']} in {distance['game']}")
+    print(printable(f"{distance['agent']} in {distance['game']}"))
     print(f"NashConv: {'at least ' * distance['lower_bound']}{amount}")
-    print(f"Method: {distance['method']}", *caveats(distance), sep="\n")
+    print(printable(f"Method: {distance['method']}"), *caveats(distance), sep="\n")
     if distance.get("samples_per_state"):
         print(f"Its policy is estimated from {distance['samples_per_state']} moves in each state.")
     if "why_not_exact" in distance:
         print(f"It is not exact because {distance['why_not_exact']}.")
     if "loss_per_decision" in distance:
-        print(f"Win chance lost per decision: {interval_text(distance['loss_per_decision'])}")
+        loss = interval_text(distance["loss_per_decision"], signed=False)
+        print(f"Win chance lost per decision: {loss}")
     if moves := distance.get("worst_moves"):
         rows = (
             [
@@ -177,4 +228,5 @@ def print_distance(distance: Mapping[str, Any]) -> None:
             ]
             for move in moves
         )
-        print_table("\nWorst moves", ["loss", *moves[0]["position"], "played", "best"], rows)
+        print()
+        print_table("Worst moves", ["loss", *moves[0]["position"], "played", "best"], rows)

@@ -6,6 +6,7 @@ from typing import Any
 
 from folkzoo.agents.learning.parts import ALGORITHM_NAMES
 from folkzoo.agents.networks.champions import newest_in_job
+from folkzoo.agents.search.defaults import luck_judge
 from folkzoo.agents.specs import shared_agent
 from folkzoo.envs import InputError
 from folkzoo.envs.specs.job import job
@@ -13,14 +14,16 @@ from folkzoo.envs.specs.user_code import require_no_import_under_way
 from folkzoo.envs.system.atomic_files import locked
 from folkzoo.envs.system.paths import user_path
 
+from ..analysis.grading import benchmark_for
 from ..arena.run import make_contest, run_arena
 from ..config import Config, load_config
 from ..config.given_objects import given_objects, with_objects
 from ..config.loading import ConfigLike, Overrides, parse_overrides, read_config
-from ..reports.csv_tables import write_tables
+from ..reports.csv_tables import write_csv, write_tables
 from ..reports.progress import Report, silent
 from .changes import EXTENDABLE, read_about, take_up
 from .folder import RunFolder
+from .stored import run_table
 from .sweep import run_sweep
 
 _objects_of_runs: dict[Path, dict[str, Any]] = {}
@@ -38,8 +41,13 @@ def check(config: Config) -> None:
         for spec in (*each.evaluation.opponents, *train.opponents.baselines, *teachers):
             shared_agent(spec, game)
         train.require_room_for(game)
+        if each.evaluation.grade:
+            benchmark_for(game, each.evaluation.table)
+        if each.evaluation.adjust and (judge := luck_judge(game, each.evaluation.table)):
+            shared_agent(judge, game)
         own_parts = train.users_network, train.encoder, train.shaping
-        if any(own_parts) or train.algorithm not in ALGORITHM_NAMES or train.device == "cuda":
+        may_be_refused = train.algorithm == "distil" or train.algorithm not in ALGORITHM_NAMES
+        if any(own_parts) or may_be_refused or train.device == "cuda":
             from folkzoo.agents.learning import Trainer  # it imports torch
 
             Trainer(game, train)
@@ -147,7 +155,10 @@ def _store(results: dict[str, Any], folder: RunFolder) -> dict[str, Any]:
 
 def _carry_out(config: Config, folder: RunFolder, report: Report) -> dict[str, Any]:
     if config.sweep is not None:
-        return _store(run_sweep(config, folder.path, _run_or_resume, report), folder)
+        results = run_sweep(config, folder.path, _run_or_resume, report)
+        runs = [folder.path / run for group in results["groups"] for run in group["runs"]]
+        write_csv(folder.path / "runs.csv", run_table(runs))
+        return _store(results, folder)
     if config.arena is not None:
         contest = make_contest(config.game.make(), config.arena, config.seed)
         return _store(run_arena(contest, config.arena, config.compute, folder.path, report), folder)

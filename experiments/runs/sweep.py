@@ -1,18 +1,14 @@
 """A sweep: one run for each seed at each point of a grid, summed up over the seeds."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from ..arena.results import transfer_note
-from ..arena.totals import mean_of
 from ..compute.backends import make_workers
 from ..config import Config
 from ..reports.progress import Report
+from .pooling import over_seeds
 
-Point = dict[str, Any]
 RunOne = Callable[[tuple[Config, Path]], dict[str, Any]]
 
 
@@ -45,42 +41,3 @@ def run_sweep(config: Config, folder: Path, run_one: RunOne, report: Report) -> 
             for (name, _), first in zip(points, range(0, len(tasks), seeds))
         ],
     }
-
-
-def over_seeds(runs: Sequence[dict[str, Any]]) -> dict[str, Any]:
-    """Runs that differ only in their seeds. Intervals are over seeds; for one run, over deals."""
-
-    def pooled(rows: Sequence[dict[str, Any]]) -> dict[str, Any]:
-        if len(rows) == 1:
-            return {"mean": rows[0]["mean"], "ci95": rows[0]["ci95"]}
-        return dict(mean_of(np.array([row["mean"] for row in rows])))
-
-    def steps(points: Sequence[dict[str, Any]]) -> int:
-        return round(sum(point["steps"] for point in points) / len(points))
-
-    table, key = ("evaluation", "opponent") if runs[0]["kind"] == "training" else ("agents", "name")
-    return {
-        "seeds": [run["seed"] for run in runs],
-        **transfer_note(runs[0].get("transferred_from")),
-        "results": [
-            {"against" if key == "opponent" else "agent": rows[0][key], **pooled(rows)}
-            | transfer_note(rows[0].get("transferred_from"))
-            for rows in zip(*(run[table] for run in runs))
-        ],
-        "curve": [
-            {"steps": steps(points), "opponent": points[0]["opponent"], **pooled(points)}
-            for points in _joined_by_steps([run.get("curve", []) for run in runs])
-        ],
-    }
-
-
-def _joined_by_steps(curves: Sequence[Sequence[Point]]) -> Iterator[list[Point]]:
-    """Each point of the shortest curve, with the nearest of each other. Lengths can differ."""
-    for point in min(curves, key=len):
-        yield [
-            min(
-                (other for other in curve if other["opponent"] == point["opponent"]),
-                key=lambda other: abs(other["steps"] - point["steps"]),
-            )
-            for curve in curves
-        ]

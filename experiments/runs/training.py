@@ -10,9 +10,11 @@ from folkzoo.agents.learning.algorithms.base import DivergedError
 from folkzoo.agents.learning.league import League
 from folkzoo.agents.learning.trainer import Trainer
 from folkzoo.agents.networks.model_file import FILE_NAME, save_model
+from folkzoo.agents.search.defaults import luck_judge
 from folkzoo.envs.system.cores import usable_cores
 from folkzoo.envs.system.signals import noting_interrupts
 
+from ..analysis.grading import grade_agent
 from ..arena.evaluation import evaluate, snapshot_cross_play
 from ..arena.results import transfer_note
 from ..compute.backends import make_workers
@@ -21,6 +23,8 @@ from ..config import Config
 from ..reports.charts import learning_curves, save_chart
 from ..reports.progress import Report
 from .metrics import MetricsLog
+
+_CURVE_KEYS = "opponent", "mean", "ci95", "adjusted"
 
 
 class TrainingRun:
@@ -73,21 +77,36 @@ class TrainingRun:
         def interval(steps: int) -> int:
             return int(steps / trainer.settings.steps * evaluation.curve_points)
 
-        if (curve := self.notes["curve"]) and interval(trainer.steps) <= interval(
-            curve[-1]["steps"]
-        ):
+        curve = self.notes["curve"] or self.notes.get("grade_curve")
+        if curve and interval(trainer.steps) <= interval(curve[-1]["steps"]):
             return {}
         points = self._measure(evaluation.curve_deals, "curve")
         self.notes["standing"] = "  ".join(f"{p['opponent']} {p['mean']:+.2f}" for p in points)
         self.notes["curve"] += [
-            {"steps": trainer.steps, **{key: point[key] for key in ("opponent", "mean", "ci95")}}
+            {"steps": trainer.steps, **{key: point[key] for key in _CURVE_KEYS if key in point}}
             for point in points
         ]
-        return {f"against/{point['opponent']}": point["mean"] for point in points}
+        metrics = {f"against/{point['opponent']}": point["mean"] for point in points}
+        for point in filter(lambda point: "adjusted" in point, points):
+            metrics[f"adjusted/{point['opponent']}"] = point["adjusted"]["mean"]
+        if evaluation.grade:
+            grade = self._grade()
+            point = {"steps": trainer.steps, "mean": grade["loss"], "ci95": grade["ci95"]}
+            self.notes.setdefault("grade_curve", []).append(point)
+            self.notes["standing"] += f"  exact loss {grade['loss']:.3f}"
+            metrics["exact_loss"] = grade["loss"]
+        return metrics
+
+    def _grade(self) -> dict[str, Any]:
+        table, seed = self.config.evaluation.table, self.config.seed
+        return grade_agent(self.game, self.trainer.agent(), table=table, seed=seed)
 
     def _measure(self, deals: int, purpose: str) -> list[dict[str, Any]]:
-        agent, opponents = self.trainer.agent(), self.config.evaluation.opponents
-        return evaluate(self.game, agent, opponents, deals, self.config.seed, purpose)
+        game, agent, chosen = self.game, self.trainer.agent(), self.config.evaluation
+        judge = luck_judge(game, chosen.table) if chosen.adjust else None
+        return evaluate(
+            game, agent, chosen.opponents, deals, self.config.seed, purpose, judge=judge
+        )
 
     def _results(self) -> dict[str, Any]:
         game, trainer, config = self.game, self.trainer, self.config
@@ -98,8 +117,11 @@ class TrainingRun:
         for snapshot in trainer.league.snapshots:
             path = self.folder / "snapshots" / f"{snapshot.steps}.safetensors"
             save_model(snapshot.model, path, game)
-        chart = learning_curves({"": self.notes["curve"]}, game.result_unit)
+        chart = learning_curves({"": self.notes}, game.result_unit)
         save_chart(chart, self.folder / "learning_curve.png")
+        grades = {}
+        if config.evaluation.grade:
+            grades = {"grade": self._grade(), "grade_curve": self.notes["grade_curve"]}
         return {
             "kind": "training",
             "complete": True,
@@ -112,6 +134,7 @@ class TrainingRun:
             "seconds": self.notes["seconds"],
             "evaluation": self._measure(config.evaluation.deals, "results"),
             "curve": self.notes["curve"],
+            **grades,
             "snapshots": snapshot_cross_play(trainer, config.evaluation.snapshot_deals),
         }
 

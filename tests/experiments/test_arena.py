@@ -2,12 +2,14 @@ import csv
 import json
 import os
 from collections import defaultdict
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
 import pytest
 from scipy import stats
 
+from folkzoo.agents import SimpleAgent
 from folkzoo.envs import InputError
 from folkzoo.experiments import play_arena, read_records
 from folkzoo.experiments.arena import play
@@ -202,3 +204,25 @@ def test_a_rare_event_gets_no_interval():
     rows = {row["name"]: row for row in rows}
     assert rows["Mord: share won"]["mean"] > 0 and rows["Mord: share won"]["ci95"] is None
     assert rows["result as player_0"]["ci95"] is not None
+
+
+class SlowToStart(SimpleAgent):
+    def choose(self, decision):
+        if not hasattr(self, "is_loaded"):
+            self.is_loaded, CLOCK[0] = True, CLOCK[0] + 100
+        return decision.legal_actions[0]
+
+
+CLOCK = [0.0]
+
+
+def test_time_per_move_leaves_out_what_an_agent_loads_first(monkeypatch):
+    monkeypatch.setattr("folkzoo.agents.referee.turns.time", Mock(perf_counter=lambda: CLOCK[0]))
+    results = play_arena("kuhn_poker", [SlowToStart, "random"], deals=20)
+    assert max(results["seconds_per_move"].values()) <= 0
+
+
+def test_shares_and_rates_carry_no_plus_sign():
+    printed = cli("arena", "senet", "heuristic", "random", "--deals", 20, "--breakdown").out
+    rows = printed.split("Breakdown")[1].splitlines()[3:-1]
+    assert ["+" in row for row in rows] == [row.startswith("result") for row in rows]

@@ -111,3 +111,12 @@ def test_a_gif_has_a_frame_for_each_position_and_a_seats_replay_hides_the_rest(r
     assert "??" in cli("replay", recorded, "--seat", 0).out
     assert "??" not in cli("replay", recorded).out
     assert "no game 99" in cli("replay", recorded, "--game", 99).err
+
+
+def test_an_export_names_each_games_deal_and_drops_repeats_on_request(tmp_path):
+    cli("arena", "grasobern", *["heuristic"] * 4, "--deals", 5, "--records", "--out", tmp_path)
+    cli("export", tmp_path, "--out", tmp_path / "all.npz")
+    done = cli("export", tmp_path, "--out", tmp_path / "some.npz", "--drop-repeats")
+    everything, some = np.load(tmp_path / "all.npz"), np.load(tmp_path / "some.npz")
+    assert (everything["deal"] == everything["game"] // 4).all()
+    assert set(some["game"]) == {0, 4, 8, 12, 16} and "Dropped 15 games" in done.out

@@ -26,7 +26,7 @@ from ...networks.suits.module import Suits
 from ...networks.suits.shapes import require_trick_game
 from ..experience import Experience
 from ..muon import Muon
-from ..rollouts import sparring_agent
+from ..rollouts import AdviceKind, sparring_agent
 from ..settings import TrainSettings
 
 Metrics = dict[str, float]
@@ -96,7 +96,8 @@ class Algorithm(ABC):
     """Declares its own settings, which are given in its spec: `mine.py:Mine:beta=0.5`."""
     needs_teacher: ClassVar[bool] = False
     """Whether `train.teacher` is asked about every decision, to fill `experience.advice`."""
-
+    advice_kind: ClassVar[AdviceKind] = "policy"
+    """What the teacher is asked for: its `policy`, or its `values` of the moves."""
     learns_from_forced_moves: ClassVar[bool] = False
     """Whether the experience has a row for each of the learner's forced moves too."""
 

@@ -108,7 +108,7 @@ class Branching(Algorithm):
         gaps = scores.max(axis=1, keepdims=True) - scores - self.bonuses * stakes
         chances = np.exp(-2 * gaps.clip(0) / noise).clip(_LEAST_CHANCE) * distinct_moves(view, best)
         doubts = np.sqrt(np.square(chances * noise).sum(axis=1))
-        doubts[blind_rows(view)] *= _SHARE_OF_BLIND
+        doubts[blind_rows(view.states)] *= _SHARE_OF_BLIND
         shares = self.config.branch_share * doubts / max(doubts.mean(), 1e-9)
         rows = np.flatnonzero(self.rng.random(len(shares)) < shares)
         rows = rows if len(rows) else doubts.argmax(keepdims=True)

@@ -11,6 +11,7 @@ from folkzoo.envs.compiling.lanes import LANES, Floats, Lanes, add_times, load, 
 from folkzoo.envs.contract import GameState
 from folkzoo.envs.tricks.play import TrickState
 
+from ..layers import TILE, apply_layer, apply_relu
 from .features import (
     ALL_ACTIVE,
     CALLS,
@@ -23,7 +24,7 @@ from .features import (
     list_features,
     suit_size,
 )
-from .shapes import MAX_WIDTH, TILE
+from .shapes import MAX_WIDTH
 
 _FOUR_TILES, _FOUR_ROWS, _POOLED = SUITS * TILE, SUITS * MAX_WIDTH, 2 * MAX_WIDTH + 1
 
@@ -78,7 +79,7 @@ def _run(
     for suit in range(SUITS):
         own = suits[suit * width :]
         _sum_rows(table, weights, active[suit * MAX_ACTIVE :], counts[suit], width, own)
-    _apply_relu(suits, SUITS * width)
+    apply_relu(suits, SUITS * width)
     weights = weights[features_in_suit * width :]
 
     for block in range(blocks + 1):
@@ -86,27 +87,21 @@ def _run(
             total = plus(load(suits, unit), load(suits, width + unit))
             total = plus(total, plus(load(suits, 2 * width + unit), load(suits, 3 * width + unit)))
             store(shared, unit, add_times(load(table, unit), total, 0.5))
-        _one_row(weights, shared, width, 2 * width, pooled, room)
-        _apply_relu(pooled, 2 * width)
+        apply_layer(weights, shared, width, 2 * width, pooled, room)
+        apply_relu(pooled, 2 * width)
         weights = weights[(1 + width) * 2 * width :]
         if block == blocks:
             break
-        _one_row(weights, pooled, 2 * width, width, shared, room)
+        apply_layer(weights, pooled, 2 * width, width, shared, room)
         weights = weights[(1 + 2 * width) * width :]
         _four_rows(shared, weights, suits, width, width, added)
         weights = weights[width * width :]
         for unit in range(0, SUITS * width, LANES):
             store(suits, unit, plus(load(suits, unit), relu(load(added, unit))))
 
-    _one_row(weights, pooled, 2 * width, TILE, head, room)
+    apply_layer(weights, pooled, 2 * width, TILE, head, room)
     weights = weights[(1 + 2 * width) * TILE :]
     _four_rows(weights, weights[TILE:], suits, width, TILE, by_slot)
-
-
-@rule
-def _apply_relu(units: Floats, size: int) -> None:
-    for unit in range(0, size, LANES):
-        store(units, unit, relu(load(units, unit)))
 
 
 @rule
@@ -120,38 +115,6 @@ def _sum_rows(
             left, right = plus(left, load(rows, place)), plus(right, load(rows, place + LANES))
         store(out, unit, left)
         store(out, unit + LANES, right)
-
-
-@rule
-def _one_row(
-    layer: Floats,
-    inputs: Floats,
-    size: int,
-    width: int,
-    out: Floats,
-    room: tuple[NDArray[np.int32], Floats],
-) -> None:
-    """`layer` begins with its biases."""
-    places, factors = room
-    count = 0
-    for index in range(size):
-        places[np.uint64(count)], factors[np.uint64(count)] = (1 + index) * width, inputs[index]
-        count += inputs[index] != 0
-    places[count], factors[count] = 0, 0  # to make the last pair whole
-    zeros = scratch(LANES, np.float32)
-    for unit in range(0, width, 2 * LANES):
-        # Two sums for each unit, since an addition has to wait for the one before it.
-        left, right = load(layer, unit), load(layer, unit + LANES)
-        odd_left = odd_right = load(zeros, 0)
-        for index in range(0, count, 2):
-            even, odd = places[np.uint64(index)] + unit, places[np.uint64(index + 1)] + unit
-            by_even, by_odd = factors[np.uint64(index)], factors[np.uint64(index + 1)]
-            left = add_times(left, load(layer, even), by_even)
-            right = add_times(right, load(layer, even + LANES), by_even)
-            odd_left = add_times(odd_left, load(layer, odd), by_odd)
-            odd_right = add_times(odd_right, load(layer, odd + LANES), by_odd)
-        store(out, unit, plus(left, odd_left))
-        store(out, unit + LANES, plus(right, odd_right))
 
 
 @rule

@@ -11,11 +11,10 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.system.stored_formats import Tensors
 from folkzoo.envs.validation import Settings, Whole
 
+from ..layers import TILE
 from .features import SLOTS, TABLE_SIZE, suit_size, write_facts
 
 HEAD_SIZE = 16  # the calls, and then the seats' values
-TILE = 32
-"""Compiled code takes this many units at a time, or half as many. Narrower layers are padded."""
 MAX_WIDTH = 256
 MAX_BLOCKS = 8
 

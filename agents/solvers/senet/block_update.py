@@ -68,7 +68,7 @@ Ints = NDArray[np.int64]
 class Work(NamedTuple):
     """What is known while a group is solved."""
 
-    index: Index
+    layout: Index
     chances: NDArray[np.uint16]
     """The table, which has the finished groups."""
     bounds: Ints
@@ -123,13 +123,13 @@ def new_scratch(pieces: int) -> Scratch:
 def update(work: Work, scratch: Scratch, state: State, occupied: int, enough: int) -> int:
     """Returns the most that a pair of bounds narrowed. If all are within `enough`, none does."""
     blocks = widest = 0
-    must_leave = has(occupied, REJUVENATION) and not work.index.waits_on_26
+    must_leave = has(occupied, REJUVENATION) and not work.layout.waits_on_26
     for sheet in work.sheets:
-        pins = pinned(work.index, sheet)
+        pins = pinned(work.layout, sheet)
         if occupied & pins == pins and (sheet & MUST_LEAVE != 0) == must_leave:
-            start = work.places[sheet] + block_offset(work.index, sheet, occupied)
+            start = work.places[sheet] + block_offset(work.layout, sheet, occupied)
             scratch.sheets[blocks], scratch.starts[blocks] = sheet, start
-            for at in range(np.uint64(start), np.uint64(start + work.index.slots[sheet])):
+            for at in range(np.uint64(start), np.uint64(start + work.layout.slots[sheet])):
                 widest = max(widest, width(work.bounds[at]))
             blocks += 1
     if widest <= enough:
@@ -151,7 +151,7 @@ def update(work: Work, scratch: Scratch, state: State, occupied: int, enough: in
 @rule
 def _list_moves(work: Work, scratch: Scratch, state: State, block: int, occupied: int) -> int:
     """Lists the hits from the front and the steps from the back. Returns where those begin."""
-    index, sheet, listed = work.index, scratch.sheets[block], scratch.listed[block]
+    index, sheet, listed = work.layout, scratch.sheets[block], scratch.listed[block]
     hits, first_step, slots = 0, len(listed), index.slots[sheet]
     origins = bit(REJUVENATION) if sheet & MUST_LEAVE else occupied
     cases = first_case(index, sheet, occupied)
@@ -180,7 +180,7 @@ def _list_moves(work: Work, scratch: Scratch, state: State, block: int, occupied
 
 @rule
 def _take_steps(work: Work, scratch: Scratch, block: int, first_step: int) -> None:
-    index, best, moves = work.index, scratch.without_hits, scratch.moves
+    index, best, moves = work.layout, scratch.without_hits, scratch.moves
     first_row = block * len(scratch.with_hits)
     for at in range(np.uint64(THROWS * index.slots[scratch.sheets[block]])):
         best[np.uint64(first_row) + at] = NO_MOVE
@@ -224,7 +224,7 @@ def _back_up(
     work: Work, scratch: Scratch, state: State, block: int, occupied: int, is_first: bool
 ) -> int:
     """One round of Bellman's equation. Returns the most that a pair of bounds narrowed."""
-    slots, best = work.index.slots[scratch.sheets[block]], scratch.with_hits
+    slots, best = work.layout.slots[scratch.sheets[block]], scratch.with_hits
     first_row, any_bits = np.uint64(block * len(best)), 0
     for at in range(np.uint64(THROWS * slots)):
         best[at] = scratch.without_hits[first_row + at]
@@ -250,7 +250,7 @@ def _back_up(
 @large_rule
 def _retreat_or_pass(work: Work, scratch: Scratch, state: State, block: int, occupied: int) -> None:
     """Few slots have no forward move, so the rules are asked about each."""
-    index, sheet = work.index, scratch.sheets[block]
+    index, sheet = work.layout, scratch.sheets[block]
     slots, shares = index.slots[sheet], first_shares(index, sheet)
     for slot in range(slots):
         for throw in range(1, THROWS + 1):
@@ -270,8 +270,8 @@ def best_move(work: Work, state: State) -> int:
         after = copy_of(state)
         apply_action(after, lowest(legal))
         legal &= legal - 1
-        sheet = sheet_of(work.index, after)
-        reached = work.bounds[work.places[sheet] + offset_of(work.index, sheet, after)]
+        sheet = sheet_of(work.layout, after)
+        reached = work.bounds[work.places[sheet] + offset_of(work.layout, sheet, after)]
         best = larger_halves(
             best, for_the_other_side(reached) if after.turn == state.turn else reached
         )

@@ -8,6 +8,7 @@ group inherits is at most the largest among those that it leads to.
 import math
 import time
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -127,14 +128,15 @@ class GroupSolver:
 
 def _rounded(bounds: NDArray[np.int64]) -> Iterator[NDArray[np.uint16]]:
     for first in range(0, len(bounds), _PART):
-        yield to_stored(bounds[first : first + _PART]).astype(np.uint16)
+        part: Any = bounds[first : first + _PART]  # called from Python, a rule takes arrays too
+        yield np.asarray(to_stored(part), np.uint16)
 
 
 def _close_up(bounds: NDArray[np.int64]) -> int:
     """Move each pair of bounds to its middle. Returns the furthest that any moved."""
     widest = 0
     for first in range(0, len(bounds), _PART):
-        part = bounds[first : first + _PART]
-        widest = max(widest, int(width(part).max()))
+        part: Any = bounds[first : first + _PART]
+        widest = max(widest, int(np.max(width(part))))
         part[:] = exactly(middle(part))
     return (widest + 1) // 2

@@ -88,9 +88,9 @@ def layout_of(game: Senet) -> tuple[Index, list[Group]]:
     groups, end = [], 0
     for counts, exits in keys:
         sheets, begin = {}, end
-        for kind, sides in itertools.product(kinds, dict.fromkeys([counts, counts[::-1]])):
-            sheet = sheet_number(*sides, exits, kind)
-            blocks, index.slots[sheet] = _shape(index, sheet, *sides, exits)
+        for kind, (own, other) in itertools.product(kinds, dict.fromkeys([counts, counts[::-1]])):
+            sheet = sheet_number(own, other, exits, kind)
+            blocks, index.slots[sheet] = _shape(index, sheet, own, other, exits)
             if blocks:
                 sheets[sheet] = blocks * int(index.slots[sheet])
             if blocks and not kind & MUST_LEAVE:

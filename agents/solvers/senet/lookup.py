@@ -25,9 +25,9 @@ _CHANCES = STICK_WEIGHTS / STICK_WEIGHTS.sum()
 
 
 class Solution(NamedTuple):
-    """Of every position with up to `index.pieces` a side."""
+    """Of every position with up to `layout.pieces` a side."""
 
-    index: Index
+    layout: Index
     chances: NDArray[np.uint16]
     """The thrower's, out of `STORED_CERTAIN`. Empty for a table of format 1."""
     layers: Layers
@@ -65,7 +65,7 @@ def openings(game: Senet) -> tuple[Rows, NDArray[np.float64]]:
 
 @rule
 def covers(solution: Solution, state: State) -> bool:
-    return max(count(state.pieces[0]), count(state.pieces[1])) <= solution.index.pieces
+    return max(count(state.pieces[0]), count(state.pieces[1])) <= solution.layout.pieces
 
 
 @rule
@@ -81,7 +81,7 @@ def _result_of_turn(solution: Solution, state: State) -> float:
         return float(state.score[state.turn])
     if len(solution.chances) == 0:
         return throwers_result(solution.layers, state)
-    index, sheet = solution.index, sheet_of(solution.index, state)
+    index, sheet = solution.layout, sheet_of(solution.layout, state)
     if is_stored(index, sheet, state):
         stored = solution.chances[index.starts[sheet] + offset_of(index, sheet, state)]
         return float(2 * stored / STORED_CERTAIN - 1)

@@ -13,9 +13,9 @@ from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.validation import Settings
 
 from ...base import GreedyAgent
-from ..solutions import perfect_player
+from ..solutions import perfect_player, usual_table
 from .lookup import action_values
-from .table_folder import default_folder, load_table
+from .table_folder import ABOUT_FILE, TableFolder, default_folder, load_table
 
 
 class PerfectSettings(Settings):
@@ -34,7 +34,7 @@ class PerfectAgent(GreedyAgent):
             raise InputError(f"perfect plays senet only, not {game.name}")
         path = user_path(self.settings.table or default_folder(game))
         self.solution = load_table(path, game)
-        if (pieces := self.solution.index.pieces) < game.options.pieces:
+        if (pieces := self.solution.layout.pieces) < game.options.pieces:
             raise InputError(
                 f"{path} covers {pieces} pieces a side, and the game has "
                 f"{game.options.pieces}; expectimax:table={path} uses it for the endings"
@@ -50,3 +50,10 @@ def _from_table(game: Senet, table: str | Path | None) -> GreedyAgent | None:
     if table is None and not default_folder(game).exists():
         return None
     return PerfectAgent(game, table=None if table is None else str(table))
+
+
+@usual_table.register
+def _usual_table(game: Senet) -> Path | None:
+    path = default_folder(game)
+    is_there = type(game) is Senet and (path / ABOUT_FILE).exists()
+    return path if is_there and TableFolder.open(path).is_finished else None

@@ -136,7 +136,7 @@ class TableFolder:
         for group, about, crc32 in zip(self.groups, self.about.groups, found):
             if crc32 != about.crc32:
                 raise self._damage(file, f"the checksum is wrong for {group}")
-        return no_solution()._replace(index=self.index, chances=chances)
+        return no_solution()._replace(layout=self.index, chances=chances)
 
     def require_rules_of(self, game: AnyGame) -> None:
         """The number of pieces may differ: a smaller table is right for a larger game's endings."""
@@ -150,7 +150,7 @@ class TableFolder:
         options = self.game.options
         layers = empty_layers(options.pieces, options.switches.netting)
         layers = layers._replace(results=self._mapped(FORMAT_1_FILE, np.float32, layers.starts[-1]))
-        solution = no_solution()._replace(index=empty_index(options.pieces), layers=layers)
+        solution = no_solution()._replace(layout=empty_index(options.pieces), layers=layers)
         # It has no checksums, so a sample of positions must agree with their successors.
         states = random_positions(self.game, _SPOT_CHECKS, np.random.default_rng(0))
         thrown = successors(states)

@@ -1,13 +1,13 @@
 """The tables, heat maps and charts that a report is made of."""
 
 import base64
-import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from matplotlib.figure import Figure
 
+from ..charts import chart_bytes
 from ..printing import interval_text
 
 Row = Mapping[str, Any]
@@ -61,6 +61,4 @@ def heat_map(title: str, note: str, names: Sequence[str], cross_play: Sequence[R
 
 
 def chart(title: str, note: str, figure: Figure) -> Part:
-    out = io.BytesIO()
-    figure.savefig(out, format="png", dpi=110)
-    return Part(title, note, image=base64.b64encode(out.getvalue()).decode())
+    return Part(title, note, image=base64.b64encode(chart_bytes(figure, "png")).decode())

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,14 @@ from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.referee.checked_answers import ask_actions, ask_probabilities
 from folkzoo.envs import InputError, View
 from folkzoo.envs.compiling import members
-from folkzoo.envs.drivers.view import concealed, view_of
+from folkzoo.envs.drivers.view import blind_rows, concealed, view_of
 from folkzoo.envs.pictures import Scene, Suits
 from folkzoo.envs.specs.user_code import refusing_user_code
+from folkzoo.envs.system.text_files import printable
 
 from ...arena.shard import SEES_ALL
 from ...records.reading import RecordedGame
+from ..judgements import seat_rows, worst_mistakes
 from . import TEMPLATES
 
 _SAMPLES = 10
@@ -42,7 +45,7 @@ class Replay:
                 zip(self.record.states, self.record.actions), 1
             )
         ]
-        ending = "Result" if self.record.states[-1].player < 0 else "Left unfinished at"
+        ending = "Result" if self.record.is_finished else "Left unfinished at"
         return [*moves, f"{ending}: " + ", ".join(f"{paid:+g}" for paid in self.record.returns)]
 
     def text(self) -> str:
@@ -51,7 +54,7 @@ class Replay:
             for view, caption in zip(self.views, self.captions())
         ]
         # A record is somebody else's text, so it gets no control of the terminal.
-        return "\n".join([re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", self.seating) + "\n", *pages])
+        return "\n".join([printable(self.seating) + "\n", *pages])
 
     def scenes(self) -> list[Scene]:
         return [self.game.scene(view, self.seat, self.suits) for view in self.views]
@@ -62,7 +65,7 @@ class Replay:
         first.save(out, "GIF", save_all=True, append_images=rest, duration=durations, loop=0)
         return out.getvalue()
 
-    def page(self, spec: str | None = None) -> str:
+    def page(self, spec: str | None = None, review: Mapping[str, Any] | None = None) -> str:
         """Beside each move, the probabilities of `spec`, or else of the agent that made it."""
         names = [spec] * self.game.players if spec else self.record.agents
         judges = {
@@ -70,7 +73,7 @@ class Replay:
             for name in set(names)
         }
         frames: list[dict[str, Any]] = [
-            {"picture": scene.svg(), "caption": caption, "moves": [], "judge": ""}
+            {"picture": scene.svg(), "caption": caption, "moves": [], "judge": "", "review": None}
             for scene, caption in zip(self.scenes(), self.captions())
         ]
         for number, frame in enumerate(frames[:-1]):
@@ -79,8 +82,17 @@ class Replay:
             if judge is not None and self.seat in (None, mover):
                 label = names[mover].removesuffix(SEES_ALL) + SEES_ALL * judge.sees_all
                 frame.update(moves=self._moves(judge, number), judge=f"As {label} sees it")
-        template = TEMPLATES.get_template("replay.html")
-        return template.render(title=str(self.game), seating=self.seating, frames=frames)
+        for decision in review["decisions"] if review else []:
+            frames[decision["step"] - 1]["review"] = decision
+        return TEMPLATES.get_template("replay.html").render(
+            title=str(self.game),
+            seating=self.seating,
+            frames=frames,
+            first=int(blind_rows(self.record.states).argmin()),
+            review=review,
+            seats=review and seat_rows(review),
+            mistakes=review and worst_mistakes(review),
+        )
 
     def _recorded_agent(self, name: str) -> Agent | None:
         spec = re.sub(r" #\d+$", "", name.removesuffix(SEES_ALL))

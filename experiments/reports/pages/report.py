@@ -1,6 +1,5 @@
 """One page about some run folders."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,11 +7,20 @@ from typing import Any
 from folkzoo.envs import InputError
 
 from ...config.yaml_text import dump_yaml
-from ...runs.changes import read_about
 from ...runs.folder import RunFolder
-from ...runs.sweep import over_seeds
+from ...runs.pooling import over_seeds
+from ...runs.stored import StoredRun, grouped_by_settings
 from ..charts import learning_curves, rating_curve
-from ..printing import arena_summary, breakdown_rows, caveats, duration_text, interval_text, ranked
+from ..printing import (
+    LUCK_OFF,
+    arena_summary,
+    breakdown_rows,
+    caveats,
+    duration_text,
+    has_adjusted,
+    interval_text,
+    ranked,
+)
 from . import TEMPLATES
 from .parts import Part, chart, heat_map, table, with_bars
 
@@ -21,29 +29,15 @@ _PER_GAME = "Per game, unless the row says otherwise."
 
 def report_page(paths: Sequence[Path]) -> str:
     """Training runs that differ only in their seeds share a section."""
-    groups: dict[str, list[RunFolder]] = {}
-    for folder in map(RunFolder, dict.fromkeys(paths)):
-        folder.require_run()
-        if not (folder.path / "results.json").exists():
-            raise InputError(f"{folder.path} has no results yet; `folkzoo resume` finishes it")
-        # As it ran, and unchecked: checking would import the code that it names.
-        about = read_about(folder)
-        config, seed = about.config, about.config.get("seed")
-        shared = {k: v for k, v in config.items() if k not in ("seed", "compute")}
-        key = json.dumps([shared, about.model_dump(include={"code", "history"})])
-        is_repeat = seed in [read_about(other).config.get("seed") for other in groups.get(key, [])]
-        if is_repeat or "train" not in config or "sweep" in config:
-            key = str(folder.path)  # a repeat is not another sample
-        groups.setdefault(key, []).append(folder)
     sections = [
-        {"title": ", ".join(str(folder.path) for folder in folders), "parts": _parts(folders)}
-        for folders in groups.values()
+        {"title": ", ".join(str(run.path) for run in runs), "parts": _parts(runs)}
+        for runs in grouped_by_settings(map(StoredRun.open, dict.fromkeys(paths)))
     ]
     return TEMPLATES.get_template("report.html").render(sections=sections)
 
 
-def _parts(folders: list[RunFolder]) -> list[Part]:
-    runs = [folder.read_json("results") for folder in folders]
+def _parts(stored: list[StoredRun]) -> list[Part]:
+    runs = [run.results for run in stored]
     first = runs[0]
     try:
         if first["kind"] == "arena":
@@ -55,9 +49,9 @@ def _parts(folders: list[RunFolder]) -> list[Part]:
             parts += _training_details(first)
         if notes := caveats(first):
             parts.insert(1, Part("Read with care", "", code="\n".join(notes)))
-        return [*parts, _reproduction(folders)]
+        return [*parts, _reproduction(stored)]
     except (KeyError, TypeError, IndexError) as error:
-        raise InputError(f"the results in {folders[0].path} are damaged: {error!r}") from None
+        raise InputError(f"the results in {stored[0].path} are damaged: {error!r}") from None
 
 
 def _arena_parts(results: dict[str, Any]) -> list[Part]:
@@ -70,6 +64,10 @@ def _arena_parts(results: dict[str, Any]) -> list[Part]:
     seconds = results["seconds_per_move"]
     columns = ["agent", f"{unit} per game", "time per move"]
     rows = [[a["name"], interval_text(a), duration_text(seconds[a["name"]])] for a in agents]
+    if has_adjusted(agents):
+        columns.insert(2, LUCK_OFF)
+        for row, agent in zip(rows, agents):
+            row.insert(2, interval_text(agent["adjusted"]))
     if results["cross_play"]:
         columns += ["Nash weight", "Nash margin", "rating"]
         for row, agent in zip(rows, agents):
@@ -95,8 +93,12 @@ def _group_parts(results: dict[str, Any], groups: list[dict[str, Any]]) -> list[
     estimates = [row for group in groups for row in group["results"]]
     key = "agent" if any("agent" in row for row in estimates) else "against"
     rows = [[g["name"], row[key], interval_text(row)] for g in groups for row in g["results"]]
-    parts = [with_bars(table("Results", note, ["", key, f"{unit} per game"], rows), estimates)]
-    if curves := {group["name"]: group["curve"] for group in groups if group["curve"]}:
+    columns = ["", key, f"{unit} per game"]
+    if has_adjusted(estimates):
+        columns, estimates = [*columns, LUCK_OFF], [row["adjusted"] for row in estimates]
+        rows = [[*row, interval_text(estimate)] for row, estimate in zip(rows, estimates)]
+    parts = [with_bars(table("Results", note, columns, rows), estimates)]
+    if curves := {g["name"]: g for g in groups if g["curve"] or g.get("grade_curve")}:
         parts.append(chart("Learning curves", note, learning_curves(curves, unit)))
     return parts
 
@@ -114,12 +116,10 @@ def _training_details(results: dict[str, Any]) -> list[Part]:
     return parts
 
 
-def _reproduction(folders: list[RunFolder]) -> Part:
-    about = folders[0].read_json("run")
+def _reproduction(runs: list[StoredRun]) -> Part:
+    about = RunFolder(runs[0].path).read_json("run")
     versions = ", ".join(f"{name} {version}" for name, version in about["versions"].items())
-    commands = "\n".join(
-        f"folkzoo run config.yaml seed={read_about(folder).config['seed']}" for folder in folders
-    )
+    commands = "\n".join(f"folkzoo run config.yaml seed={run.about.config['seed']}" for run in runs)
     config = dump_yaml(about["config"])
     note = f"Run with {versions}, on {about['platform']} with {about['cores']} cores."
     for change in about.get("history", []):

@@ -1,0 +1,63 @@
+"""Cards as people type them: in any case and order, by letter, symbol or word, German or French."""
+
+import re
+from collections.abc import Sequence
+
+from ..validation import InputError
+
+_SUITS = {
+    "E": "e c ♣ ♧ 🌰 eichel acorn acorns club clubs kreuz",
+    "G": "g ♠ ♤ 🍃 🍂 🌿 🍀 gras grün gruen laub leaf leaves spade spades pik",
+    "H": "h ♥ ♡ ❤ herz heart hearts",
+    "S": "s d ♦ ♢ ◆ 🔔 schelle schellen bell bells diamond diamonds karo",
+}
+_RANKS = {
+    "7": "7 seven sieben siebener",
+    "8": "8 eight acht achter",
+    "9": "9 nine neun neuner",
+    "T": "t 10 ten zehn zehner",
+    "U": "u j unter jack bube",
+    "O": "o q ober queen dame",
+    "K": "k king könig koenig",
+    "A": "a ace ass sau daus",
+}
+_SUIT_OF, _RANK_OF = (
+    {word: letter for letter, words in table.items() for word in words.split()}
+    for table in (_SUITS, _RANKS)
+)
+_SUIT, _RANK = ("|".join(sorted(words, key=len, reverse=True)) for words in (_SUIT_OF, _RANK_OF))
+_BETWEEN = r"\s,;|/\[\]()\"'"
+_MOVE = re.compile(
+    rf"(?:({_SUIT})[ _-]?({_RANK})|({_RANK})(?: of |[ _-])?({_SUIT}))(?![^{_BETWEEN}])"
+    rf"|[^{_BETWEEN}]+"
+)
+
+
+def read_moves(texts: Sequence[str]) -> list[list[str]]:
+    """Each text's moves, with cards under our names and any other word as it is.
+
+    The letter S is bells, as in our names, unless the other letters are French: then it is spades.
+    """
+    plain = (re.sub("[\ufe0e\ufe0f]", "", " ".join(text.lower().split())) for text in texts)
+    moves = [list(_MOVE.finditer(text)) for text in plain]
+    words = {word for part in moves for move in part for word in move.groups()}
+    has_german, has_french = bool(words & {"e", "g"}), bool(words & {"c", "d"})
+    if "s" in words and has_german and has_french:
+        raise InputError(
+            "S could be bells or spades, since both German suits (E, G) and French ones (C, D) "
+            "are used: keep to one kind"
+        )
+    has_french_ranks = bool(words & {"j", "q"}) and not words & {"u", "o"}
+    suits = _SUIT_OF | ({"s": "G"} if has_french or (has_french_ranks and not has_german) else {})
+
+    def name(move: re.Match[str]) -> str:
+        suit, rank = move[1] or move[4], move[2] or move[3]
+        return suits[suit] + _RANK_OF[rank] if suit else move[0]
+
+    return [[name(move) for move in part] for part in moves]
+
+
+def spellings(name: str) -> list[str]:
+    suits, ranks = _SUITS[name[0]].split(), _RANKS[name[1]].split()
+    pairs = [(s, r) for s in suits for r in ranks if not (s == "s" and r in ("j", "q"))]
+    return [text for s, r in pairs for text in (s + r, r + s, f"{r} of {s}")]

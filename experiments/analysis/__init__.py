@@ -1,0 +1,1 @@
+"""Judging moves: advice, reviews and grades."""

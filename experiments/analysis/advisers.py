@@ -1,0 +1,32 @@
+"""Who judges moves, unless the user says."""
+
+from pathlib import Path
+
+from folkzoo.agents import Agent
+from folkzoo.agents.search.defaults import default_adviser, luck_judge
+from folkzoo.agents.solvers.solutions import usual_table
+from folkzoo.agents.specs import AgentLike, shared_agent
+from folkzoo.envs import InputError
+from folkzoo.envs.game import AnyGame
+
+
+class Advisers:
+    """`agent` values the moves. `luck` measures throws, in a game that has such a judge."""
+
+    def __init__(
+        self,
+        game: AnyGame,
+        agent: AgentLike | None = None,
+        table: str | Path | None = None,
+        *,
+        worlds: int,
+        beliefs: bool = True,
+    ) -> None:
+        table = usual_table(game) if table is None else table
+        path = None if table is None else str(table)
+        luck = luck_judge(game, path)
+        self.luck: Agent | None = None if luck is None else shared_agent(luck, game)
+        spec = default_adviser(game, path, worlds, beliefs) if agent is None else agent
+        self.agent = shared_agent(spec, game)
+        if self.agent.sees_all:
+            raise InputError(f"{self.agent.spec_text} sees all cards, which no seat can")

@@ -1,0 +1,128 @@
+"""An agent's exact loss per decision, on positions whose values are known."""
+
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.agents import Agent, make_agent
+from folkzoo.agents.base import GreedyAgent
+from folkzoo.agents.referee.checked_answers import MoveError, ask_policy
+from folkzoo.agents.referee.turns import turns
+from folkzoo.agents.solvers.benchmark import Benchmark, phases_of, shipped_benchmark
+from folkzoo.agents.solvers.solutions import perfect_player
+from folkzoo.agents.specs import AgentLike, shared_agent
+from folkzoo.envs import InputError, Matches, make_game
+from folkzoo.envs.drivers.view import join_rows, take_rows, view_of
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import GameLike
+from folkzoo.envs.specs.job import built_once, job
+from folkzoo.envs.streams import root_key, spawn_keys, uniforms
+
+from ..arena.intervals import ratio_of
+from ..arena.results import transfer_note
+from ..reports.progress import Report, silent
+
+UNIT = "points of win chance"
+_POINTS = 50  # in a reward of 1: a win and a loss are 2 apart
+_PLAYERS = ("champion:version=0,transfer=true", "heuristic", "random")  # beside perfect play
+_GAMES, _FROM_EACH_GAME = 5600, 10
+_AT_ONCE = 1024
+
+
+def grade_agent(
+    game: GameLike,
+    agent: AgentLike,
+    *,
+    table: str | Path | None = None,
+    positions: int | None = None,
+    seed: int = 0,
+    report: Report = silent,
+) -> dict[str, Any]:
+    """The win chance that an agent gives away per decision, in percentage points.
+
+    It is judged on `exact_positions`, or for other rules on positions drawn from a solved `table`;
+    with `positions`, on only the first so many. `seed` fixes the agent's random choices. It returns
+    what `folkzoo grade --json` prints.
+    """
+    if positions is not None and positions < 1:
+        raise InputError(f"positions must be 1 or more, not {positions}")
+    with job():
+        game = make_game(game)
+        benchmark, player = benchmark_for(game, table), shared_agent(agent, game)
+        states, values = benchmark.states[:positions], benchmark.values[:positions]
+        try:
+            losses = _losses(player, states, values, seed, report)
+        except MoveError as error:
+            raise InputError(f"agent {player.spec_text} failed with seed {seed}: {error}") from None
+    games = benchmark.games[:positions]
+    return {
+        "game": str(game),
+        "agent": player.spec_text,
+        "unit": UNIT,
+        **transfer_note(player.transferred_from),
+        **_mean_loss(losses, games),
+        "phases": [
+            {"phase": name, **_mean_loss(losses[rows], games[rows])}
+            for name, rows in phases_of(game, states).items()
+            if rows.any()
+        ],
+    }
+
+
+def benchmark_for(game: AnyGame, table: str | Path | None = None) -> Benchmark:
+    """The shipped positions, unless a table is given or only one in the usual folder can serve."""
+
+    def found() -> Benchmark:
+        if table is None and (shipped := shipped_benchmark(game)) is not None:
+            return shipped
+        if (perfect := perfect_player(game, table)) is None:
+            raise InputError(
+                f"no exact positions ship for {game}; they do for senet, and under its other "
+                "options `folkzoo solve` makes a table to draw them from"
+            )
+        return draw_benchmark(perfect)
+
+    return built_once(("benchmark", type(game), str(game), str(table)), found)
+
+
+def draw_benchmark(perfect: GreedyAgent) -> Benchmark:
+    """A few decisions of each of many whole games, in which every two kinds of player meet."""
+    game, numbers = perfect.game, np.arange(_GAMES)
+    agents = [perfect, *(make_agent(spec, game) for spec in _PLAYERS)]
+    pairs = np.array(list(product(range(len(agents)), repeat=game.players)))
+    keys = spawn_keys(root_key(0, "exact positions"), numbers)
+    matches = Matches(game, keys, spawn_keys(keys, -1))
+    seen = list(turns(matches, agents, pairs[numbers % len(pairs)]))
+    games = np.concatenate([turn.rows for turn in seen])
+    order = np.lexsort((np.concatenate([uniforms(turn.view.keys) for turn in seen]), games))
+    places = np.arange(len(order)) - np.searchsorted(games[order], games[order])
+    drawn = order[places < _FROM_EACH_GAME]
+
+    states = take_rows(join_rows([turn.view.states for turn in seen]), drawn)
+    view = view_of(game, states, np.arange(len(drawn)), 0 * drawn)
+    # Openings come up again and again, and are kept once.
+    kept = np.sort(np.unique(view.observation, axis=0, return_index=True)[1])
+    return Benchmark(view[kept].states, perfect.values(view[kept]), games[drawn[kept]])
+
+
+def _losses(
+    agent: Agent, states: NDArray[Any], values: NDArray[np.float64], seed: int, report: Report
+) -> NDArray[np.float64]:
+    gaps = np.nan_to_num(np.nanmax(values, axis=1, keepdims=True) - values)
+    losses = np.empty(len(states))
+    for first in range(0, len(states), _AT_ONCE):
+        rows = np.arange(first, min(first + _AT_ONCE, len(states)))
+        keys = spawn_keys(root_key(seed, "grade"), rows)
+        view = view_of(agent.game, states, rows, keys, sees_all=agent.sees_all)
+        losses[rows] = _POINTS * (ask_policy(agent, view) * gaps[rows]).sum(axis=1)
+        report((rows[-1] + 1) / len(states), "")
+    return losses
+
+
+def _mean_loss(losses: NDArray[np.float64], games: NDArray[np.int64]) -> dict[str, Any]:
+    found = ratio_of(np.bincount(games, losses).astype(float), np.bincount(games).astype(float))
+    interval = found["ci95"] if losses.any() else [0.0, 0.0]
+    return {"loss": found["mean"], "ci95": interval, "positions": len(losses)}

@@ -1,0 +1,92 @@
+"""Judging each decision of a recorded game, from what its seat knew."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from folkzoo.agents.referee.checked_answers import MoveError, ask_values
+from folkzoo.agents.specs import AgentLike
+from folkzoo.envs import InputError
+from folkzoo.envs.drivers.view import view_of
+from folkzoo.envs.specs.job import job
+from folkzoo.envs.streams import root_key, spawn_keys
+
+from ..arena.luck import luck_of_steps
+from ..arena.results import transfer_note
+from ..records.reading import RecordedGame
+from ..reports.progress import Report, silent
+from .advisers import Advisers
+
+WORLDS = 200
+
+
+def review_game(
+    record: RecordedGame,
+    *,
+    seat: int | None = None,
+    agent: AgentLike | None = None,
+    table: str | Path | None = None,
+    seed: int = 0,
+    report: Report = silent,
+) -> dict[str, Any]:
+    """What each decision of a game from `read_records` lost against the best move, worst first.
+
+    With `seat`, only its decisions are judged. `agent` is the judge, and `table` a solved one. It
+    returns what `folkzoo review --json` prints.
+    """
+    with job():
+        advisers = Advisers(record.game, agent, table, worlds=WORLDS)
+        return review_by(advisers, record, seat, seed, report)
+
+
+def review_by(
+    advisers: Advisers, record: RecordedGame, seat: int | None, seed: int, report: Report
+) -> dict[str, Any]:
+    game, judge = record.game, advisers.agent
+    if seat is not None and not 0 <= seat < game.players:
+        raise InputError(f"this game has the seats 0 to {game.players - 1}, not {seat}")
+    steps = np.arange(len(record.actions))
+    view = view_of(game, record.states, steps, spawn_keys(root_key(seed, "review"), steps))
+    is_judged = (view.action_mask.sum(axis=1) > 1) & ((view.player == seat) | (seat is None))
+    decisions: list[dict[str, Any]] = []
+    for step in steps[is_judged].tolist():
+        try:
+            values = ask_values(judge, view[step : step + 1])
+        except MoveError as error:
+            raise InputError(f"agent {judge.spec_text} failed: {error}") from None
+        played = record.actions[step]
+        if values is None or np.isnan(values[0, played]):
+            raise InputError(f"{judge.spec_text} gives no value for move {step + 1}; try a search")
+        loss = float(np.nanmax(values) - values[0, played])
+        valued = np.flatnonzero(~np.isnan(values[0])).tolist()
+        decisions.append(
+            {
+                "step": step + 1,
+                "player": int(view.player[step]),
+                "played": game.action_name(played),
+                "best": game.action_name(int(np.nanargmax(values)) if loss else played),
+                "loss": loss,
+                "values": {game.action_name(action): float(values[0, action]) for action in valued},
+            }
+        )
+        report(len(decisions) / is_judged.sum(), "")
+
+    seats: list[dict[str, Any]] = []
+    for each in range(game.players) if seat is None else [seat]:
+        own = [decision["loss"] for decision in decisions if decision["player"] == each]
+        about = {"player": each, "agent": record.agents[each], "result": record.returns[each]}
+        seats.append(about | {"decisions": len(own), "loss": float(sum(own))})
+    if advisers.luck is not None:
+        luck = float(luck_of_steps(advisers.luck, [(record.states, record.actions)]).sum())
+        for row in seats:
+            row["luck"] = luck * (1 - 2 * row["player"])
+            row["skill"] = row["result"] - row["luck"] if record.is_finished else None
+    return {
+        "game": str(game),
+        "judge": judge.spec_text,
+        **transfer_note(judge.transferred_from),
+        "unit": game.unit,
+        "seats": seats,
+        "decisions": sorted(decisions, key=lambda decision: -decision["loss"]),
+    }

@@ -1,0 +1,86 @@
+"""Commands that judge moves."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .options import AsJson, GameNumber, GameSpec, Records, Seed, SolvedTable, Trust, print_json
+
+Judge = Annotated[str | None, typer.Option(help="Who judges. Default: the champion with search.")]
+
+
+def advise(
+    game: GameSpec,
+    seat: Annotated[int | None, typer.Option(help="Your seat. Default: 0.")] = None,
+    dealer: Annotated[int | None, typer.Option(help="Default: the seat before yours.")] = None,
+    hand: Annotated[str | None, typer.Option(help="As it was dealt, or as it is now.")] = None,
+    history: Annotated[
+        str | None, typer.Option(help="Every move from the cut on; ? for a card given unseen.")
+    ] = None,
+    deal: Annotated[int | None, typer.Option(help="Which deal of the match, from 1.")] = None,
+    holder: Annotated[int | None, typer.Option(help="Who had the card that a Mord called.")] = None,
+    open_hand: Annotated[str | None, typer.Option(help="What a Herrenbettel shows.")] = None,
+    mine: Annotated[str | None, typer.Option(help="Senet: the squares of your pieces.")] = None,
+    theirs: Annotated[str | None, typer.Option(help="Senet: those of the other side.")] = None,
+    throw: Annotated[int | None, typer.Option(help="Senet: your throw.")] = None,
+    other_misses_turn: Annotated[
+        bool, typer.Option("--other-misses-turn", help="Senet: the other side owes a turn.")
+    ] = False,
+    agent: Judge = None,
+    table: SolvedTable = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Value each move of a position, from what you can see of it."""
+    from ..analysis import advice
+    from ..reports.judgements import print_advice
+    from ..reports.progress import progress_bar
+
+    told = {"seat": seat, "dealer": dealer, "hand": hand, "history": history, "deal": deal}
+    told |= {"holder": holder, "open_hand": open_hand, "mine": mine, "theirs": theirs}
+    told |= {"throw": throw, "other_misses_turn": other_misses_turn or None}
+    given = {key: value for key, value in told.items() if value is not None}
+    with progress_bar("Thinking"):
+        found = advice.advise(game, agent=agent, table=table, seed=seed, **given)
+    (print_json if as_json else print_advice)(found)
+
+
+def review(
+    records: Records,
+    game: GameNumber = 1,
+    seat: Annotated[int | None, typer.Option(min=0, help="Judge only this seat.")] = None,
+    agent: Judge = None,
+    table: SolvedTable = None,
+    seed: Seed = 0,
+    trust: Trust = False,
+    as_json: AsJson = False,
+) -> None:
+    """Judge each decision of a recorded game, worst mistakes first."""
+    from ..analysis.review import review_game
+    from ..records.reading import game_numbered
+    from ..reports.judgements import print_review
+    from ..reports.progress import progress_bar
+
+    record = game_numbered(records, game, trust=trust)[0]
+    with progress_bar("Reviewing") as report:
+        found = review_game(record, seat=seat, agent=agent, table=table, seed=seed, report=report)
+    (print_json if as_json else print_review)(found)
+
+
+def grade(
+    game: GameSpec,
+    agent: Annotated[str, typer.Argument(metavar="AGENT", help="An agent spec.")],
+    table: Annotated[Path | None, typer.Option(help="Draw positions from this table.")] = None,
+    positions: Annotated[int | None, typer.Option(min=1, help="Use only so many.")] = None,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Give an agent's exact loss per decision in Senet, on solved positions."""
+    from ..analysis.grading import grade_agent
+    from ..reports.judgements import print_grade
+    from ..reports.progress import progress_bar
+
+    with progress_bar("Grading") as report:
+        found = grade_agent(game, agent, table=table, positions=positions, seed=seed, report=report)
+    (print_json if as_json else print_grade)(found)

@@ -1,0 +1,1 @@
+"""Runs, sweeps and groups of agents side by side."""

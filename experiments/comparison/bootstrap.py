@@ -1,0 +1,116 @@
+"""Summaries over seeds, with bootstrap intervals.
+
+Percentiles of a bootstrap are far too narrow for the three or five seeds that people have. So the
+resamples give a standard error, which is corrected for their size and used with Student's t.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import betaincinv
+
+from ..arena.intervals import Estimate, around, student_reach
+
+RESAMPLES = 2000
+Floats = NDArray[np.float64]
+Summary = Callable[[Floats], Floats]
+"""Over the last axis."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One group's results on one measure."""
+
+    results: Floats
+    """[members, batches of deals]. Stored results are one batch; fresh ones share their deals."""
+    seeds: tuple[int | None, ...]
+    error: float = 0.0
+    """For a single stored run: its standard error over deals."""
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    @property
+    def means(self) -> Floats:
+        return np.asarray(self.results.mean(axis=1))
+
+
+def mean(results: Floats) -> Floats:
+    return np.asarray(results.mean(axis=-1))
+
+
+def interquartile_mean(results: Floats) -> Floats:
+    """Of the middle half. A quarter is rounded down, so with under four members it is the mean."""
+    size = results.shape[-1]
+    return mean(np.sort(results)[..., size // 4 : size - size // 4])
+
+
+class Bootstrap:
+    """All groups are resampled with the same batches of deals, which pairs them."""
+
+    def __init__(self, rng: np.random.Generator, batches: int) -> None:
+        self._rng, self._drawn = rng, dict[int, tuple[Scores, Floats]]()
+        self._batch_weights = rng.multinomial(batches, [1 / batches] * batches, RESAMPLES) / batches
+
+    def summary(self, scores: Scores, of: Summary) -> Estimate:
+        variance = of(self._resampled(scores)).var() * _correction(scores)
+        return around(float(of(scores.means)), self._reach(scores) * np.sqrt(variance))
+
+    def difference(self, one: Scores, other: Scores) -> dict[str, Any]:
+        """Runs with the same seed were measured on the same deals, and are paired."""
+        by_seed = len(set(one.seeds) - {None}) == len(one) == len(other) > 1
+        by_seed = by_seed and set(one.seeds) == set(other.seeds)
+        pairing = ["seed"] * by_seed + ["deal"] * (one.results.shape[1] > 1)
+        if by_seed:
+            partners = other.results[[other.seeds.index(seed) for seed in one.seeds]]
+            found = self.summary(Scores(one.results - partners, one.seeds), mean)
+        else:
+            first, second = (
+                (mean(self._resampled(scores)) - scores.means.mean()) * np.sqrt(_correction(scores))
+                for scores in (one, other)
+            )
+            reach = max(self._reach(one), self._reach(other))
+            found = around(one.means.mean() - other.means.mean(), reach * np.std(first - second))
+        return {**found, "paired_by": pairing}
+
+    def improvement(self, one: Scores, other: Scores) -> Estimate | None:
+        """The chance that a run of the one beats a run of the other.
+
+        If every run does, so does every resample. So the bootstrap only says how many independent
+        trials the pairs are worth, and the interval is Clopper and Pearson's for so many.
+        """
+        if (fewest := min(len(one), len(other))) < 2:
+            return None
+        chance = float(_share_ahead(one.means, other.means))
+        variance = np.var([*map(_share_ahead, self._resampled(one), self._resampled(other))])
+        variance *= fewest / (fewest - 1)
+        trials = chance * (1 - chance) / variance if variance > 0 else fewest
+        trials = np.clip(trials, fewest, len(one) + len(other))
+        wins, losses = chance * trials, (1 - chance) * trials
+        low = betaincinv(wins, losses + 1, 0.025) if wins else 0
+        high = betaincinv(wins + 1, losses, 0.975) if losses else 1
+        return {"mean": chance, "ci95": [float(low), float(high)]}
+
+    def _resampled(self, scores: Scores) -> Floats:
+        """[resamples, members]"""
+        if id(scores) not in self._drawn:
+            members = self._rng.integers(len(scores), size=(RESAMPLES, len(scores)))
+            noise = scores.error * self._rng.standard_normal(members.shape)
+            means = np.take_along_axis(self._batch_weights @ scores.results.T, members, axis=1)
+            self._drawn[id(scores)] = scores, means + noise
+        return self._drawn[id(scores)][1]
+
+    def _reach(self, scores: Scores) -> float:
+        batches = scores.results.shape[1]
+        return student_reach(len(scores) if len(scores) > 1 else batches if batches > 1 else 10**6)
+
+
+def _correction(scores: Scores) -> float:
+    return len(scores) / max(len(scores) - 1, 1)
+
+
+def _share_ahead(one: Floats, other: Floats) -> float:
+    return float(np.sign(one[:, None] - other).mean() + 1) / 2

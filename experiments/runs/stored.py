@@ -1,0 +1,99 @@
+"""Finished runs, read back without importing any code that they name."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from folkzoo.envs import InputError
+from folkzoo.envs.specs.grammar import spec_value
+from folkzoo.envs.system.paths import user_path
+
+from .changes import RunAbout, read_about
+from .folder import RunFolder
+
+
+@dataclass(frozen=True)
+class StoredRun:
+    path: Path
+    about: RunAbout
+    results: dict[str, Any]
+
+    @staticmethod
+    def open(path: str | Path) -> "StoredRun":
+        folder = RunFolder(user_path(path))
+        folder.require_run()
+        if not (folder.path / "results.json").exists():
+            raise InputError(f"{folder.path} has no results yet; `folkzoo resume` finishes it")
+        return StoredRun(folder.path, read_about(folder), folder.read_json("results"))
+
+    @property
+    def is_sweep(self) -> bool:
+        return "sweep" in self.about.config
+
+    def sweep_points(self) -> dict[str, list["StoredRun"]]:
+        return {
+            group["name"]: [StoredRun.open(self.path / run) for run in group["runs"]]
+            for group in self.results["groups"]
+        }
+
+
+def grouped_by_settings(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
+    """Training runs that differ only in their seeds go together. A repeat is not another sample."""
+    groups: dict[str, list[StoredRun]] = {}
+    seen = set()
+    for run in runs:
+        config = run.about.config
+        shared = {key: value for key, value in config.items() if key not in ("seed", "compute")}
+        key = json.dumps([shared, run.about.model_dump(include={"code", "history"})])
+        stands_alone = (key, str(config.get("seed"))) in seen or "train" not in config
+        seen.add((key, str(config.get("seed"))))
+        groups.setdefault(str(run.path) if stands_alone or run.is_sweep else key, []).append(run)
+    return list(groups.values())
+
+
+def run_table(folders: str | Path | Iterable[str | Path]) -> list[dict[str, Any]]:
+    """A row for each run in these folders, a sweep's runs among them: `pandas.DataFrame` takes it.
+
+    There is a column for each key of the config, such as `train.learning_rate`, and for each
+    result, such as `against.heuristic.mean`.
+    """
+    runs = map(StoredRun.open, [folders] if isinstance(folders, str | Path) else folders)
+    rows = []
+    for run in runs:
+        points = run.sweep_points().values() if run.is_sweep else [[run]]
+        rows += [tidy_row(each) for point in points for each in point]
+    return rows
+
+
+def tidy_row(run: StoredRun) -> dict[str, Any]:
+    results = run.results
+    row = {"run": str(run.path), **dotted(run.about.config)}
+    row |= {key: results[key] for key in ("steps", "seconds", "deals", "games") if key in results}
+    for each in results.get("evaluation", []):
+        row |= estimate_columns(f"against.{each['opponent']}", each)
+    for each in results.get("agents", []):
+        row |= estimate_columns(f"agent.{each['name']}", each)
+    if grade := results.get("grade"):
+        row |= estimate_columns("exact_loss", {"mean": grade["loss"], "ci95": grade["ci95"]})
+    return row
+
+
+def dotted(section: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Each value under its dotted key. A list becomes text, so that runs can be grouped by it."""
+    columns: dict[str, Any] = {}
+    for key, value in section.items():
+        if isinstance(value, Mapping):
+            columns |= dotted(value, f"{prefix}{key}.")
+        else:
+            columns[prefix + key] = spec_value(value) if isinstance(value, list) else value
+    return columns
+
+
+def estimate_columns(name: str, estimate: Mapping[str, Any]) -> dict[str, Any]:
+    low, high = estimate["ci95"] or (None, None)
+    columns = {f"{name}.mean": estimate["mean"], f"{name}.ci95_low": low, f"{name}.ci95_high": high}
+    if "adjusted" in estimate:
+        columns |= estimate_columns(f"{name}.adjusted", estimate["adjusted"])
+    return columns

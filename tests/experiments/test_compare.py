@@ -1,0 +1,168 @@
+import csv
+import json
+import shutil
+import subprocess
+
+import numpy as np
+import pytest
+
+from folkzoo.experiments import compare_runs, run, run_table
+from folkzoo.experiments.comparison.bootstrap import Bootstrap, Scores, interquartile_mean, mean
+from folkzoo.experiments.reports.charts import learning_curves
+from folkzoo.experiments.reports.markup import latex_text, markdown_text
+from folkzoo.experiments.runs.pooling import pooled_curves
+from tests.support import cli
+
+HOSTILE = r"_50% λ & $x^2$ {ü} \input <b> 日"
+EVALUATION = {"opponents": ["random"], "deals": 200, "curve_deals": 50, "snapshot_deals": 0}
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs")
+    train = {"steps": 3000, "games": 128, "hidden": [8]}
+    base = {
+        "game": "kuhn_poker",
+        "train": train,
+        "evaluation": EVALUATION,
+        "compute": {"workers": 1},
+    }
+    sweep = {"seeds": [0, 1, 2], "grid": {"train.learning_rate": [1e-5, 0.03]}}
+    run(base | {"sweep": sweep}, folder / "sweep")
+    run(base | {"train": train | {"steps": 6000}}, folder / "longer")
+    return folder
+
+
+def test_a_sweeps_points_are_paired_by_seed_and_a_lone_run_is_not(runs):
+    (found,) = compare_runs([runs / "sweep", runs / "longer"])["measures"]
+    slow, quick, longer = found["groups"]
+    assert [slow["runs"], quick["runs"], longer["runs"]] == [3, 3, 1]
+    table = run_table(runs / "sweep")
+    results = np.array([row["against.random.mean"] for row in table]).reshape(2, 3)
+    assert [slow["mean"], quick["mean"]] == pytest.approx(results.mean(axis=1))
+    paired, lone, _ = found["differences"]
+    assert paired["paired_by"] == ["seed"] and lone["paired_by"] == []
+    margin = 4.303 * np.diff(results, axis=0).std(ddof=1) / 3**0.5
+    assert np.diff(paired["ci95"])[0] / 2 == pytest.approx(margin, rel=0.05)
+    assert lone["probability_of_improvement"] is None
+
+
+def test_own_groups_of_agents_play_the_same_deals(runs):
+    group = f"mine={runs}/sweep/runs/2-*"
+    found = json.loads(
+        cli("compare", group, "a=heuristic", "heuristic", "--json", "--deals", 300).out
+    )
+    (measure,) = found["measures"]
+    assert [(each["name"], each["runs"]) for each in measure["groups"]] == [
+        ("mine", 3),
+        ("a", 1),
+        ("heuristic", 1),
+    ]
+    assert measure["differences"][-1]["ci95"] == [0, 0]
+    assert measure["groups"][1]["mean"] == pytest.approx(found["runs"][3]["against.random.mean"])
+
+
+def test_tidy_tables_have_a_row_for_each_run_and_a_column_for_each_key(runs, tmp_path):
+    cli("compare", runs / "sweep", "--out", tmp_path / "all.csv")
+    for path in (tmp_path / "all.csv", runs / "sweep/runs.csv"):
+        rows = list(csv.DictReader(path.read_text().splitlines()))
+        keys = [(float(row["train.learning_rate"]), int(row["seed"])) for row in rows]
+        assert keys == [(rate, seed) for rate in (1e-5, 0.03) for seed in range(3)]
+        assert rows[0]["train.hidden"] == "[8]" and float(rows[0]["against.random.ci95_low"])
+
+
+@pytest.mark.parametrize(
+    ("suffix", "start"),
+    [
+        ("pdf", b"%PDF"),
+        ("PNG", b"\x89PNG"),
+        ("svg", b"<?xml"),
+        ("html", b"<!doc"),
+        ("md", b"**Chips"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_the_suffix_chooses_the_format(runs, tmp_path, suffix, start):
+    out = tmp_path / f"out.{suffix}"
+    assert cli("compare", f"{HOSTILE}={runs}/longer", runs / "sweep", "--out", out).status == 0
+    assert out.read_bytes().startswith(start)
+    assert suffix not in ("html", "md") or b" <b> " not in out.read_bytes()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "report DIR --out r.pdf",
+        "compare DIR --out r.docx",
+        "export DIR --out r.csv",
+        "export-onnx senet champion --out r.pt",
+        "play senet --out r.html",
+    ],
+)
+def test_no_command_writes_one_format_under_anothers_name(runs, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    refused = cli(*command.replace("DIR", str(runs / "longer")).split())
+    assert refused.status == 2 and command.split()[-1] in refused.err
+    assert not list(tmp_path.iterdir())
+
+
+def test_names_stay_text():
+    assert latex_text("[a] -0.5 ± 1% ü") == r"{[}a] $-$0.5 $\pm$ 1\% \"{u}"
+    assert markdown_text("a|b_c") == r"a\|b\_c"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs LaTeX")
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_a_figure_and_a_table_go_into_latex_unedited(runs, tmp_path):
+    for name in ("figure.pdf", "table.tex"):
+        cli("compare", f"{HOSTILE}={runs}/longer", runs / "sweep", "--out", tmp_path / name)
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\usepackage{graphicx}\begin{document}"
+        r"\noindent\includegraphics[width=\linewidth]{figure}"
+        r"\begin{table}[h]\centering\input{table}\caption{A}\end{table}\input{table}\end{document}"
+    )
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Overfull" not in done.stdout, done.stdout
+
+
+def test_curves_are_joined_by_steps():
+    def straight(*steps):
+        return {"curve": [{"steps": s, "opponent": "x", "mean": s, "ci95": [s, s]} for s in steps]}
+
+    curve = pooled_curves([straight(0, 30, 60, 90), straight(0, 20, 40)])["curve"]
+    assert [(p["steps"], p["ci95"]) for p in curve] == [(s, [s, s]) for s in (0, 20, 40)]
+
+
+def test_thirty_lines_differ_and_leave_the_panel_its_size():
+    def drawn(lines):
+        curve = [{"steps": s, "opponent": "x", "mean": s, "ci95": [0, 2]} for s in (0, 1)]
+        figure = learning_curves({f"train.entropy={n}": {"curve": curve} for n in range(lines)}, "")
+        figure.draw_without_rendering()
+        return figure.axes[0]
+
+    few, many = drawn(2), drawn(30)
+    assert many.bbox.height > 0.95 * few.bbox.height
+    styles = {(line.get_color(), line.get_linestyle(), line.get_marker()) for line in many.lines}
+    assert len(styles) == 31
+
+
+def test_intervals_over_three_seeds_cover_the_truth():
+    rng, covered = np.random.default_rng(0), []
+    for _ in range(300):
+        one, other = (Scores(rng.normal(size=(3, 1)), (None,) * 3) for _ in "ab")
+        bootstrap = Bootstrap(rng, 1)
+        found = bootstrap.summary(one, mean), bootstrap.difference(one, other)
+        covered.append([low < 0 < high for low, high in (each["ci95"] for each in found)])
+    assert (np.mean(covered, axis=0) > 0.925).all()
+
+
+def test_the_interquartile_mean_and_the_chance_of_improvement():
+    assert interquartile_mean(np.array([100.0, 1, 2, 3, 4, 5, -70, 6])) == 3.5
+    one, other, worst = (
+        Scores(np.c_[each], (None,) * 3) for each in ([1, 3, 5], [2, 3, 4], [0] * 3)
+    )
+    bootstrap = Bootstrap(np.random.default_rng(0), 1)
+    assert bootstrap.improvement(one, other)["mean"] == 0.5
+    assert bootstrap.improvement(one, worst)["ci95"] == pytest.approx([0.025 ** (1 / 3), 1])

@@ -1,0 +1,132 @@
+"""Results with the luck taken out, and arenas that stop once the order is known."""
+
+import json
+
+import numpy as np
+import pytest
+
+from folkzoo.agents import make_agent
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.drivers.game_tree import successors
+from folkzoo.experiments import play_arena, resume, run
+from folkzoo.experiments.arena import stopping
+from folkzoo.experiments.arena.luck import luck_between
+from folkzoo.experiments.arena.run import make_contest
+from folkzoo.experiments.arena.settings import ArenaSettings
+from folkzoo.experiments.arena.shard import Shard
+from folkzoo.experiments.arena.totals import Totals
+from tests.support import cli
+
+GAME = "senet:pieces=2"
+
+
+def test_luck_is_nothing_on_average_even_over_the_two_events_of_the_opening():
+    game = make_game("senet")
+    starters = successors(game.initial_state())
+    thrown = successors(starters.states)
+    luck = luck_between(make_agent("champion", game), game.initial_state().repeat(4), thrown.states)
+    assert np.abs(luck).min() > 0.01
+    assert (starters.chances[thrown.parents] * thrown.chances) @ luck == pytest.approx(0, abs=1e-12)
+
+
+def test_between_perfect_players_all_of_a_result_is_luck(two_piece_table):
+    perfect, table = f"perfect:table={two_piece_table}", str(two_piece_table)
+    searching = f"expectimax:depth=2,table={table}"
+    adjusted = play_arena(GAME, [perfect, searching], deals=50, table=table)["agents"][0][
+        "adjusted"
+    ]
+    assert np.abs(adjusted["ci95"]).max() < 2e-4
+
+
+@pytest.mark.slow
+def test_adjusted_intervals_cover_the_truth():
+    agents = ["heuristic", "random"]
+    truth = play_arena(GAME, agents, deals=1_000_000)["agents"][0]
+    assert "adjusted" not in truth
+    found = [play_arena(GAME, agents, deals=100, seed=seed)["agents"][0] for seed in range(1, 401)]
+    covers = [low <= truth["mean"] <= high for low, high in (f["adjusted"]["ci95"] for f in found)]
+    assert np.mean(covers) > 0.93  # two standard errors below 0.95
+    assert np.mean([each["adjusted"]["factor"] for each in found]) > 3
+
+
+def test_adjusting_changes_no_raw_result_and_survives_an_extension(tmp_path):
+    arena = {"agents": ["heuristic", "random"], "deals": 20}
+    run({"game": GAME, "arena": arena}, tmp_path)
+    extended = resume(tmp_path, overrides=["arena.deals=70"])["agents"][0]
+    whole = play_arena(GAME, arena["agents"], deals=70)["agents"][0]
+    plain = play_arena(GAME, arena["agents"], deals=70, adjust=False)["agents"][0]
+    assert extended["adjusted"] == whole.pop("adjusted") and whole == plain
+    assert "adjusted_ci95_low" in (tmp_path / "leaderboard.csv").read_text()
+
+
+def test_a_learning_curve_has_adjusted_points(tmp_path):
+    evaluation = {"opponents": ["random"], "deals": 20, "curve_deals": 20, "snapshot_deals": 0}
+    train = {"algorithm": "td", "steps": 1, "games": 4}
+    results = run({"game": GAME, "train": train, "evaluation": evaluation}, tmp_path)
+    for row in (*results["curve"], *results["evaluation"]):
+        assert np.diff(row["adjusted"]["ci95"]) < np.diff(row["ci95"])
+
+
+def test_it_stops_early_for_a_clear_lead_with_wider_intervals():
+    arguments = "arena", "bauernfangen", "heuristic", "random", "--until-decided"
+    alone = json.loads(cli(*arguments, "--json").out)
+    assert (alone["deals"], alone["decided"]) == (50, True)
+    assert alone["differences"][0]["verdict"] == "ahead"
+    fixed = play_arena("bauernfangen", ["heuristic", "random"], deals=50)
+    assert np.diff(alone["agents"][0]["ci95"]) > 2 * np.diff(fixed["agents"][0]["ci95"])
+    assert "The order is known" in cli(*arguments).out
+
+
+def test_equal_agents_end_level_or_open():
+    twins = "kuhn_poker", ["random", "random"]
+    level = play_arena(*twins, until_decided=True, tolerance=0.2)
+    assert level["differences"][0]["verdict"] == "level"
+    cut_short = play_arena(*twins, until_decided=True, deals=300)
+    assert (cut_short["deals"], cut_short["decided"]) == (300, False)
+
+
+def watched(rng, draw, settings):
+    """The difference at which an arena stops, on made-up results."""
+    totals = Totals(make_contest(make_game("kuhn_poker"), settings, 0), is_watched=True)
+    wanted = stopping.first_look(settings)
+    while totals.deals < wanted:
+        deals = range(totals.deals, wanted)
+        scores = draw(rng, len(deals))[:, None] * [1, -1]
+        details = np.zeros((len(deals), *totals.group_details.shape[1:]))
+        squares = np.square(scores).sum(axis=0) / 2
+        totals.add(Shard(deals, scores, 0 * scores, squares, details, 0, 0, 0, 0, []))
+        wanted = stopping.next_look(totals, settings)
+    return np.multiply(totals.difference(0, 1)["ci95"], totals.scale / 2)
+
+
+@pytest.mark.parametrize(
+    ("draw", "truth"),
+    [
+        (lambda rng, size: rng.choice([-1.0, 1.0], size), 0),
+        (lambda rng, size: rng.choice([-1.0, 1.0], size, p=[0.47, 0.53]), 0.06),
+        # Like a contract that is seldom lost, and then dearly.
+        (lambda rng, size: rng.normal(0.3, 1, size) - 30 * (rng.random(size) < 0.01), 0),
+    ],
+)
+def test_the_interval_at_which_it_stops_covers_the_truth(draw, truth):
+    settings = ArenaSettings(agents=["random", "random"], until_decided=True, deals=5000)
+    rng = np.random.default_rng(0)
+    found = np.array([watched(rng, draw, settings) for _ in range(300)])
+    assert ((found[:, 0] <= truth) & (truth <= found[:, 1])).mean() >= 0.95
+
+
+def test_max_deals_holds_below_deals():
+    assert play_arena("kuhn_poker", ["random", "random"], deals=500, max_deals=30)["deals"] == 30
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"until_decided": True, "precision": 0.1}, "not both"),
+        ({"adjust": True}, "nothing can judge the luck in kuhn_poker"),
+        ({"table": "tables/x"}, "has no solved tables"),
+    ],
+)
+def test_settings_that_cannot_work_are_refused(settings, cause):
+    with pytest.raises(InputError, match=cause):
+        play_arena("kuhn_poker", ["random", "random"], **settings)
