@@ -1,7 +1,9 @@
-PYTHON ?= python3
+# The first Python that is new enough, unless PYTHON names one.
+SUITS := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for p in python3 python3.13 python3.12 python3.11 python; do $$p $(SUITS) && echo $$p && break; done)
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-bounds lint
+.PHONY: demo test test-slow test-bounds lint anew
 
 demo: .venv/.demo
 	$(BIN)/folkzoo run demo
@@ -25,12 +27,14 @@ lint: .venv/.lint
 	ln -sf ../../envs/system/version/__init__.py .typecheck/folkzoo/
 	cd .typecheck && ../$(BIN)/mypy --config-file ../pyproject.toml -p folkzoo
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# It is made anew if it is missing, half made, or of a Python that is too old.
+.venv/pyvenv.cfg: $(shell test -x $(BIN)/pip && $(BIN)/python $(SUITS) || echo anew)
+	@$(or $(PYTHON),false) $(SUITS) || { echo "folkzoo needs Python 3.11 or later: install it, or name it with make PYTHON=/path/to/python" >&2; exit 1; }
+	$(PYTHON) -m venv --clear .venv
 
 # A stamp for each use, so that the demo installs no more than it needs.
 .venv/.test: EXTRAS := [test]
 .venv/.lint: EXTRAS := [lint]
-.venv/.demo .venv/.test .venv/.lint: pyproject.toml constraints.txt | $(BIN)/python
+.venv/.demo .venv/.test .venv/.lint: pyproject.toml constraints.txt .venv/pyvenv.cfg
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".$(EXTRAS)"
 	touch $@

@@ -6,15 +6,16 @@ from folkzoo.envs.registry import GameLike
 from folkzoo.envs.specs.grammar import parse_spec
 from folkzoo.envs.specs.job import built_once
 from folkzoo.envs.specs.objects import Spec, as_spec, code_of, target_of
-from folkzoo.envs.specs.source_files import describe_failure
+from folkzoo.envs.specs.source_files import FAILURES, describe_failure
+from folkzoo.envs.specs.used_files import is_known_path
 from folkzoo.envs.specs.user_code import split_code_name
-from folkzoo.envs.system.paths import is_there
 from folkzoo.envs.validation import SettingError, normal_name, unknown
 
 from .adapters.openspiel_bots import OpenSpielIsmcts, OpenSpielMcts
 from .base import Agent
 from .heuristics.baselines import HeuristicAgent, RandomAgent
 from .networks.agent import ChampionAgent, StoredAgent
+from .networks.model_file import warn_of_hidden_run
 from .search.expectimax import ExpectimaxAgent
 from .search.ismcts import IsmctsAgent
 from .search.pimc import OracleAgent, PimcAgent
@@ -56,7 +57,7 @@ def make_agent(spec: AgentLike, game: GameLike) -> Agent:
         raise InputError(f"agent {text}: {error}") from None
     except InputError:
         raise
-    except Exception as error:
+    except FAILURES as error:
         raise InputError(f"agent {text} could not be built: {describe_failure(error)}") from error
     agent._spec_text = str(text)
     return agent
@@ -73,6 +74,7 @@ def _build(spec: str, game: AnyGame) -> Agent:
     name, settings = parse_spec(spec)
     if not isinstance(spec, Spec):
         if normal_name(name) in BUILT_IN:
+            warn_of_hidden_run(name)
             return BUILT_IN[normal_name(name)](game, **settings)
         if _is_path(name):
             return StoredAgent(game, name, **settings)
@@ -93,4 +95,4 @@ def _build(spec: str, game: AnyGame) -> Agent:
 def _is_path(name: str) -> bool:
     if ".py:" in name or not name:
         return False
-    return "/" in name or name.endswith(".safetensors") or is_there(name)
+    return "/" in name or name.endswith(".safetensors") or is_known_path(name)

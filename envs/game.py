@@ -230,6 +230,13 @@ class Game(ABC, Generic[OptionsT, StateT]):
         self.set_up(states[0])
         return states
 
+    def require_own_states(self, states: Rows) -> None:
+        """Kernels size their arrays by the game, and index them by what a state says."""
+        if getattr(states, "dtype", None) != self.dtype or states.ndim != 1:
+            raise InputError(f"these are not states of {self}")
+        if (others := states["seats"][states["seats"] != self.players]).size:
+            raise InputError(f"these are not states of {self}: one has {others[0]} seats")
+
     def start(self, options: Mapping[str, Any] | None = None) -> Start:
         """The start for the options of a `reset`."""
         if options is not None and not isinstance(options, Mapping):

@@ -12,7 +12,7 @@ from .game import AnyGame, Game
 from .specs.grammar import parse_spec
 from .specs.job import pinned
 from .specs.objects import Spec, as_spec, code_of, target_of
-from .specs.source_files import describe_failure
+from .specs.source_files import FAILURES, describe_failure
 from .specs.user_code import name_of, split_code_name
 from .validation import InputError, SettingError, normal_name, unknown
 
@@ -94,7 +94,7 @@ def make_game(name: GameLike, /, **options: Any) -> AnyGame:
         players = game.players
     except InputError:
         raise
-    except Exception as error:
+    except FAILURES as error:
         raise InputError(f"game {key} could not be built: {describe_failure(error)}") from error
     if not 1 <= players <= contract.MAX_SEATS:
         raise InputError(f"a game has from 1 to {contract.MAX_SEATS} seats; {key} has {players}")

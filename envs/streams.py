@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .compiling import Int64, Record, Rows, count, dtype_of, kernel, nth, rule
-from .validation import InputError
+from .validation import require_whole
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _MIX_A = np.uint64(0xBF58476D1CE4E5B9)
@@ -86,9 +86,8 @@ def root_key(seed: int | None, *purpose: object) -> int:
     """The key for a user's seed. Each purpose, such as training or evaluation, gets its own."""
     if seed is None:
         seed = np.random.SeedSequence().entropy  # type: ignore[assignment]
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"a seed is a whole number from 0 up, not {seed!r}")
-    text = "/".join(map(str, (operator.index(seed), *purpose)))
+    require_whole("a seed", seed, 0)
+    text = "/".join(map(str, (operator.index(seed), *purpose)))  # type: ignore[arg-type]
     return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "little", signed=True)
 
 

@@ -2,8 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, TypeVar, get_args
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -29,6 +29,10 @@ class SettingError(InputError):
         return f"{'.'.join(map(str, self.path))}: {self.cause}" if self.path else self.cause
 
 
+class UnknownKeyError(SettingError, TypeError):
+    """Libraries offer a keyword, and drop it if Python's usual error comes back."""
+
+
 def unknown(kind: str, name: object, choices: Iterable[str]) -> str:
     """The message for a name that is not among the choices, with the nearest one."""
     names = list(choices)
@@ -48,6 +52,31 @@ def _number(value: Any) -> Any:
     if isinstance(value, str) and "," in value and not value.strip("0123456789,.-eE"):
         raise ValueError(f"{value!r} has a comma: write decimals as 0.5 and thousands as 1_000")
     return value.item() if isinstance(value, np.number) else value
+
+
+class PointedThousands(float):
+    """A number that was typed like 2.000, which is 2 for some people and 2000 for others."""
+
+
+POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.000")
+
+
+def two_readings(text: str) -> str:
+    return f"{text} could be {text.removesuffix('.000')} or {text.replace('.', '_')}; write one"
+
+
+def _pointed_thousands_in(value: Any) -> Iterator[str]:
+    if isinstance(value, PointedThousands):
+        yield f"{value:.3f}"
+    elif isinstance(value, str) and POINTED_THOUSANDS.fullmatch(value.strip()):
+        yield value.strip()
+    elif isinstance(value, list | tuple):
+        for item in value:
+            yield from _pointed_thousands_in(item)
+
+
+def _kinds_in(annotation: Any) -> list[Any]:
+    return [annotation, *(kind for part in get_args(annotation) for kind in _kinds_in(part))]
 
 
 Whole = Annotated[int, BeforeValidator(_number)]
@@ -81,10 +110,13 @@ class Settings(BaseModel):
         for key, value in given.items():
             name = cls.key_aliases.get(normal_name(key), normal_name(key))
             if name not in cls.model_fields:
-                raise SettingError(unknown("key", key, cls.model_fields), (key,))
+                raise UnknownKeyError(unknown("key", key, cls.model_fields), (key,))
             if name in settings:
                 also = "" if name == normal_name(key) else f", also as {name}"
                 raise SettingError(f"this key is given twice{also}", (key,))
+            for text in _pointed_thousands_in(value):
+                if int in _kinds_in(cls.model_fields[name].annotation):
+                    raise SettingError(two_readings(text), (key,))
             settings[name] = value
         return settings
 
@@ -100,7 +132,7 @@ def validated(model: type[S], given: Any) -> S:
         problem = error.errors()[0]
         path, cause = tuple(problem["loc"]), problem.get("ctx", {}).get("error")
         if isinstance(cause, SettingError):
-            raise SettingError(cause.cause, path + cause.path) from None
+            raise type(cause)(cause.cause, path + cause.path) from None
         if cause is not None:
             raise SettingError(str(cause), path) from None
         if problem["type"] == "missing":
@@ -112,3 +144,8 @@ def validated(model: type[S], given: Any) -> S:
         if problem["type"] == "model_type":
             wanted = "should be a section of keys and values"
         raise SettingError(f"{wanted}, not {problem['input']!r:.80}", path) from None
+
+
+def require_whole(name: str, value: Any, least: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+        raise InputError(f"{name} is a whole number from {least} up, not {value!r}")

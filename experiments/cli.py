@@ -8,6 +8,7 @@ import typer
 import folkzoo
 
 from .commands import experiments, games, judging, measuring
+from .commands.manners import complain, well_mannered
 
 app = typer.Typer(
     help="Game AI research on Grasobern, Bauernfangen and Senet.",
@@ -35,8 +36,8 @@ for command in (
     games.export_onnx,
     games.check_game,
 ):
-    app.command()(command)
-app.command("list")(games.list_everything)
+    app.command()(well_mannered(command))
+app.command("list")(well_mannered(games.list_everything))
 
 
 def _print_version(is_asked: bool) -> None:
@@ -62,5 +63,5 @@ def main() -> None:
 
         if not isinstance(error, InputError | OSError):
             raise
-        print(f"error: {error}", file=sys.stderr)
+        complain(f"error: {error}")
         sys.exit(2)

@@ -12,6 +12,7 @@ import pytest
 from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
+from folkzoo.agents.networks.model_file import load_model, save_model
 from folkzoo.agents.search import solve_senet
 from folkzoo.envs import make_game
 from folkzoo.experiments import measure_exploitability, read_records, resume
@@ -93,3 +94,14 @@ def test_arrays_that_do_not_fit_never_reach_a_kernel(stored, change):
         metadata = file.metadata()
     save_file({**load_file(path), **change}, path, metadata)
     assert "do not form a kuhn_poker network" in cli("arena", "kuhn_poker", path, "random").err
+
+
+@pytest.mark.parametrize("has_checksum", [False, True])
+def test_a_zeroed_model_is_refused(stored, has_checksum):
+    path, game = stored / "training/model.safetensors", make_game("kuhn_poker")
+    if has_checksum:
+        save_model(load_model(path, game), path, game)
+    content = path.read_bytes()
+    lost = 64 if has_checksum else len(content) - 8 - int.from_bytes(content[:8], "little")
+    path.write_bytes(content[:-lost] + bytes(lost))
+    assert "damaged" in cli("arena", "kuhn_poker", path, "random").err

@@ -1,21 +1,23 @@
 """One seat of a game as a Gymnasium environment, with an agent in every other seat."""
 
-from typing import Any, ClassVar, Literal, cast
+from typing import Any, ClassVar, Literal
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs import InputError, make_env
-from folkzoo.envs.adapters.aec import RENDER_MODES, OnIllegal, observation_box
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.adapters.aec import RENDER_MODES, GameEnv, OnIllegal, Viewer, observation_box
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.pictures import Suits
 from folkzoo.envs.registry import GameLike
-from folkzoo.envs.validation import unknown
+from folkzoo.envs.validation import UnknownKeyError, unknown
 
 from ..bot import Bot
 from ..specs import AgentLike, make_agent
 
-Observation = NDArray[np.float32]
+Observation = Any
+"""An array of float32, or a dict of that as `obs` and the `mask`."""
 Seat = int | Literal["random"]
 MAX_GAMES_WITHOUT_A_TURN = 1000
 
@@ -25,10 +27,29 @@ def check_seat(seat: Seat, game: AnyGame) -> None:
         raise InputError(unknown("seat", seat, ["random", *map(str, range(game.players))]))
 
 
+def game_with(game: GameLike, keywords: dict[str, Any]) -> AnyGame:
+    try:
+        return make_game(game, **keywords)
+    except UnknownKeyError as error:
+        if error.path[0] not in keywords or len(error.path) > 1:
+            raise
+        # TorchRL looks for Python's own words.
+        cause = f"got an unexpected keyword argument {error.path[0]!r}: {error.cause}"
+        raise UnknownKeyError(cause) from None
+
+
+def seat_space(game: AnyGame, mask_in_observation: bool) -> gymnasium.Space[Any]:
+    if not mask_in_observation:
+        return observation_box(game)
+    mask = gymnasium.spaces.Box(0, 1, (game.num_actions,), np.bool_)  # type: ignore[arg-type]
+    return gymnasium.spaces.Dict(obs=observation_box(game), mask=mask)
+
+
 class SeatEnv(gymnasium.Env[Observation, np.int64]):
     """One seat of a game as a Gymnasium environment, with `opponent` in all the others.
 
-    A step's reward is all that reached the seat since its last move. Forced moves are steps.
+    A step's reward is all that reached the seat since its last move. Forced moves are steps. With
+    `mask_in_observation`, an observation is a dict of `obs` and `mask`, as Tianshou needs.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # type: ignore[misc]
@@ -40,13 +61,18 @@ class SeatEnv(gymnasium.Env[Observation, np.int64]):
         seat: Seat = "random",
         on_illegal: OnIllegal = "raise",
         render_mode: str | None = None,
+        *,
+        mask_in_observation: bool = False,
+        viewer: Viewer = "mover",
+        suits: Suits = "german",
         **options: Any,
     ) -> None:
-        self.aec = make_env(game, render_mode=render_mode, on_illegal=on_illegal, **options)
+        self.aec = GameEnv(game_with(game, options), render_mode, viewer, suits, on_illegal)
+        self.mask_in_observation = mask_in_observation
         check_seat(seat, self.aec.game)
         self.render_mode, self.wanted_seat, self.seat = render_mode, seat, 0
         self.opponent = make_agent(opponent, self.aec.game)
-        self.observation_space = cast(Any, observation_box(self.aec.game))
+        self.observation_space = seat_space(self.aec.game, mask_in_observation)
         self.action_space = gymnasium.spaces.Discrete(self.aec.game.num_actions)
         self._reported = 0.0
 
@@ -93,7 +119,8 @@ class SeatEnv(gymnasium.Env[Observation, np.int64]):
             self.aec.step(self._bot.act())
 
     def _observation(self) -> Observation:
-        return self.aec.table.observe(self.seat).astype(np.float32)
+        seen = self.aec.table.observe(self.seat).astype(np.float32)
+        return {"obs": seen, "mask": self.action_masks()} if self.mask_in_observation else seen
 
     def _info(self) -> dict[str, Any]:
         return {"seat": self.seat, "action_mask": self.action_masks().view(np.int8)}

@@ -28,6 +28,7 @@ from ..networks.suits.shapes import size_of
 from . import parts
 
 _LONGEST_LIKELY_GAME = 4000  # Senet's max_steps can be far beyond any real game
+_MOST_IN_32_BITS = 1e37
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Weight = Annotated[Real, Field(ge=0)]
@@ -87,7 +88,7 @@ class TrainSettings(Settings):
     """The learner's decisions to train on. Forced moves do not count."""
     optimiser: Annotated[Literal["adam", "muon"], AnyCase] = "adam"
     """adam, or muon for the matrices of 32 × 32 or more and Adam for the rest."""
-    learning_rate: Annotated[Real, Field(gt=0)] = 2e-3
+    learning_rate: Annotated[Real, Field(gt=0, le=_MOST_IN_32_BITS)] = 2e-3
     """The step size at the start. It falls in a straight line to 0."""
     games: Annotated[Whole, Field(ge=1, le=100_000)] = 256
     """Whole games played for each update."""
@@ -101,7 +102,7 @@ class TrainSettings(Settings):
     """λ of the advantages (GAE) and of the value targets (TD(λ)). There is no discount."""
     max_grad_norm: Annotated[Real, Field(gt=0)] = 1.0
     """Gradients are scaled down to this length."""
-    clip: Annotated[Real, Field(gt=0)] = 0.2
+    clip: Annotated[Real, Field(gt=0, le=_MOST_IN_32_BITS)] = 0.2
     """PPO: how far the ratio of new to old probability may move."""
     entropy: Weight = 0.03
     """PPO: the entropy bonus at the start."""
@@ -223,6 +224,8 @@ class TrainSettings(Settings):
             return model
         if model.network is None and model.activation != "relu":
             raise InputError(f"train.init has {model.activation} layers, and the learners use relu")
+        if "input_range" in model.tensors:
+            raise InputError("train.init normalises its inputs, and the learners do not")
         if model.network is None and model.hidden != list(self.mlp_hidden):
             raise InputError(
                 f"train.init has the hidden layers {model.hidden}; set train.hidden to match"

@@ -6,7 +6,7 @@ import numpy as np
 
 from folkzoo.envs import InputError
 from folkzoo.envs.specs.arguments import function_of
-from folkzoo.envs.specs.source_files import describe_failure
+from folkzoo.envs.specs.source_files import FAILURES, describe_failure
 
 from .experience import Experience
 
@@ -22,7 +22,7 @@ class Shaping:
             shaped = np.asarray(
                 self._shape(replace(experience, rewards=rewards.copy())), np.float32
             )
-        except Exception as error:
+        except FAILURES as error:
             raise InputError(
                 f"the shaping {self.spec} failed: {describe_failure(error)}"
             ) from error

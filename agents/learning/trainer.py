@@ -13,7 +13,7 @@ from folkzoo.envs.registry import GameLike
 from folkzoo.envs.specs.digests import digest_of
 from folkzoo.envs.specs.job import job
 from folkzoo.envs.specs.objects import code_of
-from folkzoo.envs.specs.source_files import describe_failure, is_raised_by_user
+from folkzoo.envs.specs.source_files import FAILURES, describe_failure, is_raised_by_user
 from folkzoo.envs.streams import root_key, spawn_keys
 from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.validation import validated
@@ -216,7 +216,7 @@ class Trainer:
         try:
             with seeded_torch(self._key(use)), torch_threads(self.threads):
                 yield
-        except Exception as error:
+        except FAILURES as error:
             if isinstance(error, InputError) or not is_raised_by_user(error):
                 raise
             raise InputError(f"training failed: {describe_failure(error)}") from error

@@ -41,10 +41,14 @@ class Network(NamedTuple):
     widths: NDArray[np.int64]
     """Of the MLP's layers; for `suits`, its width and blocks. The last is that of the output."""
     parameters: Floats
-    """For each layer, a row of biases and then a row of weights for each input, in whole tiles."""
+    """For each layer, a row of biases and then a row of weights for each input, in whole tiles.
+
+    If `is_clamped`, each input's lowest value and highest value come last.
+    """
     score_per_unit: int
     is_tanh: bool = False
     is_suits: bool = False
+    is_clamped: bool = False
     no_facts: Rows = FACTS
 
 
@@ -69,7 +73,9 @@ def compile_model(model: Model, game: AnyGame) -> Network:
         np.pad(np.vstack([bias, weight.T]), [(0, 0), (0, -len(bias) % TILE)]).ravel()
         for weight, bias in layers
     ]
-    return Network(kind, widths, aligned(np.concatenate(padded)), game.score_per_unit, is_tanh)
+    limits = model.tensors.get("input_range", np.zeros((2, 0), np.float32))
+    parameters = aligned(np.concatenate([*padded, limits.T.ravel()]))
+    return Network(kind, widths, parameters, game.score_per_unit, is_tanh, False, limits.size > 0)
 
 
 @large_rule
@@ -91,6 +97,10 @@ def _mlp_forward(network: Network, state: GameState, seat: int, out: Floats) -> 
     inputs, outputs = scratch(MAX_WIDTH, np.float32), scratch(MAX_WIDTH, np.float32)
     for index in range(len(observation)):
         inputs[index] = observation[index]
+    limits = network.parameters[len(network.parameters) - 2 * len(observation) :]
+    for index in range(len(observation) * network.is_clamped):
+        low, high = limits[2 * index], limits[2 * index + 1]
+        inputs[index] = min(max(inputs[index], low), high) - min(max(np.float32(0), low), high)
     room, offset = (scratch(_ROOM, np.int32), scratch(_ROOM, np.float32)), 0
     for layer in range(1, len(widths)):
         before, after = widths[layer - 1], in_whole_tiles(widths[layer])

@@ -11,7 +11,7 @@ from folkzoo.envs.drivers.actions import draw_actions
 from folkzoo.envs.drivers.view import join_views
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.specs.arguments import function_of
-from folkzoo.envs.specs.source_files import describe_failure
+from folkzoo.envs.specs.source_files import FAILURES, describe_failure
 
 from .model import Architecture
 from .suits import features as suits
@@ -71,7 +71,7 @@ class Inputs:
         try:
             # Without keys, a position has the same features in play as in training.
             features = np.array(self._encode(replace(view[:], keys=0 * view.keys)), np.float32)
-        except Exception as error:
+        except FAILURES as error:
             cause = describe_failure(error)
             raise InputError(f"the encoder {self.encoder} failed: {cause}") from error
         if features.ndim != 2 or len(features) != len(view):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -64,3 +64,17 @@ class MLP(nn.Module):
         for layer in later:
             features = layer(self.activate(features))
         return features[:, : self.outputs[0]], features[:, self.outputs[0] :]
+
+
+class ClampedMLP(MLP):
+    """For a model with an `input_range`."""
+
+    input_range: Tensor
+
+    def __init__(self, game: AnyGame, inputs: int, *arguments: Any, **keywords: Any) -> None:
+        super().__init__(game, inputs, *arguments, **keywords)
+        self.register_buffer("input_range", torch.zeros(2, inputs))
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        low, high = self.input_range
+        return super().forward(inputs.float().clamp(low, high) - (0 * low).clamp(low, high))

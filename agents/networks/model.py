@@ -28,7 +28,10 @@ class Model:
 
     kind: Kind
     tensors: Tensors
-    """A state dict. The MLP's has `input_scale`, `layers.N.weight` and `layers.N.bias`."""
+    """A state dict. The MLP's has `input_scale`, `layers.N.weight` and `layers.N.bias`.
+
+    With an `input_range`, an input is first clamped to that, less what a zero is clamped to.
+    """
     temperature: float = 0.0
     """How it plays unless told otherwise: 0 takes the best action, 1 samples its policy."""
     activation: Activation = "relu"
@@ -50,12 +53,19 @@ class Model:
         """The MLP's weights and biases."""
         return [
             (self.tensors[f"layers.{index}.weight"], self.tensors[f"layers.{index}.bias"])
-            for index in range(len(self.tensors) // 2)
+            for index in range((len(self.tensors) - ("input_range" in self.tensors)) // 2)
         ]
 
     @property
     def hidden(self) -> list[int]:
         return [len(bias) for _, bias in self.layers[:-1]]
+
+    @property
+    def is_wiped(self) -> bool:
+        """No training leaves an MLP so, but a failed disk or copy does."""
+        if self.network is not None or self.architecture != "mlp":
+            return False
+        return not all(map(np.any, (self.tensors["input_scale"], *(w for w, _ in self.layers))))
 
     def has_values(self, game: AnyGame) -> bool:
         """A policy from another library may come without them."""
@@ -81,6 +91,8 @@ class Model:
             return False
         width = game.observation_size if self.encoder is None else scale.size
         if scale.shape != (width,) or not 1 <= len(layers) <= MAX_LAYERS + 1:
+            return False
+        if self.tensors.get("input_range", np.zeros((2, width))).shape != (2, width):
             return False
         for weight, bias in layers:
             if bias.ndim != 1 or len(bias) > MAX_WIDTH or weight.shape != (len(bias), width):

@@ -1,5 +1,6 @@
 """A model's file, and finding the model that a user names."""
 
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,8 +11,15 @@ from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.specs.grammar import parse_spec
 from folkzoo.envs.specs.objects import SpecField
 from folkzoo.envs.specs.stored_code import StoredCode, relocated, restored, stored
-from folkzoo.envs.system.paths import user_path
-from folkzoo.envs.system.stored_formats import header, load_tensors, save_tensors
+from folkzoo.envs.specs.used_files import used_file
+from folkzoo.envs.system.paths import is_there, user_path
+from folkzoo.envs.system.stored_formats import (
+    CHECKSUM,
+    header,
+    load_tensors,
+    naming_damage,
+    save_tensors,
+)
 from folkzoo.envs.validation import SettingError, Settings, Whole, normal_name, validated
 
 from .champions import CHAMPION, champion_file
@@ -19,7 +27,7 @@ from .model import Activation, Architecture, Kind, Model
 from .transfer import transferred
 
 FORMAT_VERSION = 2
-"""Version 2 names an architecture or the user's code. A plain MLP is still written as version 1."""
+"""A plain MLP is still written as version 1."""
 FILE_NAME = "model.safetensors"
 
 
@@ -59,7 +67,8 @@ def save_model(
     about: dict[str, Any] = {"game": game.identity, "kind": model.kind}
     about |= {"temperature": model.temperature, "activation": model.activation}
     about |= {**news, "training": training or {}}
-    save_tensors(path, model.tensors, header("model", FORMAT_VERSION if news else 1, **about))
+    is_plain = not news and "input_range" not in model.tensors
+    save_tensors(path, model.tensors, header("model", 1 if is_plain else FORMAT_VERSION, **about))
 
 
 def find_model(spec: str, game: AnyGame, **settings: Any) -> Model:
@@ -69,17 +78,27 @@ def find_model(spec: str, game: AnyGame, **settings: Any) -> Model:
     if normal_name(name) != CHAMPION:
         if chosen.version is not None:
             raise SettingError("only champion has versions", ("version",))
-        return load_model(user_path(name), game, chosen)
+        return load_model(name, game, chosen)
+    warn_of_hidden_run(name)
     path = champion_file(game, chosen.version, FORMAT_VERSION)
-    return load_model(path, game, chosen, shown_as="the champion")
+    used_file(known_as := f"{CHAMPION} {path.stem}", place=path)  # wherever it is installed
+    return load_model(known_as, game, chosen, shown_as="the champion")
+
+
+def warn_of_hidden_run(built_in: str) -> None:
+    if is_there(Path(built_in, FILE_NAME)):
+        warning = f"{built_in} means the built-in one; for the run folder, write ./{built_in}"
+        warnings.warn(warning, stacklevel=2)
 
 
 def load_model(
-    path: Path, game: AnyGame, settings: ModelSettings | None = None, shown_as: str = ""
+    name: str | Path, game: AnyGame, settings: ModelSettings | None = None, shown_as: str = ""
 ) -> Model:
     """Read a model file, or the one in a run folder. It must be for these rules, or transferred."""
-    path, settings = path / FILE_NAME if path.is_dir() else path, settings or ModelSettings()
-    tensors, header_fields = load_tensors(path, "model", FORMAT_VERSION)
+    path, settings = user_path(name), settings or ModelSettings()
+    with naming_damage(path / FILE_NAME if path.is_dir() else path, "model"):
+        path, _, content = used_file(name, FILE_NAME)
+    tensors, header_fields = load_tensors(path, "model", FORMAT_VERSION, content)
     try:
         about = validated(_About, header_fields)
         difference = game.difference_from(about.game.model_dump())
@@ -103,6 +122,8 @@ def load_model(
     own_game = type(game)(**about.game.options) if difference else game
     if not model.fits(own_game):
         raise InputError(f"{path} is a damaged model: its arrays do not form a {game.name} network")
+    if CHECKSUM not in header_fields and model.is_wiped:
+        raise InputError(f"{path} is a damaged model: one of its layers is all zeros")
     return transferred(model, own_game, game) if difference else model
 
 

@@ -13,12 +13,12 @@ from folkzoo.envs import InputError, View
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.specs.grammar import parse_spec
 from folkzoo.envs.specs.objects import code_of
-from folkzoo.envs.specs.source_files import describe_failure
+from folkzoo.envs.specs.source_files import FAILURES, describe_failure
 from folkzoo.envs.system.stored_formats import Tensors
 
 from .afterstates import afterstates
 from .inputs import Inputs
-from .mlp import MLP
+from .mlp import MLP, ClampedMLP
 from .model import Model
 from .suits.module import Suits
 from .suits.shapes import size_of
@@ -60,7 +60,7 @@ def build_network(spec: str, game: AnyGame, inputs: int, seed: int) -> nn.Module
                 raise InputError(f"it is a {type(network).__name__}, and not a torch.nn.Module")
             with torch.no_grad():
                 outputs = network.cpu().eval()(torch.zeros(3, inputs))
-    except Exception as error:
+    except FAILURES as error:
         raise InputError(f"the network {spec} failed: {describe_failure(error)}") from error
     wanted = [[3, game.num_actions], [3, game.players]]
     parts = outputs if isinstance(outputs, tuple | list) else [outputs]
@@ -98,7 +98,8 @@ def module_of(model: Model, game: AnyGame, inputs: int) -> nn.Module:
             network = Suits(game, *size_of(model.tensors))
     elif model.network is None:
         rng, activation = np.random.default_rng(0), model.activation
-        network = MLP(game, inputs, model.hidden, activation=activation, rng=rng)
+        kind = ClampedMLP if "input_range" in model.tensors else MLP
+        network = kind(game, inputs, model.hidden, activation=activation, rng=rng)
     else:
         network = build_network(model.network, game, inputs, 0)
     load_weights(network, model.tensors)

@@ -35,6 +35,8 @@ def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
         tensors["input_scale"] = np.where(
             is_known, tensors["input_scale"][entries], input_scale(game)
         )
+        if "input_range" in tensors:
+            tensors["input_range"] = tensors["input_range"][:, entries]
     return replace(model, tensors=tensors, transferred_from=str(source))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from folkzoo.envs import InputError, View
 from folkzoo.envs.drivers.actions import checked_actions
 from folkzoo.envs.drivers.view import action_masks
-from folkzoo.envs.specs.source_files import describe_failure
+from folkzoo.envs.specs.source_files import FAILURES, describe_failure
 
 from ..base import Agent, Analysis, certain
 
@@ -86,12 +86,12 @@ def _blaming(question: Callable[[Agent, View], T], agent: Agent, view: View) -> 
     """On failure, find the first position in which the agent fails when asked about it alone."""
     try:
         return question(agent, view)
-    except Exception as error:
+    except FAILURES as error:
         culprit, cause = 0, error
         for row in range(len(view)):
             try:
                 question(agent, view[row : row + 1])
-            except Exception as single:
+            except FAILURES as single:
                 culprit, cause = row, single
                 break
         is_plain = isinstance(cause, InputError)

@@ -22,7 +22,6 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.senet import Senet
 from folkzoo.envs.senet.rules import State
 from folkzoo.envs.specs.grammar import write_spec
-from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.validation import Settings, Whole
 
 from ..base import Analysis, GreedyAgent, best_actions
@@ -65,7 +64,7 @@ class ExpectimaxAgent(GreedyAgent):
         model = guiding_model(self.settings, game)
         self.transferred_from = model.transferred_from if model else None
         table, network = self.settings.table, self.settings.network
-        values = load_table(user_path(table), game) if table else no_solution()
+        values = load_table(table, game) if table else no_solution()
         self.judge = _Judge(values, compiled_network(model, game, needs_values=True))
         self.depth = self.settings.depth or (2 if network else 4)
 

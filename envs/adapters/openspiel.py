@@ -75,6 +75,13 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         )
         super().__init__(_game_type(self.short_name), info, params or {})
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_game, (self.game,)
+
+    def max_chance_nodes_in_history(self) -> int:
+        """Each card that is played was dealt; a deal or an opening takes a few events more."""
+        return 2 * self.game.max_length + MAX_ACTIONS
+
     def new_initial_state(self) -> "SpielState":
         return SpielState(self, self.game.initial_state())
 
@@ -95,8 +102,12 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: SpielGame, states: Rows, last_deal: int = 1 << 15) -> None:
         super().__init__(game)
         self._name, self._last_deal = game.short_name, last_deal
-        self._row = bytearray(states.tobytes())
+        self._start = states.tobytes()
+        self._row = bytearray(self._start)
         self._advance(-1)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restored, (self.get_game(), self._start, self._last_deal, self.history())
 
     @property
     def states(self) -> Rows:
@@ -146,6 +157,13 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         if self._player == int(pyspiel.PlayerId.CHANCE):
             return f"before a chance event: {self._row.hex()}"
         return _GAMES[self._name].describe(self.states[0], None)
+
+
+def _restored(game: SpielGame, start: bytes, last_deal: int, history: list[int]) -> SpielState:
+    state = SpielState(game, np.frombuffer(start, game.game.dtype), last_deal)
+    for action in history:
+        state.apply_action(action)
+    return state
 
 
 class _Observer:

@@ -12,7 +12,7 @@ from ..compiling.errors import CompileError
 from ..compiling.uncompiled import FieldOverflowError
 from ..contract import CUT_OFF, FINISHED
 from ..game import AnyGame
-from ..specs.source_files import describe_failure
+from ..specs.source_files import FAILURES, describe_failure
 from ..validation import InputError
 
 MAX_CHANCE_EVENTS = 10_000
@@ -64,7 +64,7 @@ def blaming(rule: str) -> Iterator[None]:
         yield
     except ContractError:
         raise
-    except Exception as error:
+    except FAILURES as error:
         check = next((name for kind, name in _KINDS.items() if isinstance(error, kind)), "crash")
         raise ContractError(check, rule, describe_failure(error)) from error
 

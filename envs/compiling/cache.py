@@ -20,6 +20,7 @@ from numba.core.bytecode import FunctionIdentity
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
 
+from ..system.paths import user_path
 from .fingerprint import fingerprint
 from .records import class_of
 
@@ -27,7 +28,7 @@ _CHECKSUM = "sha256"
 
 
 def cache_folder() -> Path:
-    return Path(os.environ.get("FOLKZOO_CACHE_DIR") or platformdirs.user_cache_dir("folkzoo"))
+    return user_path(os.environ.get("FOLKZOO_CACHE_DIR") or platformdirs.user_cache_dir("folkzoo"))
 
 
 class KernelCache(NullCache):  # type: ignore[misc]
@@ -38,8 +39,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
         target_context.refresh()
         entry = self._entry(sig, target_context.codegen())
         with suppress(OSError):
-            if (entry / _CHECKSUM).read_bytes() == _checksum(entry):
-                return CompileResult._rebuild(target_context, *_files(entry).load(entry.name))
+            # It may be deleted between the two.
+            if _is_whole(entry) and (stored := _files(entry).load(entry.name)):
+                return CompileResult._rebuild(target_context, *stored)
         _announce_compiling()
         return None
 
@@ -55,8 +57,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
                 draft.mkdir()
                 _files(draft).save(entry.name, cres._reduce())
                 (draft / _CHECKSUM).write_bytes(_checksum(draft))
-                shutil.rmtree(entry, ignore_errors=True)
-                draft.rename(entry)
+                if not _is_whole(entry):  # another process may be reading one that is
+                    shutil.rmtree(entry, ignore_errors=True)
+                    draft.rename(entry)
 
     def _entry(self, sig: Any, codegen: Any) -> Path:
         digest = fingerprint(
@@ -81,6 +84,12 @@ def _record_dtypes(kinds: Any) -> Iterator[np.dtype[Any]]:
 
 def _files(folder: Path) -> Any:
     return IndexDataCacheFile(str(folder), "kernel", source_stamp=0)
+
+
+def _is_whole(entry: Path) -> bool:
+    with suppress(OSError):
+        return (entry / _CHECKSUM).read_bytes() == _checksum(entry)
+    return False
 
 
 def _checksum(folder: Path) -> bytes:

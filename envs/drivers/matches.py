@@ -19,7 +19,7 @@ from ..contract import (
 from ..registry import GameLike, make_game
 from ..streams import make_streams, root_key, spawn_keys
 from ..system.memory import require_memory
-from ..validation import IllegalActionError, InputError
+from ..validation import IllegalActionError, InputError, require_whole
 from .actions import checked_actions
 from .view import View, view_of
 
@@ -60,6 +60,7 @@ class Matches:
         self._start = game.initial_state() if start is None else start
         if self._start.dtype != game.dtype or self._start.shape not in ((1,), (size,)):
             raise InputError(f"start must be an array of 1 or {size} states of {game}")
+        game.require_own_states(self._start)
         if 0 < counters < game.counters:
             raise InputError(f"{game} has {game.counters} counters, not {counters}")
         self.restart(np.arange(size), deal_keys, choice_keys)
@@ -129,8 +130,7 @@ class Matches:
 def make_matches(game: GameLike, /, size: int, seed: int | None = None, **options: Any) -> Matches:
     """`size` games, each with its own deal. The other keywords are the game's options."""
     game = make_game(game, **options)
-    if isinstance(size, bool) or not isinstance(size, int | np.integer) or size < 1:
-        raise InputError(f"size is a whole number from 1 up, not {size!r}")
+    require_whole("size", size, 1)
     require_memory(size * (2 * game.dtype.itemsize + 100), f"a set of {size:,} games")
     keys = spawn_keys(root_key(seed, "matches"), np.arange(size))
     return Matches(game, keys, spawn_keys(keys, -1))

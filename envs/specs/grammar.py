@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from ..validation import InputError
+from ..validation import POINTED_THOUSANDS, InputError, PointedThousands
+from .used_files import is_known_path
 
 _MAX_LENGTH = 4096
 _MAX_DEPTH = 8
@@ -17,7 +18,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     """Values are read as JSON, or else as text. A dotted key sets a nested one."""
     if len(spec) > _MAX_LENGTH:
         raise InputError(f"a spec has at most {_MAX_LENGTH} characters, not {len(spec)}")
-    name, *rest = _SETTINGS_START.split(spec, maxsplit=1)
+    name, *rest = _name_and_settings(spec)
     settings: dict[str, Any] = {}
     for item in _split_at_commas(rest[0]) if rest else []:
         path, equals, text = (part.strip() for part in item.partition("="))
@@ -33,6 +34,16 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     return name.strip(), settings
 
 
+def _name_and_settings(spec: str) -> list[str]:
+    """A path such as `runs/ppo:lr=0.1` looks like a name with settings, unless it is there."""
+    starts = list(_SETTINGS_START.finditer(spec))
+    if starts and re.search(r"[/\\]", spec[: starts[0].start()]):
+        if is_known_path(spec):
+            return [spec]
+        starts = [each for each in starts if is_known_path(spec[: each.start()])][-1:] or starts
+    return [spec[: starts[0].start()], spec[starts[0].end() :]] if starts else [spec]
+
+
 def write_spec(name: str, settings: Mapping[str, Any]) -> str:
     items = ",".join(f"{key}={spec_value(value)}" for key, value in settings.items())
     return f"{name}:{items}" if items else name
@@ -40,6 +51,8 @@ def write_spec(name: str, settings: Mapping[str, Any]) -> str:
 
 def spec_value(value: Any) -> str:
     """The text that `parse_spec` reads back as this value."""
+    if isinstance(value, PointedThousands):
+        return f"{value:.3f}"
     if (
         isinstance(value, str)
         and _value(value) == value == value.strip()
@@ -54,9 +67,13 @@ def spec_value(value: Any) -> str:
 
 def _value(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_decimal)
     except ValueError:
         return text
+
+
+def _decimal(text: str) -> float:
+    return PointedThousands(text) if POINTED_THOUSANDS.fullmatch(text) else float(text)
 
 
 def _split_at_commas(text: str) -> list[str]:

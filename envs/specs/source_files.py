@@ -18,6 +18,9 @@ from ..compiling.fingerprint import is_ours
 from ..validation import InputError
 from .job import pinned
 
+FAILURES = Exception, SystemExit
+"""What to catch around a user's code: its `sys.exit(0)` must not pass for our success."""
+
 
 def source_file(code: Any) -> Path | None:
     """The file that defines it, unless that is a library's or there is none."""

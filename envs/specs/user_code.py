@@ -16,10 +16,17 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from ..system.paths import user_path
 from ..validation import InputError, unknown
 from .job import pinned
-from .source_files import describe_failure, files_digest, source_file, users_file, with_imports
+from .source_files import (
+    FAILURES,
+    describe_failure,
+    files_digest,
+    source_file,
+    users_file,
+    with_imports,
+)
+from .used_files import file_at, is_known_path, use_file, used_file, used_files
 
 _FILE_MODULE = "folkzoo_file_"
 _digests_at_import: dict[str, str] = {}
@@ -79,17 +86,20 @@ def source_of(module: str | None) -> tuple[Path, bytes] | None:
     return _sources.get(module or "")
 
 
-def run_source(path: Path, source: bytes) -> ModuleType:
-    """Make the module for a file from this text, unless it has been made from it already."""
-    name = _module_name(path)
-    if _sources.get(name) == (path, source):
+def run_source(path: Path, source: bytes, copy: Path | None = None) -> ModuleType:
+    """Make the module for a file from this text, unless it has been made from it already.
+
+    `copy` is where this machine has the file, if that is elsewhere.
+    """
+    name, here = _module_name(path), copy or path
+    if _sources.get(name) == (path, source) and name in sys.modules:
         return sys.modules[name]
-    _look_in(path.parent)
+    _look_in(here.parent)
     module = sys.modules[name] = ModuleType(name)
-    module.__file__ = str(path)
+    module.__file__ = str(here)
     _sources[name] = path, source  # already now, since a file may name itself
     try:
-        exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+        exec(compile(source, here, "exec", dont_inherit=True), vars(module))
     except BaseException:
         del _sources[name]
         raise
@@ -100,12 +110,12 @@ def _look_up(name: str) -> Any:
     if (parts := split_code_name(name)) is None:
         raise InputError(f"{name!r} should read module:Name or path/file.py:Name")
     source, attribute = parts
-    if source.endswith(".py") and not user_path(source).is_file():
+    if source.endswith(".py") and not is_known_path(source):
         raise InputError(f"cannot import {source}: there is no such file")
     token = _importing.set(source)
     try:
         found = _import_file(source) if source.endswith(".py") else _import_module(source)
-    except (Exception, SystemExit) as error:
+    except FAILURES as error:
         raise InputError(f"cannot import {source}: {describe_failure(error)}") from error
     finally:
         _importing.reset(token)
@@ -120,15 +130,18 @@ def _look_up(name: str) -> Any:
 
 
 def _import_file(source: str) -> ModuleType:
-    path = user_path(source).resolve()
+    file = used_file(source)
+    path = file.path.resolve()
     if path == users_file(sys.modules["__main__"]):
         return sys.modules["__main__"]
     if _has_changed(_module_name(path), path):
         _sources.pop(_module_name(path), None)
-    return run_source(path, path.read_bytes())
+    return run_source(path, file.content)
 
 
 def _import_module(name: str) -> ModuleType:
+    if known := used_files().get(name):
+        _look_in(import_root(name, known.path))
     _look_in(Path.cwd())  # which a console script does not
     file = users_file(sys.modules.get(name))
     if file and name != "__main__" and _has_changed(name, file):
@@ -136,7 +149,16 @@ def _import_module(name: str) -> ModuleType:
     module = importlib.import_module(name)
     if (file := users_file(module)) and name not in _digests_at_import:
         _digests_at_import[name] = files_digest(file)
+    if file:
+        use_file(name, file_at(file))
     return module
+
+
+def import_root(module: str, file: Path) -> Path:
+    """The folder from which that name leads to that file."""
+    return file.parents[
+        min(module.count(".") + (file.name == "__init__.py"), len(file.parents) - 1)
+    ]
 
 
 def _has_changed(name: str, file: Path) -> bool:

@@ -1,9 +1,10 @@
 """Writing files so that a crash leaves the old one or the new, and locking folders."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -11,6 +12,12 @@ from filelock import FileLock, Timeout
 from ..validation import InputError
 
 _LOCK = ".lock"
+_DRAFT = re.compile(r"\.[0-9a-f]{8}\.draft(\..*)?", re.DOTALL)
+_MADE_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+class FolderInUseError(InputError):
+    """Another process holds its lock."""
 
 
 @contextmanager
@@ -21,9 +28,20 @@ def atomic_path(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("r+b") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        rename(draft, path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def rename(old: Path, new: Path) -> None:
+    """Within one folder, so that it outlasts a power cut."""
+    old.replace(new)
+    with suppress(OSError):  # Windows and some network drives cannot sync a folder
+        folder = os.open(new.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -38,10 +56,11 @@ def locked(folder: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise InputError(f"another run is writing to {folder}") from None
+        raise FolderInUseError(f"another run is writing to {folder}") from None
     try:
-        for leftover in folder.glob(".*.draft.*"):
-            leftover.unlink()
+        for path in folder.iterdir():
+            if _DRAFT.fullmatch(path.name):
+                path.unlink()
         yield
     finally:
         lock.release()
@@ -49,4 +68,8 @@ def locked(folder: Path) -> Iterator[None]:
 
 def is_empty_folder(path: Path) -> bool:
     """Whether writing here would lose nothing. A path that does not exist counts."""
-    return not path.exists() or (path.is_dir() and all(p.name == _LOCK for p in path.iterdir()))
+    return not path.exists() or (path.is_dir() and all(map(is_litter, path.iterdir())))
+
+
+def is_litter(path: Path) -> bool:
+    return path.name in (_LOCK, *_MADE_BY_FILE_MANAGERS) or bool(_DRAFT.fullmatch(path.name))

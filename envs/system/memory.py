@@ -3,6 +3,7 @@
 import psutil
 
 from ..validation import InputError
+from .limits import memory_limits
 
 
 def size_text(size: float) -> str:
@@ -15,7 +16,8 @@ def size_text(size: float) -> str:
 
 def require_memory(size: int, what: str) -> None:
     total = psutil.virtual_memory().total
-    if size > total:
+    if size > (allowed := min([total, *memory_limits()])):
+        limit = "this machine has" if allowed == total else "this job is limited to"
         raise InputError(
-            f"{what} needs {size_text(size)} of memory, and this machine has {size_text(total)}"
+            f"{what} needs {size_text(size)} of memory, and {limit} {size_text(allowed)}"
         )

@@ -1,20 +1,24 @@
 """What every stored format shares: a header with a name and a version."""
 
+import io
 import json
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
 
 from ..validation import InputError
 from .atomic_files import write_atomically
 
 Tensors = dict[str, NDArray[Any]]
+CHECKSUM = "crc32"
+_MAX_HEADER_BYTES = 10**8
 
 
 def header(kind: str, version: int, /, **fields: Any) -> dict[str, Any]:
@@ -44,27 +48,51 @@ def read_header(text: str | bytes, path: Path, kind: str, newest: int) -> dict[s
 
 def save_tensors(path: Path, tensors: Mapping[str, NDArray[Any]], about: dict[str, Any]) -> None:
     in_order = {name: np.asarray(array, order="C") for name, array in tensors.items()}
+    about = about | {CHECKSUM: _checksum(in_order)}
     write_atomically(path, save(in_order, metadata={"folkzoo": json.dumps(about)}))
 
 
-def load_tensors(path: Path, kind: str, newest: int) -> tuple[Tensors, dict[str, Any]]:
-    with _opened(path, kind, newest) as (file, about):
-        return {name: file.get_tensor(name) for name in list(file.keys())}, about
+def load_tensors(
+    path: Path, kind: str, newest: int, content: bytes | None = None
+) -> tuple[Tensors, dict[str, Any]]:
+    """`content` is the file's, if that has been read. The files of 0.1 have no checksum."""
+    with naming_damage(path, kind):
+        content = path.read_bytes() if content is None else content
+        tensors = dict(sorted(load(content).items()))
+        about = _header_in(io.BytesIO(content), path, kind, newest)
+    if about.get(CHECKSUM) not in (None, _checksum(tensors)):
+        raise InputError(f"{path} is damaged: its arrays do not match their checksum")
+    return tensors, about
 
 
 def load_header(path: Path, kind: str, newest: int) -> dict[str, Any]:
-    with _opened(path, kind, newest) as (_, about):
-        return about
+    with naming_damage(path, kind), path.open("rb") as file:
+        return _header_in(file, path, kind, newest)
+
+
+def _header_in(file: BinaryIO, path: Path, kind: str, newest: int) -> dict[str, Any]:
+    """safetensors gives its metadata only for a path, and only for one in UTF-8."""
+    size = min(int.from_bytes(file.read(8), "little"), _MAX_HEADER_BYTES)
+    metadata = json.loads(file.read(size)).get("__metadata__") or {}
+    return read_header(metadata.get("folkzoo", ""), path, kind, newest)
+
+
+def _checksum(tensors: Tensors) -> int:
+    crc32 = 0
+    for _, array in sorted(tensors.items()):
+        crc32 = zlib.crc32(array.tobytes(), crc32)
+    return crc32
 
 
 @contextmanager
-def _opened(path: Path, kind: str, newest: int) -> Iterator[tuple[Any, dict[str, Any]]]:
+def naming_damage(path: Path, kind: str) -> Iterator[None]:
     try:
-        with safe_open(path, framework="numpy") as file:
-            yield file, read_header((file.metadata() or {}).get("folkzoo", ""), path, kind, newest)
+        yield
     except FileNotFoundError:
         raise InputError(f"there is no {kind} file at {path}") from None
-    except (SafetensorError, OSError, TypeError) as error:
+    except InputError:
+        raise
+    except (SafetensorError, OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(
             f"{path} is not a folkzoo {kind} file, or it is damaged: {error}"
         ) from None

@@ -20,6 +20,7 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.specs.job import built_once, job
 from folkzoo.envs.streams import root_key, spawn_keys, uniforms
+from folkzoo.envs.validation import require_whole
 
 from ..arena.intervals import ratio_of
 from ..arena.results import transfer_note
@@ -47,8 +48,8 @@ def grade_agent(
     with `positions`, on only the first so many. `seed` fixes the agent's random choices. It returns
     what `folkzoo grade --json` prints.
     """
-    if positions is not None and positions < 1:
-        raise InputError(f"positions must be 1 or more, not {positions}")
+    if positions is not None:
+        require_whole("positions", positions, 1)
     with job():
         game = make_game(game)
         benchmark, player = benchmark_for(game, table), shared_agent(agent, game)

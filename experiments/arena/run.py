@@ -1,6 +1,6 @@
 """A whole arena: its contest, its records and its result files."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,12 @@ def run_arena(
     compute: ComputeSettings,
     folder: Path | None = None,
     report: Report = silent,
+    rescue: Callable[[Callable[[Path], None]], None] = lambda save: None,
 ) -> dict[str, Any]:
-    """The results. If an agent fails, they cover the deals before that, and `failure` says why."""
+    """The results. If an agent fails, they cover the deals before that, and `failure` says why.
+
+    If it is stopped and has no folder, `rescue` gets a function that saves it into one.
+    """
     contest.agents()  # so that a bad spec fails at once
     totals, wanted = Totals(contest, is_watched=settings.until_decided), first_look(settings)
     checkpoint = None if folder is None else ArenaCheckpoint(folder, totals, wanted)
@@ -87,6 +91,8 @@ def run_arena(
             if checkpoint is not None:
                 checkpoint.wanted = wanted
                 checkpoint.add(shard, must_save=is_stopping)
+            elif is_stopping:
+                rescue(lambda path: ArenaCheckpoint(path, totals, wanted).save())
             if is_stopping:
                 raise KeyboardInterrupt
 

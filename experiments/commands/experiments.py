@@ -9,13 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
+from .manners import say
 from .options import AsJson, Force, Seed, as_one_job, print_json, require_free
 
 ConfigName = Annotated[str, typer.Argument(metavar="CONFIG", help="A YAML file or a shipped name.")]
 Overrides = Annotated[
     list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", help="Such as train.steps=1e6.")
 ]
-_INTERRUPTED = 130
 
 
 @as_one_job
@@ -54,7 +54,7 @@ def resume(
     folder: Annotated[Path, typer.Argument(metavar="DIR")],
     overrides: Overrides = None,
     changed_code: Annotated[
-        bool, typer.Option("--changed-code", help="Carry on though your code has been edited.")
+        bool, typer.Option("--changed-code", help="Carry on though code or a model has changed.")
     ] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -78,7 +78,7 @@ def report(
     if out is not None:
         require_free(out, force, "html", "htm")
     write_atomically(out or folders[0] / "report.html", report_page(folders))
-    print(out or folders[0] / "report.html")
+    say(out or folders[0] / "report.html")
 
 
 def compare(
@@ -113,21 +113,17 @@ def compare(
         write_comparison(found, out)
     (print_json if as_json else print_comparison)(found)
     if out is not None and not as_json:
-        print(f"Wrote {out}")
+        say(f"Wrote {out}")
 
 
 def _show(work: Callable[[Any], dict[str, Any]], folder: Path, as_json: bool) -> None:
     from ..reports.printing import print_results
     from ..reports.progress import progress_bar
 
-    try:
-        with progress_bar("Running") as progress:
-            results = work(progress)
-    except KeyboardInterrupt:
-        print(f"Stopped. To carry on: folkzoo resume {folder}", file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED) from None
+    with progress_bar("Running") as progress:
+        results = work(progress)
     if as_json:
         print_json(results)
     else:
         print_results(results)
-        print(f"Saved in {folder}")
+        say(f"Saved in {folder}")

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from .manners import say
 from .options import Force, GameNumber, GameSpec, Records, Seed, SolvedTable, Trust, require_free
 
 
@@ -62,7 +63,7 @@ def replay(
             with progress_bar("Reviewing") as report:
                 judged = review_game(chosen, seat=seat, table=table, report=report)
         write_atomically(out, shown.page(agent, judged) if is_page else shown.gif())
-        print(f"Wrote {out}")
+        say(f"Wrote {out}")
     print(f"Verified {count:,} game{'s' * (count != 1)} against the rules.")
 
 
@@ -87,7 +88,7 @@ def export(
     arrays = decision_arrays(read_records(records, trust=trust), drop_repeats=drop_repeats)
     with atomic_path(out) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
-    print(f"Wrote {len(arrays['action']):,} decisions to {out}")
+    say(f"Wrote {len(arrays['action']):,} decisions to {out}")
     if drop_repeats:
         print(f"Dropped {int(arrays['repeats_dropped']):,} games that repeat an earlier one")
 
@@ -103,7 +104,7 @@ def export_onnx(
 
     require_free(out, force, "onnx")
     about = networks.export_onnx(agent, game, out, force=force)
-    print(f"Wrote {out}: from {' and '.join(about['inputs'])} to {' and '.join(about['outputs'])}")
+    say(f"Wrote {out}: from {' and '.join(about['inputs'])} to {' and '.join(about['outputs'])}")
     print(
         "In {positions:,} positions onnxruntime differs from us by at most "
         "{largest_difference:.1e}".format(**about)

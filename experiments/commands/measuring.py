@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from .manners import say
 from .options import AsJson, GameSpec, Seed, as_one_job, print_json
 
 
@@ -57,7 +58,7 @@ def arena(
     if breakdown:
         print_breakdown(results["agents"])
     if folder is not None:
-        print(f"Saved in {folder}")
+        say(f"Saved in {folder}")
 
 
 def exploit(
@@ -116,7 +117,7 @@ def solve(
     print("{game}: with best play the starter wins with chance {starter_wins:.7f}".format(**solved))
     if solved["error_bound"] is not None:
         print("no chance in the table is wrong by more than {error_bound:.1e}".format(**solved))
-    print("{positions:,} positions, residual {residual:.1e}, saved in {table}".format(**solved))
+    say("{positions:,} positions, residual {residual:.1e}, saved in {table}".format(**solved))
 
 
 def bench(

@@ -15,6 +15,7 @@ from folkzoo.envs.registry import GameLike, stored_game
 from folkzoo.envs.specs.job import job
 from folkzoo.envs.specs.objects import as_spec
 from folkzoo.envs.streams import root_key
+from folkzoo.envs.validation import require_whole
 
 from ..arena.evaluation import contest_against, played
 from ..arena.intervals import student_reach
@@ -57,10 +58,10 @@ def compare_runs(
     runs' stored results are used, unless there is an agent among them, or `against`, `deals` or
     `game` is given: then all play the same fresh deals.
     """
-    if deals is not None and deals < 2:
-        raise InputError(f"deals must be 2 or more, not {deals}")
+    if deals is not None:
+        require_whole("deals", deals, 2)
     with job():
-        groups = groups_of(sources)
+        groups, failures = groups_of(sources)
         runs = {
             name: [member for member in members if isinstance(member, StoredRun)]
             for name, members in groups.items()
@@ -87,7 +88,7 @@ def compare_runs(
         "measures": [_summed_up(name, scores, seed) for name, scores in measured.scores.items()],
         "curves": {name: found for name, found in curves.items() if any(found.values())},
         "runs": measured.runs,
-        "notes": measured.notes,
+        "notes": measured.notes + failures,
     }
 
 

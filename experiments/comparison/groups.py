@@ -11,6 +11,7 @@ from folkzoo.envs import InputError
 from folkzoo.envs.specs.objects import as_spec
 from folkzoo.envs.system.paths import is_there, user_path
 
+from ..reports.printing import failure_notes
 from ..runs.stored import StoredRun, grouped_by_settings
 
 Member = StoredRun | str
@@ -20,8 +21,8 @@ Sources = Iterable[Any] | Mapping[str, Any]
 _GROUP = re.compile(r"([^=:]+)=(.+)", re.DOTALL)
 
 
-def groups_of(sources: Sources) -> dict[str, list[Member]]:
-    """Those that were named come first."""
+def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
+    """Those that were named come first. Also a note for each run of a sweep that failed."""
     named: dict[str, list[Member]] = {}
     alone: list[Member] = []
     if isinstance(sources, Mapping):
@@ -42,7 +43,8 @@ def groups_of(sources: Sources) -> dict[str, list[Member]]:
         groups[name] = members
     if not groups:
         raise InputError("there is nothing to compare")
-    return groups
+    runs = [each for own in (alone, *named.values()) for each in own if isinstance(each, StoredRun)]
+    return groups, [note for run in runs if run.is_sweep for note in failure_notes(run.results)]
 
 
 def _split(text: str) -> list[str]:
@@ -63,7 +65,7 @@ def _found(source: Any) -> list[Member]:
         return [spec]
     paths = [str(user_path(spec))]
     if "*" in spec and not is_there(spec):
-        paths = sorted(glob.glob(paths[0]))  # noqa: PTH207
+        paths = sorted(glob.glob(glob.escape(paths[0]).replace("[*]", "*")))  # noqa: PTH207
         if not paths:
             raise InputError(f"nothing matches {spec}")
     elif re.search(r"[/\\]", spec) and ":" not in spec and not is_there(spec):

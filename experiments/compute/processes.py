@@ -5,23 +5,45 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from multiprocessing.connection import wait
 from multiprocessing.context import SpawnContext, SpawnProcess
+from multiprocessing.process import BaseProcess
+from multiprocessing.synchronize import Semaphore
 from types import ModuleType
+
+from folkzoo.envs.system.signals import STOP_SIGNALS, let_work_save
 
 from .shipping import Cargo, run_packed
 from .workers import MAX_RETRIES, RemoteWorkers, WorkerLostError
 
+_MOST_ON_WINDOWS = 61
+_SECONDS_TO_SAVE = 20  # Slurm and Kubernetes allow 30
 _cargo_here: list[Cargo] = []
 
 
 class Processes(RemoteWorkers):
     def __init__(self, count: int) -> None:
-        self.count = count
+        self.count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         self._pool: ProcessPoolExecutor | None = None
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            if isinstance(exception[1], KeyboardInterrupt) and self._pool is not None:
+                self._let_workers_save(list(self._pool._processes.values()))
+        finally:
+            self.close()
+
+    def _let_workers_save(self, processes: list[BaseProcess]) -> None:
+        for _ in processes:
+            self._stop.release()
+        deadline = time.monotonic() + _SECONDS_TO_SAVE
+        for process in processes:
+            wait([process.sentinel], deadline - time.monotonic())
 
     def _map_packed(self, cargo: Cargo, tasks: Iterable[bytes]) -> Iterator[bytes]:
         running: deque[tuple[bytes, Future[bytes]]] = deque()
@@ -41,7 +63,9 @@ class Processes(RemoteWorkers):
 
     def _submit(self, cargo: Cargo, task: bytes) -> Future[bytes]:
         if self._pool is None:
-            self._pool = ProcessPoolExecutor(self.count, _Context(), _prepare_worker, (cargo,))
+            self._stop = _Context().Semaphore(0)
+            arguments = cargo, self._stop
+            self._pool = ProcessPoolExecutor(self.count, _Context(), _prepare_worker, arguments)
         try:
             return self._pool.submit(_run, task)
         except BrokenProcessPool as error:
@@ -84,12 +108,20 @@ def _run(task: bytes) -> bytes:
     return run_packed(_cargo_here[0], task)
 
 
-def _prepare_worker(cargo: Cargo) -> None:
+def _prepare_worker(cargo: Cargo, stop: Semaphore) -> None:
     _cargo_here.append(cargo)
-    # Ctrl-C is for the parent, which ends its workers. If it is killed, they end themselves.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    # Signals are for the parent, which ends its workers. If it is killed, they end themselves.
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
     sys.stdout = sys.stderr  # standard output is for the parent's results
     threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=_exit_when_asked, args=(stop,), daemon=True).start()
+
+
+def _exit_when_asked(stop: Semaphore) -> None:
+    stop.acquire()
+    let_work_save()
+    os._exit(1)
 
 
 def _exit_with_parent() -> None:

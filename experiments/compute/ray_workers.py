@@ -1,10 +1,11 @@
 """Tasks on Ray: an existing cluster, or a private one on this machine."""
 
 import os
+import signal
 import tempfile
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,53 +16,74 @@ from folkzoo.envs.system.cores import usable_cores
 from .shipping import Cargo, run_packed
 from .workers import MAX_RETRIES, RemoteWorkers, WorkerLostError
 
+_USERS_HOME = "FOLKZOO_USERS_HOME"
+
 
 @contextmanager
-def private_ray_environment() -> Iterator[None]:
-    """While Ray's processes start, the settings that keep them from reporting or looking around."""
-    with tempfile.TemporaryDirectory() as home:
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        settings = {
-            "RAY_USAGE_STATS_ENABLED": "0",
-            "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-            "FOLKZOO_CACHE_DIR": str(cache_folder()),
-            "HOME": home,
-        }
-        before = {name: os.environ.get(name) for name in settings}
-        os.environ.update(settings)
-        try:
-            yield
-        finally:
-            for name, value in before.items():
-                if value is None:
-                    del os.environ[name]
-                else:
-                    os.environ[name] = value
+def private_ray_environment(home: str) -> Iterator[None]:
+    """While Ray's processes start, the settings that keep them from reporting or looking around.
+
+    `home` is an empty folder that lasts as long as they do.
+    """
+    Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+    settings = {
+        "RAY_USAGE_STATS_ENABLED": "0",
+        "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+        "FOLKZOO_CACHE_DIR": str(cache_folder().absolute()),
+        _USERS_HOME: str(Path.home()),
+        "HOME": home,
+    }
+    before = {name: os.environ.get(name) for name in settings}
+    os.environ.update(settings)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                del os.environ[name]
+            else:
+                os.environ[name] = value
+
+
+def _run_at_home(cargo: Cargo, task: bytes) -> bytes:
+    if _USERS_HOME in os.environ:
+        os.environ["HOME"] = os.environ[_USERS_HOME]
+    return run_packed(cargo, task)
 
 
 class RayWorkers(RemoteWorkers):
+    may_be_far = True
+
     def __init__(self, count: int | None, address: str | None) -> None:
         self._stack = ExitStack()
-        if address is None:
-            self._stack.enter_context(private_ray_environment())
         try:
-            self._ray = ray = _import_ray()
-            if not ray.is_initialized():
-                local = {
-                    "num_cpus": count or usable_cores(),
-                    "include_dashboard": False,
-                    "resources": {"TPU": 0},
-                    "_node_ip_address": "127.0.0.1",
-                }
-                ray.init(address or "local", log_to_driver=False, **({} if address else local))
-                self._stack.callback(ray.shutdown)
+            with ExitStack() as starting:
+                if address is None:
+                    home = self._stack.enter_context(tempfile.TemporaryDirectory())
+                    starting.enter_context(private_ray_environment(home))
+                self._ray = ray = _import_ray()
+                if not ray.is_initialized():
+                    self._start(count, address)
         except BaseException:
             self.close()
             raise
         self.count = count or max(int(ray.cluster_resources().get("CPU", 1)), 1)
-        self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(run_packed)
+        self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(_run_at_home)
         self._stored_cargo: Any = None
         self._running: deque[Any] = deque()
+
+    def _start(self, count: int | None, address: str | None) -> None:
+        local = {
+            "num_cpus": count or usable_cores(),
+            "include_dashboard": False,
+            "resources": {"TPU": 0},
+            "_node_ip_address": "127.0.0.1",
+        }
+        on_sigterm = signal.getsignal(signal.SIGTERM)
+        self._ray.init(address or "local", log_to_driver=False, **({} if address else local))
+        self._stack.callback(self._ray.shutdown)
+        with suppress(ValueError, TypeError):  # Ray's handler would exit without saving
+            signal.signal(signal.SIGTERM, on_sigterm)
 
     def _map_packed(self, cargo: Cargo, tasks: Iterable[bytes]) -> Iterator[bytes]:
         self._cancel()

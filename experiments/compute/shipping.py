@@ -1,4 +1,4 @@
-"""Sending a job's code and its tasks to workers, with cloudpickle. Nothing here touches a disk.
+"""Sending a job's code and its tasks to workers, with cloudpickle. No pickle touches a disk.
 
 The classes and objects that the job uses are sent once, so a notebook's classes work, and a worker
 builds each agent once. Tasks and results refer to them by number.
@@ -18,8 +18,11 @@ import cloudpickle
 from folkzoo.envs import InputError
 from folkzoo.envs.compiling.records import own_rules, rules_from_elsewhere
 from folkzoo.envs.specs.job import Job, job
-from folkzoo.envs.specs.source_files import describe_failure, main_file
+from folkzoo.envs.specs.source_files import FAILURES, describe_failure, main_file
 from folkzoo.envs.specs.user_code import run_source, source_of
+
+from .far_folders import mirrored
+from .sources import Sources
 
 
 class CannotShipError(InputError):
@@ -32,18 +35,21 @@ class Cargo(NamedTuple):
     token: str
     import_paths: list[str]
     content: bytes
+    sources: Sources | None
+    """For workers that may be on other machines."""
 
 
 class Shipment:
     """The current job, packed up."""
 
-    def __init__(self) -> None:
+    def __init__(self, may_go_far: bool) -> None:
         with job() as current:
             main_file()  # a worker has another, so ours is pinned
             self._shared = _shared_objects(current)
             content = _dumps((current.pinned, rules_from_elsewhere()), [])
+            sources = Sources.of(self._shared) if may_go_far else None
         paths = [str(Path(path).absolute()) for path in sys.path]
-        self.cargo = Cargo(current.token, paths, content)
+        self.cargo = Cargo(current.token, paths, content, sources)
 
     def pack(self, function: Callable[[Any], Any], task: Any) -> bytes:
         return _dumps((function, task), self._shared)
@@ -61,18 +67,22 @@ def run_packed(cargo: Cargo, packed: bytes) -> bytes:
 
 
 _jobs_here: dict[str, tuple[Job, list[Any]]] = {}
+_is_mirrored = [False]
 
 
 def _unloaded(cargo: Cargo) -> tuple[Job, list[Any]]:
     if cargo.token not in _jobs_here:
         _jobs_here.clear()  # Ray's workers outlive a job
+        _is_mirrored[:] = [cargo.sources is not None and cargo.sources.settle_in()]
         sys.path += [path for path in cargo.import_paths if path not in sys.path]
         try:
             pinned, rules = _Unpickler(cargo.content, []).load()
-        except Exception as error:
+        except FAILURES as error:
             raise InputError(f"a worker cannot load your code: {describe_failure(error)}") from None
         for record, generic, rule in rules:
             own_rules(record)[generic] = rule
+        if _is_mirrored[0] and pinned["script",]:
+            pinned["script",] = mirrored(pinned["script",])
         unloaded = Job(cargo.token, pinned)
         _jobs_here[cargo.token] = unloaded, _shared_objects(unloaded)
     return _jobs_here[cargo.token]
@@ -103,12 +113,16 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, thing: Any) -> Any:
         """A file that a spec named is sent as the text that ran here, whatever it holds now."""
         if isinstance(thing, ModuleType) and (source := source_of(thing.__name__)):
-            return run_source, source
+            return _run_source, source
         if isinstance(thing, type | FunctionType) and source_of(thing.__module__):
             module, names = sys.modules[thing.__module__], thing.__qualname__.split(".")
             if _attribute(module, names) is thing:
                 return _attribute, (module, names)
         return super().reducer_override(thing)
+
+
+def _run_source(path: Path, source: bytes) -> ModuleType:
+    return run_source(path, source, mirrored(path) if _is_mirrored[0] else path)
 
 
 def _attribute(module: ModuleType, names: list[str]) -> Any:

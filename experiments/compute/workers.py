@@ -23,6 +23,8 @@ class Workers:
     """Runs tasks in this process. Subclasses run them elsewhere."""
 
     count = 1
+    may_be_far = False
+    """Whether tasks may run on machines that share no folder with this one."""
 
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         """The results in order. Only a few tasks are taken ahead, so memory stays flat."""
@@ -47,7 +49,7 @@ class RemoteWorkers(Workers, ABC):
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         if self._shipment is None and not self._must_stay:
             try:
-                self._shipment = Shipment()
+                self._shipment = Shipment(self.may_be_far)
             except CannotShipError as error:
                 self._must_stay = True
                 warnings.warn(f"{error}, so it runs in this process alone", stacklevel=2)

@@ -1,6 +1,7 @@
 """YAML 1.2 within limits, with errors that give the line."""
 
 import io
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -10,6 +11,7 @@ from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
 
 from folkzoo.envs import InputError
+from folkzoo.envs.validation import POINTED_THOUSANDS, two_readings
 
 from .overrides import usual_name
 
@@ -18,7 +20,9 @@ MAX_DEPTH = 16
 MAX_VALUES = 20_000
 """With every alias expanded."""
 
-_THOUSANDS_WITH_A_POINT = re.compile(r"[1-9]\d{0,2}\.000")
+_NUMBERS = re.compile(r"\[[\d\s,._eE+-]*\]")
+_CUT_AT_ITS_COMMA = re.compile(r"\d,0\d")
+_MAYBE_ONE_NUMBER = re.compile(r"[1-9],\d{3}|0,\d+")
 _ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
 
@@ -34,15 +38,19 @@ def parse_yaml(text: str, source: str) -> Any:
     try:
         _check_limits(text, source)
         return _yaml().load(text)
-    except (YAMLError, ValueError, TypeError) as error:
+    except (YAMLError, ValueError, TypeError, AssertionError, KeyError, AttributeError) as error:
+        # ruamel asserts that it knows the version, and trips over a value that defies its tag.
         if isinstance(error, InputError):
             raise
         raise InputError(_explain(error, text, source)) from None
 
 
 def dump_yaml(data: Any) -> str:
-    out = io.StringIO()
-    _yaml().dump(data, out)
+    yaml, out = _yaml(), io.StringIO()
+    # In a path, an odd space is meant. Written as an escape, it is read back as it was.
+    plain = json.dumps(data, ensure_ascii=False, default=str)
+    yaml.allow_unicode = plain.translate(_ODD_SPACES) == plain
+    yaml.dump(data, out)
     return out.getvalue()
 
 
@@ -80,19 +88,33 @@ def _check_limits(text: str, source: str) -> None:
             values += 1
         where = f"{source}, line {event.start_mark.line + 1}"
         is_plain = isinstance(event, events.ScalarEvent) and not event.style
-        if is_plain and _THOUSANDS_WITH_A_POINT.fullmatch(event.value):
-            whole, thousands = event.value.removesuffix(".000"), event.value.replace(".", "_")
-            raise InputError(f"{where}: {event.value} could be {whole} or {thousands}; write one")
+        if is_plain and POINTED_THOUSANDS.fullmatch(event.value):
+            raise InputError(f"{where}: {two_readings(event.value)}")
+        if isinstance(event, events.SequenceStartEvent):
+            _check_commas(text, event.end_mark.index - 1, where)
         if len(opened) > MAX_DEPTH:
             raise InputError(f"{where}: nested deeper than the limit of {MAX_DEPTH} levels")
         if values > MAX_VALUES:
             raise InputError(f"{where}: over the limit of {MAX_VALUES:,} values, counting aliases")
 
 
+def _check_commas(text: str, start: int, where: str) -> None:
+    """In `[1,024]` or `[0,1, 0,5]`, a comma within a number would start another one."""
+    if not (found := _NUMBERS.match(text, start)):
+        return
+    items = re.split(r",\s+", found[0].strip("[], \n"))
+    doubtful = filter(_MAYBE_ONE_NUMBER.fullmatch, items) if len(items) > 1 else []
+    for item in [*filter(_CUT_AT_ITS_COMMA.search, items), *doubtful]:
+        raise InputError(
+            f"{where}: {item} could be one number or several: write decimals as 0.5 and thousands "
+            "as 1_000, and put a space after a comma between numbers"
+        )
+
+
 def _explain(error: Exception, text: str, source: str) -> str:
     mark = getattr(error, "problem_mark", None)
     if mark is None:
-        return f"{source}: not valid YAML: {str(error).splitlines()[0]}"
+        return f"{source}: not valid YAML: {str(error).partition(chr(10))[0]}"
     lines = text.split("\n")
     cause = f"not valid YAML: {getattr(error, 'problem', error)}"
     if isinstance(error, DuplicateKeyError):

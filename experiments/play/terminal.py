@@ -18,6 +18,7 @@ from folkzoo.envs.drivers.view import concealed, take_rows
 from folkzoo.envs.game import AnyGame, plain_name
 from folkzoo.envs.streams import root_key, spawn_keys
 from folkzoo.envs.system.atomic_files import write_atomically
+from folkzoo.envs.system.text_files import printable_lines
 
 from ..arena.shard import SEES_ALL
 from ..records import writing as records
@@ -141,7 +142,7 @@ class TerminalGame:
         self._say(f"The record is in {path}")
 
     def _say(self, words: str) -> None:
-        text = Text(words)
+        text = Text(printable_lines(words))
         for pattern, style in self.game.text_styles.items():
             text.highlight_regex(pattern, style)
         self.console.print(text)

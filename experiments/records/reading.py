@@ -15,8 +15,9 @@ from folkzoo.envs.compiling import Rows
 from folkzoo.envs.drivers.transcript import Transcript, replay
 from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.registry import stored_game
+from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.system.stored_formats import read_header
-from folkzoo.envs.system.text_files import encoding_of
+from folkzoo.envs.system.text_files import encoding_of, from_eight_bits
 from folkzoo.envs.validation import validated
 
 from .writing import FILE_NAME, FORMAT_VERSION
@@ -64,7 +65,8 @@ def read_records(path: str | Path, *, trust: bool = False) -> Iterator[RecordedG
 
     If they are of a user's game that is not loaded yet, only `trust` lets its code be imported.
     """
-    path = Path(path) / FILE_NAME if Path(path).is_dir() else Path(path)
+    path = user_path(path)
+    path = path / FILE_NAME if path.is_dir() else path
     if path.name == FILE_NAME and path.parent.is_dir() and not path.exists():
         raise InputError(
             f"there are no records in {path.parent}; an arena keeps them with --records"
@@ -97,12 +99,14 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with path.open("rb") as file:
             encoding = encoding_of(file.read(4))
-        with path.open(encoding=encoding, errors="replace") as file:
+        is_wide = encoding != "utf-8"
+        with path.open(encoding=encoding if is_wide else "latin-1", errors="replace") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
                 if len(line) == MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over {MAX_LINE_LENGTH:,} characters long")
-                if line.strip(" \t\r\n\x1a"):
-                    yield number, line
+                text = line if is_wide else from_eight_bits(line.encode("latin-1"))
+                if text.strip(" \t\r\n\x1a"):
+                    yield number, text
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 

@@ -67,7 +67,7 @@ def print_results(results: Mapping[str, Any]) -> None:
 
 
 def caveats(results: Mapping[str, Any]) -> list[str]:
-    """Which models played outside their own rules, and whose answers could not be read."""
+    """Which models played outside their rules, whose answers were unreadable, and what failed."""
     groups = results.get("groups", [])
     rows = [results, *results.get("agents", []), *results.get("evaluation", []), *groups]
     notes = []
@@ -81,7 +81,15 @@ def caveats(results: Mapping[str, Any]) -> list[str]:
                 f"{name}: {row['unreadable']:,} of {row['answers']:,} answers could not be read, "
                 f"and {row['random_moves']:,} moves were made at random"
             )
-    return list(dict.fromkeys(map(printable, notes)))
+    return list(dict.fromkeys(map(printable, notes + failure_notes(results))))
+
+
+def failure_notes(results: Mapping[str, Any]) -> list[str]:
+    return [
+        f"{group['name']}: seed {run['seed']} is left out: {run['cause'].splitlines()[0]}"
+        for group in results.get("groups", [])
+        for run in group.get("failed", [])
+    ]
 
 
 def _print_training(results: Mapping[str, Any]) -> None:
@@ -185,9 +193,10 @@ def print_breakdown(agents: Sequence[Mapping[str, Any]]) -> None:
 
 
 def _print_sweep(results: Mapping[str, Any]) -> None:
-    seeds = len(results["groups"][0]["seeds"])
-    key = "against" if "against" in [*results["groups"][0]["results"], {}][0] else "agent"
-    extra = [LUCK_OFF] * has_adjusted([row for g in results["groups"] for row in g["results"]])
+    seeds = max(len(group["seeds"]) for group in results["groups"])
+    estimates = [row for group in results["groups"] for row in group["results"]]
+    key = "agent" if any("agent" in row for row in estimates) else "against"
+    extra = [LUCK_OFF] * has_adjusted(estimates)
     print_table(
         f"{results['game']}: 95% intervals over " + (f"{seeds} seeds" if seeds > 1 else "deals"),
         ["settings", key, f"{results['unit']} per game", *extra],

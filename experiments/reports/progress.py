@@ -3,10 +3,12 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+
+from folkzoo.envs.system.text_files import printable
 
 Report = Callable[[float, str], None]
 """Takes the share that is done, and a short note."""
@@ -35,7 +37,7 @@ def _with_time_left(report: Report) -> Report:
         if share_then < share < 1:
             seconds = (now - began) * (1 - share) / (share - share_then)
             note = f"{_duration(seconds)} left  {note}".rstrip()
-        report(share, note)
+        report(share, printable(note))
 
     return timed
 
@@ -50,7 +52,7 @@ def _duration(seconds: float) -> str:
 def _reporter(title: str) -> Iterator[Report]:
     console = Console(stderr=True, markup=False, highlight=False)
     if not console.is_terminal:
-        yield _line_reporter(console, title)
+        yield _line_reporter(title)
         return
     note_column = TextColumn("{task.fields[note]}", markup=False)
     columns = title, BarColumn(24), TaskProgressColumn(), note_column
@@ -59,13 +61,14 @@ def _reporter(title: str) -> Iterator[Report]:
         yield lambda share, note: bar.update(task, completed=share, note=note)
 
 
-def _line_reporter(console: Console, title: str) -> Report:
+def _line_reporter(title: str) -> Report:
     last = time.monotonic()
 
     def report(share: float, note: str) -> None:
         nonlocal last
         if time.monotonic() - last >= _SECONDS_BETWEEN_LINES:
             last = time.monotonic()
-            console.print(f"{title} {min(share, 1):.0%} {note}", soft_wrap=True)
+            with suppress(OSError):  # work must outlast whatever reads its log
+                print(f"{title} {min(share, 1):.0%} {note}", file=sys.stderr, flush=True)
 
     return report

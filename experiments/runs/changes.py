@@ -1,5 +1,6 @@
 """What may change when a run is resumed: where it runs, and how far it goes."""
 
+import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -7,12 +8,15 @@ from pydantic import BaseModel
 
 from folkzoo.envs import InputError
 from folkzoo.envs.specs.digests import CodeDigest, digests_in_job
-from folkzoo.envs.specs.grammar import spec_value
+from folkzoo.envs.specs.grammar import parse_spec, spec_value
+from folkzoo.envs.system.atomic_files import rename
+from folkzoo.envs.system.paths import for_shell
 from folkzoo.envs.validation import SettingError, validated
 
 from ..config import Config
 from ..config.given_objects import given_objects, with_objects
 from .folder import RunFolder
+from .inputs import RecordedFile, recorded_files, replaced_files
 
 EXTENDABLE = ("train.steps", "arena.deals", "sweep.seeds")
 _FREE = ("compute.", "train.device", "train.checkpoint_seconds")
@@ -23,6 +27,7 @@ class RunAbout(BaseModel):
 
     config: dict[str, Any]
     code: dict[str, CodeDigest] = {}
+    files: dict[str, RecordedFile] = {}
     champions: int = 0
     objects: list[str] = []
     history: list[dict[str, Any]] = []
@@ -55,20 +60,32 @@ def take_up(folder: RunFolder, config: Config, asked: Collection[str], changed_c
 
     now = digests_in_job()
     edited = [name for name, old in about.code.items() if not old.fits(now.get(name, old))]
-    if edited and not changed_code:
+    replaced = [name for name in replaced_files(about.files) if not _is_spent(name, config, folder)]
+    for name in [] if changed_code else [*edited, *replaced]:
         raise InputError(
-            f"{edited[0]} has changed since {folder.path} began: put it back, start a new run, or "
+            f"{name} has changed since {folder.path} began: put it back, start a new run, or "
             "carry on all the same with --changed-code (changed_code=True)"
         )
     change: dict[str, Any] = {"extended": grown} if grown else {}
     if edited:
         change["changed_code"] = {name: about.code[name].model_dump() for name in edited}
+    if replaced:
+        change["changed_files"] = {name: about.files[name].sha256 for name in replaced}
     if folder.is_finished:
         _require_checkpoint(folder, config)
         change["earlier_results"] = name = f"results.{len(about.history) + 1}.json"
-        (folder.path / "results.json").replace(folder.path / name)
-    if change or differences:
+        rename(folder.path / "results.json", folder.path / name)
+    if change or differences or about.model_dump()["files"] != recorded_files(folder.path):
         folder.write_about(config, history=about.history + [change] * bool(change))
+
+
+def _is_spent(name: str, config: Config, folder: RunFolder) -> bool:
+    """Whether it only gave the first weights, which the run has moved on from."""
+    if config.train is None or parse_spec(config.train.init or "")[0] != name:
+        return False
+    metrics = folder.path / "metrics.jsonl"
+    is_only_use = json.dumps(config.resolved()).count(json.dumps(name)[1:-1]) == 1
+    return is_only_use and metrics.exists() and metrics.stat().st_size > 0
 
 
 def _require_growth(folder: RunFolder, key: str, old: Any, new: Any, is_asked: bool) -> None:
@@ -81,7 +98,8 @@ def _require_growth(folder: RunFolder, key: str, old: Any, new: Any, is_asked: b
     if not is_asked:
         raise InputError(
             f"{key} in {folder.path / 'config.yaml'} has changed since the run began: put it back, "
-            f"or extend the run with `folkzoo resume {folder.path} {key}={spec_value(new)}`"
+            f"or extend the run with `folkzoo resume {for_shell(folder.path)} "
+            f"{for_shell(f'{key}={spec_value(new)}')}`"
         )
     if isinstance(old, list) and not set(old) <= set(new or ()):
         raise InputError(

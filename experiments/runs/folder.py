@@ -15,12 +15,14 @@ from folkzoo.envs import InputError
 from folkzoo.envs.specs.digests import digests_in_job
 from folkzoo.envs.system.atomic_files import is_empty_folder, locked, write_atomically
 from folkzoo.envs.system.cores import usable_cores
+from folkzoo.envs.system.paths import for_shell
 from folkzoo.envs.system.stored_formats import header, read_header
 from folkzoo.envs.system.text_files import read_text
 
 from ..config import Config
 from ..config.given_objects import keys_with_built_objects
 from ..config.yaml_text import dump_yaml
+from .inputs import recorded_files
 
 FORMAT_VERSION = 1
 _MAX_JSON_BYTES = 200_000_000
@@ -58,11 +60,11 @@ class RunFolder:
             yield
 
     def write_about(self, config: Config, **history: Any) -> None:
-        """`config.yaml`, and `run.json` with the digests of the user's code in the current job."""
+        """`config.yaml`, and `run.json` with digests of the current job's code and files."""
         write_atomically(self.path / "config.yaml", dump_yaml(config.resolved()))
         code = {name: digest.model_dump() for name, digest in digests_in_job().items()}
         about = {"seed": config.seed, **environment(), "config": config.resolved(), "code": code}
-        about["champions"] = newest_in_job()
+        about |= {"champions": newest_in_job(), "files": recorded_files(self.path)}
         self.write_json("run", about | {"objects": keys_with_built_objects(config), **history})
 
     def _require_empty(self) -> None:
@@ -71,12 +73,14 @@ class RunFolder:
         if not is_empty_folder(self.path):
             raise InputError(
                 f"{self.path} already exists and is not empty: choose another --out, "
-                f"or carry on with `folkzoo resume {self.path}`"
+                f"or carry on with `folkzoo resume {for_shell(self.path)}`"
             )
 
     def require_run(self) -> None:
         if not (self.path / "config.yaml").is_file():
-            raise InputError(f"{self.path} is not a run folder: it has no config.yaml")
+            is_unused = self.path.is_dir() and is_empty_folder(self.path)
+            hint = "; nothing has been saved in it, so start the run there again" * is_unused
+            raise InputError(f"{self.path} is not a run folder: it has no config.yaml{hint}")
 
     @property
     def is_finished(self) -> bool:

@@ -1,6 +1,8 @@
 """Running the experiment that a config describes, and carrying on one that was stopped."""
 
-from collections.abc import Collection
+import time
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,8 @@ from folkzoo.envs import InputError
 from folkzoo.envs.specs.job import job
 from folkzoo.envs.specs.user_code import require_no_import_under_way
 from folkzoo.envs.system.atomic_files import locked
-from folkzoo.envs.system.paths import user_path
+from folkzoo.envs.system.paths import for_shell, user_path
+from folkzoo.envs.system.signals import raising_interrupts
 
 from ..analysis.grading import benchmark_for
 from ..arena.run import make_contest, run_arena
@@ -23,9 +26,11 @@ from ..reports.csv_tables import write_csv, write_tables
 from ..reports.progress import Report, silent
 from .changes import EXTENDABLE, read_about, take_up
 from .folder import RunFolder
-from .stored import run_table
+from .inputs import find_again, with_first_names
+from .stored import sweep_rows
 from .sweep import run_sweep
 
+_SECONDS_WORTH_KEEPING = 10
 _objects_of_runs: dict[Path, dict[str, Any]] = {}
 
 
@@ -65,7 +70,7 @@ def run(config: ConfigLike, out: str | Path, report: Report = silent) -> dict[st
     with job():
         config, folder = load_config(config), RunFolder(user_path(out))
         check(config)
-        with folder.created(config):
+        with _resumable(folder), folder.created(config):
             _objects_of_runs[folder.path.resolve()] = given_objects(config)
             return _carry_out(config, folder, report)
 
@@ -80,8 +85,9 @@ def resume(
     """Carry on a stopped run or extend a finished one, and return its results.
 
     `overrides` are as for `load_config`. They can raise `train.steps` or `arena.deals`, add
-    `sweep.seeds`, change `compute`, or give again an object that the run was given. If the user's
-    code has been edited since, the run carries on only with `changed_code`.
+    `sweep.seeds`, change `compute`, or give again an object that the run was given. They can
+    also say where a model, a table or a source file has moved to. If one of those has changed
+    since, the run carries on only with `changed_code`.
     """
     require_no_import_under_way()
     if not callable(report):
@@ -93,12 +99,31 @@ def resume(
     if not changed_code and (given or not folder.is_finished):
         _require_objects(folder, {*remembered, *given})
     stored = folder.path / "config.yaml"
+    about = read_about(folder) if (folder.path / "run.json").exists() else None
     with job():
-        if (folder.path / "run.json").exists():
-            newest_in_job(read_about(folder).champions)
+        if about is not None:
+            newest_in_job(about.champions)
+            find_again(about.files, folder.path)
         source = with_objects(read_config(stored)[0], remembered) if remembered else stored
+        config = load_config(source, overrides)
+        if about is not None:
+            named = with_first_names(about.config, config.resolved(), about.files)
+            if named != config.resolved():
+                config = load_config(with_objects(named, given_objects(config)))
         asked = [key for key in EXTENDABLE if key in given or key.partition(".")[0] in given]
-        return _carry_on(load_config(source, overrides), folder, report, asked, changed_code)
+        return _carry_on(config, folder, report, asked, changed_code)
+
+
+@contextmanager
+def _resumable(folder: RunFolder) -> Iterator[None]:
+    try:
+        with raising_interrupts():
+            yield
+    except KeyboardInterrupt as interrupt:
+        if (folder.path / "config.yaml").exists():
+            # It replaces that of a run within a sweep.
+            interrupt.__notes__ = [f"To carry on: folkzoo resume {for_shell(folder.path)}"]
+        raise
 
 
 def _require_objects(folder: RunFolder, keys_given: set[str]) -> None:
@@ -114,7 +139,7 @@ def _require_objects(folder: RunFolder, keys_given: set[str]) -> None:
 def _carry_on(
     config: Config, folder: RunFolder, report: Report, asked: Collection[str], changed_code: bool
 ) -> dict[str, Any]:
-    with locked(folder.path):
+    with _resumable(folder), locked(folder.path):
         if asked or not folder.is_finished:
             check(config)
         take_up(folder, config, asked, changed_code)
@@ -126,14 +151,22 @@ def _carry_on(
 def run_arena_command(
     config: Config, out: Path | None, report: Report
 ) -> tuple[dict[str, Any], Path | None]:
-    """An arena makes a folder only if asked to, or to keep its games when an agent fails."""
+    """An arena makes a folder only if asked to, or to keep its games when it cannot finish."""
     assert config.arena is not None
     if out is not None or config.arena.records:
         check(config)
         out = out or RunFolder.fresh("arena").path
         return run(config, out, report), out
-    contest = make_contest(config.game.make(), config.arena, config.seed)
-    results = run_arena(contest, config.arena, config.compute, report=report)
+
+    def rescue(save: Callable[[Path], None]) -> None:
+        if time.monotonic() - started > _SECONDS_WORTH_KEEPING:
+            folder = RunFolder.fresh("arena")
+            with _resumable(folder), folder.created(config):
+                save(folder.path)
+                raise KeyboardInterrupt
+
+    contest, started = make_contest(config.game.make(), config.arena, config.seed), time.monotonic()
+    results = run_arena(contest, config.arena, config.compute, report=report, rescue=rescue)
     if results["failure"] and results["games"]:
         folder = RunFolder.fresh("arena")
         with folder.created(config):
@@ -148,16 +181,17 @@ def _store(results: dict[str, Any], folder: RunFolder) -> dict[str, Any]:
     write_tables(results, folder.path)
     stored = folder.write_json("results", results)
     if results.get("failure"):
-        kept = f"The {results['games']:,} finished games before it are kept in {folder.path}"
-        raise InputError(f"{results['failure']}\n{kept}")
+        done = "The other runs"
+        if results["kind"] == "arena":
+            done = f"The {results['games']:,} finished games before it"
+        raise InputError(f"{results['failure']}\n{done} are kept in {folder.path}")
     return stored
 
 
 def _carry_out(config: Config, folder: RunFolder, report: Report) -> dict[str, Any]:
     if config.sweep is not None:
         results = run_sweep(config, folder.path, _run_or_resume, report)
-        runs = [folder.path / run for group in results["groups"] for run in group["runs"]]
-        write_csv(folder.path / "runs.csv", run_table(runs))
+        write_csv(folder.path / "runs.csv", sweep_rows(folder.path, results))
         return _store(results, folder)
     if config.arena is not None:
         contest = make_contest(config.game.make(), config.arena, config.seed)
@@ -167,8 +201,7 @@ def _carry_out(config: Config, folder: RunFolder, report: Report) -> dict[str, A
     return _store(TrainingRun(config, folder.path, report).finish(), folder)
 
 
-def _run_or_resume(task: tuple[Config, Path]) -> dict[str, Any]:
-    config, path = task
+def _run_or_resume(config: Config, path: Path) -> dict[str, Any]:
     if not (path / "config.yaml").exists():
         return run(config, path)
     # The sweep has been through the same checks, for all of its runs.

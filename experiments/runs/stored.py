@@ -59,11 +59,21 @@ def run_table(folders: str | Path | Iterable[str | Path]) -> list[dict[str, Any]
     There is a column for each key of the config, such as `train.learning_rate`, and for each
     result, such as `against.heuristic.mean`.
     """
-    runs = map(StoredRun.open, [folders] if isinstance(folders, str | Path) else folders)
     rows = []
-    for run in runs:
-        points = run.sweep_points().values() if run.is_sweep else [[run]]
-        rows += [tidy_row(each) for point in points for each in point]
+    for run in map(StoredRun.open, [folders] if isinstance(folders, str | Path) else folders):
+        rows += sweep_rows(run.path, run.results) if run.is_sweep else [tidy_row(run)]
+    return rows
+
+
+def sweep_rows(folder: Path, results: Mapping[str, Any]) -> list[dict[str, Any]]:
+    """A run that failed has its settings, and its `failure` in place of results."""
+    rows = []
+    for group in results["groups"]:
+        rows += [tidy_row(StoredRun.open(folder / run)) for run in group["runs"]]
+        for failed in group.get("failed", []):
+            path = folder / failed["run"]
+            config = read_about(RunFolder(path)).config if (path / "run.json").exists() else {}
+            rows.append({"run": str(path), **dotted(config), "failure": failed["cause"]})
     return rows
 
 

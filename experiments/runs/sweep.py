@@ -1,43 +1,98 @@
 """A sweep: one run for each seed at each point of a grid, summed up over the seeds."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+from folkzoo.agents.learning.errors import DivergedError
+from folkzoo.envs import InputError
+from folkzoo.envs.system.atomic_files import FolderInUseError
 
 from ..compute.backends import make_workers
+from ..compute.far_folders import FarFolder, Files, files_in, put_files
 from ..config import Config
 from ..reports.progress import Report
+from .changes import read_about
+from .folder import RunFolder
 from .pooling import over_seeds
 
-RunOne = Callable[[tuple[Config, Path]], dict[str, Any]]
+RunOne = Callable[[Config, Path], dict[str, Any]]
+
+
+class _Outcome(NamedTuple):
+    results: dict[str, Any] | None
+    failure: str = ""
+    has_diverged: bool = False
+    """That is a finding, which another try would only repeat."""
 
 
 def run_sweep(config: Config, folder: Path, run_one: RunOne, report: Report) -> dict[str, Any]:
     """`run_one` starts a run in a folder, carries it on there, or returns what it has finished."""
-    points = config.sweep_points()
-    tasks = [
-        (run, folder.absolute() / "runs" / f"{number}-seed{run.seed}")
+    points, folder = config.sweep_points(), folder.absolute()
+    places = [
+        (run, folder / "runs" / f"{number}-seed{run.seed}")
         for number, (_, runs) in enumerate(points, 1)
         for run in runs
     ]
-    finished = []
+    outcomes: dict[Path, _Outcome] = {}
+    for run, path in places:
+        if RunFolder(path).is_finished and read_about(RunFolder(path)).config == run.resolved():
+            outcomes[path] = _Outcome(RunFolder(path).read_json("results"))
+    left = [(run, path) for run, path in places if path not in outcomes]
     with make_workers(config.compute) as workers:
-        report(0, f"0 of {len(tasks)} runs")
-        for results in workers.map(run_one, tasks):
-            finished.append(results)
-            report(len(finished) / len(tasks), f"{len(finished)} of {len(tasks)} runs")
-    seeds = len(points[0][1])
+        tasks = (
+            (run_one, run, FarFolder.of(path, folder / "run.json", workers.may_be_far))
+            for run, path in left
+        )
+        report(len(outcomes) / len(places), f"{len(outcomes)} of {len(places)} runs")
+        for (_, path), (outcome, files) in zip(left, workers.map(_attempt, tasks)):
+            put_files(path, files)
+            outcomes[path] = outcome
+            report(len(outcomes) / len(places), f"{len(outcomes)} of {len(places)} runs")
+
+    faults = [each for each in outcomes.values() if each.failure and not each.has_diverged]
+    if not any(each.results for each in outcomes.values()):
+        raise InputError(f"every run failed; the first: {outcomes[places[0][1]].failure}")
+    seeds, game = len(points[0][1]), config.game.make()
     return {
         "kind": "sweep",
-        "complete": True,
-        "game": str(config.game.make()),
-        "unit": finished[0]["unit"],
+        "complete": not faults,
+        **({"failure": faults[0].failure} if faults else {}),
+        "game": str(game),
+        "unit": next(each.results for each in outcomes.values() if each.results)["unit"],
         "groups": [
-            {
-                "name": name,
-                "runs": [f"runs/{path.name}" for _, path in tasks[first : first + seeds]],
-                **over_seeds(finished[first : first + seeds]),
-            }
-            for (name, _), first in zip(points, range(0, len(tasks), seeds))
+            {"name": name, **_summed_up(places[first : first + seeds], outcomes)}
+            for (name, _), first in zip(points, range(0, len(places), seeds))
         ],
+    }
+
+
+def _attempt(task: tuple[RunOne, Config, FarFolder]) -> tuple[_Outcome, Files]:
+    run_one, config, folder = task
+    with folder.entered() as path:
+        try:
+            outcome = _Outcome(run_one(config, path))
+        except FolderInUseError:
+            raise
+        except InputError as error:
+            cause = str(error).replace(str(path), str(folder.path))
+            outcome = _Outcome(None, cause, isinstance(error, DivergedError))
+        return outcome, {} if path == folder.path else files_in(path)
+
+
+def _summed_up(
+    places: Sequence[tuple[Config, Path]], outcomes: dict[Path, _Outcome]
+) -> dict[str, Any]:
+    finished, failed = {}, []
+    for run, path in places:
+        if results := outcomes[path].results:
+            finished[f"runs/{path.name}"] = results
+        else:
+            cause = outcomes[path].failure
+            failed.append({"seed": run.seed, "run": f"runs/{path.name}", "cause": cause})
+    pooled: dict[str, Any] = {"seeds": [], "results": [], "curve": []}
+    return {
+        "runs": list(finished),
+        **(over_seeds(list(finished.values())) if finished else pooled),
+        **({"failed": failed} if failed else {}),
     }

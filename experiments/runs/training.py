@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from folkzoo.agents.learning import checkpoint
-from folkzoo.agents.learning.algorithms.base import DivergedError
+from folkzoo.agents.learning.errors import DivergedError
 from folkzoo.agents.learning.league import League
 from folkzoo.agents.learning.trainer import Trainer
 from folkzoo.agents.networks.model_file import FILE_NAME, save_model

@@ -6,7 +6,7 @@ import pytest
 from folkzoo.agents import make_agent
 from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.search import solve_open_cards
-from folkzoo.envs import InputError, make_batch, make_env, make_game
+from folkzoo.envs import InputError, Matches, make_batch, make_env, make_game
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.envs.drivers.view import join_rows, take_rows
 from folkzoo.envs.grasobern import rules
@@ -97,3 +97,12 @@ def test_views_and_auctions_are_refused():
         solve_open_cards(batch.game, batch.states)
     with pytest.raises(InputError, match="whole states"):
         solve_open_cards(batch.game, batch.view().states)
+
+
+def test_states_with_more_seats_than_the_game_never_reach_a_kernel():
+    batch = make_batch("bauernfangen:players=5", size=2, seed=0)
+    batch.reset()
+    keys = np.zeros(2, np.int64)
+    for use in (solve_open_cards, lambda game, states: Matches(game, keys, keys, start=states)):
+        with pytest.raises(InputError, match="one has 5 seats"):
+            use("bauernfangen", batch.states)

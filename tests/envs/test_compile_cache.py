@@ -2,12 +2,14 @@
 
 import enum
 import os
+import shutil
 import subprocess
 import sys
 import typing
 
 import pytest
 
+from folkzoo.envs.compiling import cache, kernel
 from folkzoo.envs.compiling.fingerprint import fingerprint
 
 FILES = {
@@ -130,3 +132,21 @@ def test_constants_that_differ_give_another_key(one, other):
         return fingerprint(lambda: constant, [])
 
     assert naming(one) == naming(one) != naming(other)
+
+
+def _doubled(number):
+    return 2 * number
+
+
+def test_a_reader_and_a_second_writer_do_not_disturb_each_other(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+    first = kernel(_doubled)
+    first(1)
+    ((signature, compiled),), (entry,) = first.overloads.items(), tmp_path.iterdir()
+    before = entry.stat().st_ino
+    cache.KernelCache(_doubled).save_overload(signature, compiled)
+    assert entry.stat().st_ino == before
+
+    checksum = cache._checksum
+    monkeypatch.setattr(cache, "_checksum", lambda path: (checksum(path), shutil.rmtree(path))[0])
+    assert kernel(_doubled)(2) == 4

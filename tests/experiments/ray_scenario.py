@@ -1,18 +1,23 @@
 """Run by test_ray.py, inside a network namespace that has nothing but loopback."""
 
+import ctypes
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
 import psutil
 
-from folkzoo.experiments import load_config, run
-from folkzoo.experiments.compute.ray_workers import private_ray_environment
+from folkzoo.agents import make_agent
+from folkzoo.agents.learning import Trainer
+from folkzoo.experiments import load_config, resume, run
+from folkzoo.experiments.compute.ray_workers import RayWorkers, private_ray_environment
 from tests.experiments import parts_for_tests
 from tests.experiments.agents_for_tests import numbers, spec
 from tests.experiments.test_resume import story
 
+CLONE_NEWNS = 0x20000
 TRAINING = ["train.steps=6000", "train.games=512", "evaluation.deals=50", "compute.threads=1"]
 
 
@@ -33,20 +38,44 @@ def with_own_parts(folder):
     return {"game": "kuhn_poker", "train": train}
 
 
+def home_of(_):
+    return str(Path.home())
+
+
+def without_a_shared_folder(project, on_ray):
+    """The nodes have started. What is mounted from now on, only this process sees."""
+    project.mkdir()
+    assert ctypes.CDLL(None).unshare(CLONE_NEWNS) == 0
+    subprocess.run(["mount", "--make-rprivate", "/"], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "private", project], check=True)
+    os.chdir(project)
+    shutil.copy(parts_for_tests.__file__, "my_parts.py")
+    Trainer("kuhn_poker").save("first.safetensors")
+    train = {"network": "my_parts.py:Net", "algorithm": "my_parts:Calm"}
+    config = {"game": "kuhn_poker", "train": train, "sweep": {"seeds": [0, 1]}}
+    config["evaluation"] = {"opponents": ["first.safetensors"]}
+    for name, compute in (("here", ["compute.workers=1"]), ("far", on_ray)):
+        run(load_config(config, TRAINING + compute), name)
+        resume(name, overrides=["train.steps=9000"])
+    assert story(Path("far/runs/1-seed1")) == story(Path("here/runs/1-seed1"))
+    assert make_agent("far/runs/1-seed1:trust=true", "kuhn_poker").model
+    with RayWorkers(None, None) as workers:
+        assert not any(workers.map(os.path.exists, [project / "my_parts.py"] * 4))
+
+
 def main(folder):
     interfaces = [name for name, about in psutil.net_if_stats().items() if about.isup]
     assert interfaces == ["lo"], "Ray must not be started where it can reach a network"
-    marker = folder / "died"
+    marker, start = folder / "died", Path.cwd()
     agent = f"{spec('DiesOnce')}:marker={marker},parent={os.getpid()}"
     arena = folder / "arena.yaml"
     arena.write_text(f"game: grasobern\narena:\n  agents: [heuristic, '{agent}']\n  deals: 400\n")
     local = numbers(run(load_config(arena, ["compute.workers=1"]), folder / "local"))
     trained = run(load_config("kuhn_poker", TRAINING), folder / "trained")["evaluation"]
 
-    with private_ray_environment():
+    (folder / "home").mkdir()
+    with private_ray_environment(folder / "home"):
         from ray.cluster_utils import Cluster
-
-        from folkzoo.experiments.compute.ray_workers import RayWorkers
 
         node = {"num_cpus": 1, "resources": {"TPU": 0}, "node_ip_address": "127.0.0.1"}
         cluster = Cluster(True, head_node_args={**node, "include_dashboard": False})
@@ -66,10 +95,15 @@ def main(folder):
                 for name, compute in (("own-here", []), ("own-on-ray", on_ray)):
                     run(load_config(with_own_parts(folder), TRAINING + compute), folder / name)
                 assert story(folder / "own-on-ray") == story(folder / "own-here")
+                without_a_shared_folder(folder / "project", on_ray)
         finally:
             cluster.shutdown()
 
+    os.chdir(start)
     assert numbers(run(load_config(arena, ["compute.backend=ray"]), folder / "private")) == local
+    home = home_of(None)
+    with RayWorkers(1, None) as workers:
+        assert [home_of(None), *workers.map(home_of, [0])] == [home, home]
     print("the same numbers everywhere")
 
 

@@ -24,6 +24,7 @@ from ...networks.model import Kind, Model
 from ...networks.modules import build_network, seeded_torch, weights_of
 from ...networks.suits.module import Suits
 from ...networks.suits.shapes import require_trick_game
+from ..errors import DivergedError
 from ..experience import Experience
 from ..muon import Muon
 from ..rollouts import AdviceKind, sparring_agent
@@ -31,10 +32,6 @@ from ..settings import TrainSettings
 
 Metrics = dict[str, float]
 _ROWS_IN_CACHE = 2048
-
-
-class DivergedError(InputError):
-    """Training produced a NaN or an infinity."""
 
 
 class Minibatch:

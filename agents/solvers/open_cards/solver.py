@@ -71,8 +71,9 @@ def solve_open_cards(
     game = make_game(game)
     if method not in ("maxn", "paranoid"):
         raise InputError(unknown("method", method, ["maxn", "paranoid"]))
-    if not cards_to_play.supports(game.dtype) or states.dtype != game.dtype:
+    if not cards_to_play.supports(game.dtype):
         raise InputError(f"the open-card solver cannot take these states of {game.name}")
+    game.require_own_states(states)
     states = take_rows(states, slice(None))
     for state in states:
         held = sum(int(hand).bit_count() for hand in state.hands)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from folkzoo.envs import InputError, View
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.senet import Senet
-from folkzoo.envs.system.paths import user_path
+from folkzoo.envs.specs.used_files import is_known_path
 from folkzoo.envs.validation import Settings
 
 from ...base import GreedyAgent
@@ -32,7 +32,7 @@ class PerfectAgent(GreedyAgent):
         super().__init__(game, **settings)
         if not isinstance(game, Senet):
             raise InputError(f"perfect plays senet only, not {game.name}")
-        path = user_path(self.settings.table or default_folder(game))
+        path = self.settings.table or default_folder(game)
         self.solution = load_table(path, game)
         if (pieces := self.solution.layout.pieces) < game.options.pieces:
             raise InputError(
@@ -47,7 +47,7 @@ class PerfectAgent(GreedyAgent):
 
 @perfect_player.register
 def _from_table(game: Senet, table: str | Path | None) -> GreedyAgent | None:
-    if table is None and not default_folder(game).exists():
+    if table is None and not is_known_path(str(default_folder(game))):
         return None
     return PerfectAgent(game, table=None if table is None else str(table))
 

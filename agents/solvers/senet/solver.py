@@ -14,6 +14,8 @@ from folkzoo.envs.system.atomic_files import is_empty_folder, locked
 from folkzoo.envs.system.cores import usable_cores
 from folkzoo.envs.system.memory import require_memory, size_text
 from folkzoo.envs.system.paths import user_path
+from folkzoo.envs.system.signals import raising_interrupts
+from folkzoo.envs.validation import require_whole
 
 from .checkpoints import remove_checkpoints
 from .groups import ROUNDING, GroupSolver, Report, bounds_needed, unrounded_end
@@ -37,14 +39,20 @@ def solve(
     game, out = solvable(game), user_path(out)
     if not FINEST_RESIDUAL <= residual < 1:
         raise InputError(f"the residual must be from {FINEST_RESIDUAL} up to 1, not {residual}")
+    if threads is not None:
+        require_whole("threads", threads, 0)
     folder = _folder_for(game, out)
     if not folder.is_finished or folder.residual > residual:
         _require_room(folder)
         out.mkdir(parents=True, exist_ok=True)
-        with locked(out):
+        with locked(out), raising_interrupts():
             folder = _prepared(_folder_for(game, out), residual)
             threads = threads or usable_cores()
-            GroupSolver(folder, residual, threads, report or (lambda share, note: None)).run()
+            try:
+                GroupSolver(folder, residual, threads, report or (lambda share, note: None)).run()
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note("To carry on, run the same command again.")
+                raise
             remove_checkpoints(out)
             (out / FORMAT_1_FILE).unlink(missing_ok=True)
     return _summary(folder)

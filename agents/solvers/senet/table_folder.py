@@ -4,7 +4,7 @@ import functools
 import json
 import os
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,8 +17,10 @@ from folkzoo.envs import InputError
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.senet import Senet
+from folkzoo.envs.specs.used_files import UsedFile, file_at, used_file
 from folkzoo.envs.system.atomic_files import atomic_path, write_atomically
 from folkzoo.envs.system.cores import over_slices, usable_cores
+from folkzoo.envs.system.paths import user_path
 from folkzoo.envs.system.stored_formats import header, read_header
 from folkzoo.envs.validation import SettingError, validated
 
@@ -73,12 +75,13 @@ class TableFolder:
         self.index, self.groups = layout_of(self.game)
 
     @staticmethod
-    def open(path: Path) -> "TableFolder":
-        file = path / ABOUT_FILE
+    def open(path: Path, read: Callable[[Path, str], UsedFile] = file_at) -> "TableFolder":
         try:
-            stored = read_header(file.read_bytes(), file, "table", FORMAT_VERSION)
+            file, _, content = read(path, ABOUT_FILE)
+            stored = read_header(content, file, "table", FORMAT_VERSION)
+            is_here = file.parent == path.absolute()
             about = validated(AboutFormat1 if stored["version"] == 1 else About, stored)
-            return TableFolder(path, Senet(**about.game.options), about)
+            return TableFolder(path if is_here else file.parent, Senet(**about.game.options), about)
         except OSError:
             raise InputError(f"there is no table in {path}; `folkzoo solve` makes one") from None
         except SettingError as error:
@@ -175,8 +178,10 @@ class TableFolder:
         return InputError(f"{file} is a damaged table ({cause}); solve into another folder")
 
 
-def load_table(path: Path, game: AnyGame) -> Solution:
-    folder = TableFolder.open(path)
+def load_table(name: str | Path, game: AnyGame) -> Solution:
+    """A worker checks the array that it finds against the `table.json` that its job read."""
+    path = user_path(name)
+    folder = TableFolder.open(path, lambda _, inner: used_file(name, inner))
     folder.require_rules_of(game)
     if not folder.is_finished:
         raise InputError(f"{path} is not finished; run the same `folkzoo solve` to carry on")

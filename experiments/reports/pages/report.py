@@ -86,7 +86,7 @@ def _arena_parts(results: dict[str, Any]) -> list[Part]:
 
 
 def _group_parts(results: dict[str, Any], groups: list[dict[str, Any]]) -> list[Part]:
-    seeds, unit = len(groups[0]["seeds"]), results["unit"]
+    seeds, unit = max(len(group["seeds"]) for group in groups), results["unit"]
     note = f"{results['game']}. Intervals are over " + (
         f"{seeds} seeds." if seeds > 1 else "deals."
     )
@@ -127,4 +127,6 @@ def _reproduction(runs: list[StoredRun]) -> Part:
             note += f" {key} was extended from {old} to {new}."
         for name in change.get("changed_code", {}):
             note += f" {name} was edited during the run."
+        for name in change.get("changed_files", {}):
+            note += f" {name} was replaced during the run."
     return Part("How to reproduce it", note, code=f"{commands}\n\n# config.yaml\n{config}")
