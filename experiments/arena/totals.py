@@ -13,6 +13,7 @@ from .shard import Contest, Shard
 
 GROUPS = 1024
 """Deals are also summed in this many groups, for the bootstrap and for ratios."""
+_EXTREME_SPREADS = 40
 
 
 class Totals:
@@ -65,8 +66,8 @@ class Totals:
 
         def interval(mean: float, variance: float) -> dict[str, Any]:
             if self.is_watched:
-                # One imagined deal, a game's spread away in each part, stands for what is rare.
-                variance += (np.abs(weights).sum() * self._spread_of_game) ** 2 / self.deals
+                # One imagined deal, extreme in every game, stands for what has not come up yet.
+                variance += (np.abs(weights).sum() * self._extreme) ** 2 / self.deals
             margin = self._reach * math.sqrt(variance / self.deals)
             return dict(around(mean / (self.scale * divisor), margin / (self.scale * divisor)))
 
@@ -108,9 +109,10 @@ class Totals:
         return sequence_reach(self.deals, pairs) if self.is_watched else student_reach(self.deals)
 
     @property
-    def _spread_of_game(self) -> float:
+    def _extreme(self) -> float:
         games = self.contest.schedule.scores_per_pairing
-        return games * math.sqrt(self.squares.mean() / (self.deals * games))
+        spread = games * math.sqrt(self.squares.mean() / (self.deals * games))
+        return min(_EXTREME_SPREADS * spread, self.contest.game.max_return * self.scale)
 
     def _moments(
         self, weights: NDArray[np.float64], *, is_adjusted: bool = False

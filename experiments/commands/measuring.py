@@ -10,11 +10,10 @@ from .options import AsJson, GameSpec, Seed, as_one_job, print_json
 
 @as_one_job
 def arena(
+    context: typer.Context,
     game: GameSpec,
     agents: Annotated[list[str], typer.Argument(metavar="AGENT AGENT...", help="Agent specs.")],
-    deals: Annotated[
-        int | None, typer.Option(help="Each is played in every seating. Default: 1000.")
-    ] = None,
+    deals: Annotated[int, typer.Option(help="Each is played in every seating.")] = 1000,
     seed: Seed = 0,
     seating: Annotated[str, typer.Option(help="alone, pairs, mixed or auto.")] = "auto",
     precision: Annotated[
@@ -46,6 +45,8 @@ def arena(
     settings |= {"until_decided": until_decided or tolerance is not None, "tolerance": tolerance}
     settings |= {"adjust": adjust, "table": table, "records": records}
     given = {key: value for key, value in settings.items() if value is not None}
+    if getattr(context.get_parameter_source("deals"), "name", None) == "DEFAULT":
+        del given["deals"]  # which is no limit for --until-decided
     sections = {"arena": given, "compute": {"workers": workers}}
     with progress_bar("Playing") as report:
         config = validated(Config, {"game": game, "seed": seed, **sections})

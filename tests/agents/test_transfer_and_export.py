@@ -18,19 +18,19 @@ from tests.support import cli
 
 
 @pytest.mark.parametrize(
-    "game",
+    ("game", "nearest"),
     [
-        "grasobern:tariffs.mord=5",
-        "bauernfangen:players=5,ranks=TUOKA,legs=avoid",
-        "senet:ruleset=kendall,pieces=3",
+        ("grasobern:tariffs.mord=5", "grasobern"),
+        ("bauernfangen:players=5,ranks=TUOKA,legs=avoid", "bauernfangen:players=5"),
+        ("senet:pieces=3", "senet"),
     ],
 )
-def test_a_champion_plays_other_options_on_request_and_the_results_say_so(game):
+def test_a_champion_plays_other_options_on_request_and_the_results_say_so(game, nearest):
     with pytest.raises(InputError, match="transfer=true"):
         make_agent("champion", game)
     champion = play_arena(game, ["champion:transfer=true", "random"], deals=100)["agents"][0]
     assert champion["ci95"][0] > 0
-    assert champion["transferred_from"] == make_agent("random", game).game.name
+    assert champion["transferred_from"] == nearest
 
 
 def test_a_transferred_model_is_fine_tuned_and_guides_search(tmp_path):
@@ -72,7 +72,7 @@ def test_onnxruntime_makes_the_champions_moves(tmp_path):
     about = json.loads(session.get_modelmeta().custom_metadata_map["folkzoo"])
     assert about["game"] == agent.game.identity
     assert "already exists" in cli("export-onnx", "grasobern", "champion", "--out", path).err
-    assert "not a network" in cli("export-onnx", "senet", "random", "--out", path).err
+    assert "not a network" in cli("export-onnx", "senet", "random", "--out", tmp_path / "b").err
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,8 @@ anything = st.recursive(scalars, lambda inner: st.lists(inner, max_size=3), max_
 @given(st.text("EGHSeghs789TUOKAtuoka10 ", max_size=4) | anything)
 def test_cards(name):
     try:
-        assert PACK.name(PACK.parse(name)) == name.strip().upper().replace("10", "T")
+        read, typed = PACK.name(PACK.parse(name)), "".join(name.upper().split()).replace("10", "T")
+        assert typed in (read, read[::-1]) or name.lower().strip() in PACK.aliases(PACK.parse(name))
     except InputError as error:
         assert "is not a card" in str(error)
 

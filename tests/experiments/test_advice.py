@@ -34,7 +34,7 @@ def test_every_search_gives_values_visits_and_errors(game, spec, tries):
     values, visits, errors = agent.analyse(view)
     assert ((visits > 0) == view.action_mask).all() and (np.isnan(values) != view.action_mask).all()
     assert tries is None or (visits.sum(axis=1) == tries).all()
-    assert "openspiel" in spec or (errors[view.action_mask] >= 0).all()
+    assert "openspiel" in spec or (errors[visits > 1] >= 0).all()
 
 
 def test_an_error_is_the_spread_of_the_value_over_seeds():

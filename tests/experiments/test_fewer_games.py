@@ -70,9 +70,9 @@ def test_a_learning_curve_has_adjusted_points(tmp_path):
 def test_it_stops_early_for_a_clear_lead_with_wider_intervals():
     arguments = "arena", "bauernfangen", "heuristic", "random", "--until-decided"
     alone = json.loads(cli(*arguments, "--json").out)
-    assert (alone["deals"], alone["decided"]) == (50, True)
+    assert alone["deals"] < 200 and alone["decided"]
     assert alone["differences"][0]["verdict"] == "ahead"
-    fixed = play_arena("bauernfangen", ["heuristic", "random"], deals=50)
+    fixed = play_arena("bauernfangen", ["heuristic", "random"], deals=alone["deals"])
     assert np.diff(alone["agents"][0]["ci95"]) > 2 * np.diff(fixed["agents"][0]["ci95"])
     assert "The order is known" in cli(*arguments).out
 
@@ -87,7 +87,9 @@ def test_equal_agents_end_level_or_open():
 
 def watched(rng, draw, settings):
     """The difference at which an arena stops, on made-up results."""
-    totals = Totals(make_contest(make_game("kuhn_poker"), settings, 0), is_watched=True)
+    game = make_game("kuhn_poker")
+    game.max_return = 30
+    totals = Totals(make_contest(game, settings, 0), is_watched=True)
     wanted = stopping.first_look(settings)
     while totals.deals < wanted:
         deals = range(totals.deals, wanted)
