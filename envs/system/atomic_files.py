@@ -45,8 +45,10 @@ def rename(old: Path, new: Path) -> None:
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
+    if isinstance(content, str):
+        content = content.encode(errors="backslashreplace")  # a path need not be Unicode
     with atomic_path(path) as draft:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        draft.write_bytes(content)
 
 
 @contextmanager

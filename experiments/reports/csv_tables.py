@@ -39,7 +39,7 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, Any]]) -> None:
     writer = csv.DictWriter(out, list(columns))
     writer.writerow(columns)
     writer.writerows(flat)
-    write_atomically(path, out.getvalue().encode(errors="backslashreplace"))
+    write_atomically(path, out.getvalue())
 
 
 def _flattened(row: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:

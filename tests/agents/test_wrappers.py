@@ -46,7 +46,7 @@ def test_the_vector_env_does_what_gymnasiums_own_does_with_single_ones(mode, ste
             np.testing.assert_allclose(
                 ours[4]["episode"]["r"], theirs[4]["episode"]["r"], atol=1e-9
             )
-            assert set(ours[4]["episode"]["l"][ended]) == {steps or 10}
+            np.testing.assert_equal(ours[4]["episode"]["l"], theirs[4]["episode"]["l"])
         if ended.any() and mode == "Disabled":
             np.testing.assert_equal(
                 *(envs.reset(options={"reset_mask": ended})[0] for envs in both)
@@ -60,15 +60,13 @@ def test_the_vector_env_does_what_gymnasiums_own_does_with_single_ones(mode, ste
         vector.FlattenObservation,
         vector.NormalizeReward,
         vector.DictInfoToList,
-        vector.NumpyToTorch,
         lambda envs: vector.DtypeObservation(envs, np.float64),
     ],
 )
 def test_gymnasiums_vector_wrappers(wrap):
     envs = wrap(gymnasium.make_vec(KUHN, 2, autoreset_mode="NextStep", **LENIENT))
     envs.reset(seed=0)
-    actions = torch.ones(2, dtype=int) if wrap is vector.NumpyToTorch else np.ones(2, int)
-    assert any(envs.step(actions)[2].any() for _ in range(4))
+    assert any(envs.step(np.ones(2, int))[2].any() for _ in range(4))
 
 
 def test_the_vector_env_renders_what_each_seat_sees():

@@ -13,7 +13,7 @@ from folkzoo.agents.learning import Trainer
 from folkzoo.agents.networks import champions
 from folkzoo.envs import InputError
 from folkzoo.envs.specs.job import job
-from folkzoo.experiments import play_arena, resume, run
+from folkzoo.experiments import resume, run
 from folkzoo.experiments.compute.far_folders import FarFolder
 from folkzoo.experiments.compute.shipping import Shipment
 from folkzoo.experiments.runs import runner, sweep
@@ -50,7 +50,7 @@ def project(tmp_path, monkeypatch):
 def begun(agents, game="kuhn_poker"):
     """What the arena in `duel` must end with."""
     run({"game": game, "arena": {"agents": agents, "deals": 20}}, "duel")
-    return numbers(play_arena(game, agents, deals=40))
+    return numbers(run({"game": game, "arena": {"agents": agents, "deals": 40}}, "whole"))
 
 
 def test_a_replaced_model_is_not_blended_with_the_first(project):
@@ -67,13 +67,14 @@ def test_nor_is_a_replaced_champion_or_table(project, monkeypatch):
     folder = shutil.copytree(champions._FOLDER, project / "champions")
     monkeypatch.setattr(champions, "_FOLDER", folder)
     shutil.copytree(ROOT / "tests/fixtures/v2/table", "table")
-    begun(["perfect:table=table", "champion:transfer=true"], "senet:pieces=1")
+    begun(["perfect:table=table", "champion:version=0,transfer=true"], "senet:pieces=1")
     shutil.copytree(ROOT / "tests/fixtures/v1/table", "table", dirs_exist_ok=True)
     with pytest.raises(InputError, match="table has changed"):
         resume("duel", overrides=MORE)
     shutil.copytree(ROOT / "tests/fixtures/v2/table", "table", dirs_exist_ok=True)
-    shutil.copy(folder / "senet_v0.0.safetensors", folder / "senet_v0.1.safetensors")
-    with pytest.raises(InputError, match=r"champion senet_v0\.1 has changed"):
+    Trainer("senet").save("new")
+    shutil.copy("new", folder / "senet_v0.0.safetensors")
+    with pytest.raises(InputError, match=r"champion senet_v0\.0 has changed"):
         resume("duel", overrides=MORE)
 
 
