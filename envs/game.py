@@ -21,6 +21,7 @@ from .contract import CHANCE, GameState, at_stake
 from .drivers.state import State
 from .fields import Layout
 from .pictures import Scene, Suits
+from .pictures.tabletop import Props, Tabletop
 from .specs.grammar import spec_value, write_spec
 from .validation import IllegalActionError, InputError, Settings, unknown, validated
 
@@ -158,6 +159,15 @@ class Game(ABC, Generic[OptionsT, StateT]):
         """The move that is about to be made, as far as a seat or a spectator sees it."""
         return self.action_name(action)
 
+    def consequences(self, before: StateT, after: StateT) -> list[str]:
+        """What a move brought about, from a seat's views before it and before any chance event.
+
+        The default says what was paid.
+        """
+        gains = np.subtract(after.score, before.score)[: self.players] / self.score_per_unit
+        paid = (f"player_{seat} {gain:+g}" for seat, gain in enumerate(gains))
+        return [f"{self.unit.capitalize()}: {', '.join(paid)}"] if gains.any() else []
+
     def why_illegal(self, view: StateT, action: int) -> str | None:
         """The rule that forbids this action, in a few words. It reads only what the mover knows."""
         return None
@@ -176,6 +186,14 @@ class Game(ABC, Generic[OptionsT, StateT]):
         for index, line in enumerate(self.describe(view, seat).splitlines()):
             scene.text((16, 24 + 22 * index), line, 16, "#000000", "start")
         return scene
+
+    def tabletop(self, view: StateT, seat: int | None) -> Tabletop:
+        """The view for `folkzoo serve`. The default shows its text."""
+        return {"kind": "text", "text": self.describe(view, seat)}
+
+    def props(self, suits: Suits = "german") -> Props:
+        """The pictures that `tabletop` names."""
+        return Props({}, [])
 
     def stakes(self, states: Rows) -> NDArray[np.float32]:
         """Roughly how much rides on each decision, by `at_stake`. Learners scale by it."""

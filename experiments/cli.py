@@ -31,6 +31,7 @@ for command in (
     judging.review,
     judging.grade,
     games.play,
+    games.serve,
     games.replay,
     games.export,
     games.export_onnx,

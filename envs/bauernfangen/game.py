@@ -7,15 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
-from ..compiling import Rows
+from ..compiling import Rows, members
 from ..contract import FINISHED
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
+from ..pictures.tabletop import Props, Tabletop
 from ..tricks.cards import CARD_STYLES, Pack
-from ..tricks.explanations import TRICK_RULES, card_legend, why_not_this_card
+from ..tricks.explanations import TRICK_RULES, card_legend, trick_taken, why_not_this_card
 from ..tricks.picture import card_table
 from ..tricks.retelling import Told, holders_of, retold
+from ..tricks.tabletop import card_props, card_tabletop
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, InputError, SettingError, Settings, Whole, validated
 from .observation import LAYOUT, MAX_DEALS_PER_LEG
@@ -127,6 +129,13 @@ class Bauernfangen(Game[Options, State]):
         cents = (self.deals * worth(FARMERS) if alone else 0) - int(sum(state.score))
         return cents / self.score_per_unit
 
+    def consequences(self, before: State, after: State) -> list[str]:
+        euros = (after.score[after.leader] - before.score[after.leader]) / self.score_per_unit
+        farmers = self.pack.names(FARMERS & (before.trick | after.gone & ~before.gone))
+        cost = f"it {'earns' if euros > 0 else 'costs'} {abs(euros):.2f} euros, for {farmers}"
+        lines = trick_taken(before, after, cost * bool(euros))
+        return lines + ["All four farmers are taken"] * int(after.deals_done > before.deals_done)
+
     def why_illegal(self, view: State, action: int) -> str | None:
         return why_not_this_card(view, action, self.pack)
 
@@ -148,6 +157,20 @@ class Bauernfangen(Game[Options, State]):
 
     def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
         return card_table(view, self.pack, seat, suits, self._heading(view), self._notes(view))
+
+    def tabletop(self, view: State, seat: int | None) -> Tabletop:
+        deal = int(view.deals_done) + int(view.player >= 0)
+        aim, sign = ("catch", "+") if deal > view.deals_to_avoid else ("avoid", "−")
+        facts = {"Deal": f"{deal} of {view.deals}", "Aim": f"{aim} the farmers"}
+        facts["Pot"] = f"{self.pot(view):.2f} euros"
+        marks = {self.pack.name(card): f"{sign}{worth(1 << card)}" for card in members(FARMERS)}
+        notes = [[note] for note in self._notes(view)]
+        return card_tabletop(view, self.pack, facts, notes, marks) | {"question": "Play a card."}
+
+    def props(self, suits: Suits = "german") -> Props:
+        pictures, legend = card_props(self.pack, suits)
+        meaning = "The four Unters are the farmers. Each is marked with its worth in cents."
+        return Props(pictures, [*legend, ("SU", meaning)])
 
     def _heading(self, view: State) -> list[str]:
         scores = list(view.score[: self.players])

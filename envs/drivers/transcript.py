@@ -40,6 +40,13 @@ def transcribe(start: Rows, deal_key: int, choices: NDArray[np.int64]) -> Transc
         room *= 4
 
 
+def outcome_at(states: Rows, deal_key: int, event: int) -> int:
+    """The outcome of a state's pending chance event, which is the game's so-manyth, from 0."""
+    streams = make_streams([deal_key])
+    streams["position"] = event
+    return _draw(states, streams)
+
+
 def replay(game: AnyGame, transcript: Transcript) -> Rows:
     """The state before each action, and then the last. Every event is checked against the rules."""
     chance, actions = (np.array(events, np.int64) for events in transcript)
@@ -54,6 +61,11 @@ def replay(game: AnyGame, transcript: Transcript) -> Rows:
     if moves < len(actions) or chances_used < len(chance):
         raise InputError(f"there is more after move {moves}, where the game stops")
     return states
+
+
+@kernel
+def _draw(states: Rows, streams: Rows) -> int:
+    return draw_outcome(states[0], streams[0])
 
 
 @kernel

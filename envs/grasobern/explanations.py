@@ -2,9 +2,9 @@
 
 from ..compiling import has
 from ..tricks.cards import Pack
-from ..tricks.explanations import TRICK_RULES, why_not_this_card
+from ..tricks.explanations import TRICK_RULES, trick_taken, why_not_this_card
 from . import rules
-from .rules import BETTEL, CARDS, MORD, State
+from .rules import BETTEL, CARDS, MORD, TRICKS, State
 
 _ALLOWED = {
     rules.CUT: "at the cut a seat can only pass or knock",
@@ -35,6 +35,43 @@ def why_illegal(view: State, action: int, pack: Pack) -> str:
         return f"in a Bettel a seat must beat {pack.name(view.best_card)} if it can"
     why = "a higher leaf is in the trick" if has(view.suit_led, action) else "it cannot follow suit"
     return f"a seat must play the penalty card {pack.name(view.grasober)} when {why}"
+
+
+def consequences(before: State, after: State, pack: Pack) -> list[str]:
+    costs = [
+        f"player_{seat} {new - old} block{'s' * int(new - old > 1)}"
+        for seat, (old, new) in enumerate(zip(before.penalties, after.penalties))
+        if new > old
+    ]
+    causes = {"the first trick": after.tricks_done == 1, "the last": after.tricks_done == TRICKS}
+    causes[pack.name(after.grasober)] = sum(after.penalties) - sum(before.penalties) >= 2
+    why = " and ".join(cause for cause, holds in causes.items() if holds)
+    lines = trick_taken(before, after, f"it costs {' and '.join(costs)}, for {why}" * bool(costs))
+    if before.phase == rules.CALL and after.phase == rules.GIVE:
+        lines.append(f"{pack.name(after.called_card)} comes from player_{after.holder}")
+    if after.deals_done > before.deals_done and after.contract != rules.NORMAL_GAME:
+        has_won = after.score[after.declarer] > before.score[after.declarer]
+        lines.append(f"The contract is {'won' if has_won else 'lost'} by player_{after.declarer}")
+    return lines
+
+
+def question(view: State, pack: Pack) -> str:
+    """What the mover is asked."""
+    return {
+        rules.CUT: "Knock to double every payment, before any card is dealt, or pass.",
+        rules.AUCTION: "Bid a contract, or pass.",
+        rules.CALL: "Call a card that you want, or say Herrenmord and do without.",
+        rules.GIVE: f"Give one of your cards for {pack.name(max(view.called_card, 0))}.",
+        rules.ANSWER: "Let the Mord be played, or answer it with a Bettel of your own.",
+    }.get(int(view.phase), "Play a card.")
+
+
+def bid_notes(view: State) -> dict[int, str]:
+    aims = ("no trick", "no trick, open hand", "every trick, one exchange", "every trick")
+    return {
+        BETTEL + index: f"{aim}; ±{rules.stake(view) * view.tariffs[index]} from each"
+        for index, aim in enumerate((*aims, "no trick", "every trick"))
+    }
 
 
 def rules_text(start: State, pack: Pack) -> str:

@@ -11,11 +11,13 @@ from ..compiling import Rows
 from ..fields import Layout
 from ..game import DRAWN, Game, Start
 from ..pictures import Scene, Suits
+from ..pictures.tabletop import Props, Tabletop
 from ..tricks.cards import CARD_STYLES, Pack
 from ..tricks.explanations import card_legend
 from ..tricks.picture import card_table
 from ..tricks.play import NO_CARD
 from ..tricks.retelling import holders_of
+from ..tricks.tabletop import card_props, card_tabletop
 from ..tricks.text import seat_lines, trick_lines
 from ..validation import AnyCase, Settings, Whole, validated
 from . import explanations
@@ -23,7 +25,7 @@ from . import history as history
 from . import knowledge as knowledge  # imported for the rules that it registers
 from .observation import CONTRACT_FIELDS, LAYOUT
 from .retelling import ToldOfGrasobern, possible_views
-from .rules import BETTEL, CALL, CARDS, GIVE, NORMAL_GAME, SEATS, TRICKS, State
+from .rules import BETTEL, CALL, CARDS, GIVE, NORMAL_GAME, PLAY, SEATS, TRICKS, State
 from .statistics import STATISTICS
 
 PACK = Pack(ranks="789TUOKA", used="789TUOKA")
@@ -143,6 +145,9 @@ class Grasobern(Game[Options, State]):
         is_call = state.phase == CALL and action < CARDS
         return "calls " * bool(is_call) + self.action_name(action)
 
+    def consequences(self, before: State, after: State) -> list[str]:
+        return explanations.consequences(before, after, PACK) + super().consequences(before, after)
+
     def why_illegal(self, view: State, action: int) -> str:
         return explanations.why_illegal(view, action, PACK)
 
@@ -158,6 +163,39 @@ class Grasobern(Game[Options, State]):
 
     def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
         return card_table(view, PACK, seat, suits, self._heading(view), _notes(view))
+
+    def tabletop(self, view: State, seat: int | None) -> Tabletop:
+        is_normal, is_playing = view.contract == NORMAL_GAME, view.phase == PLAY
+        facts = {"Deal": f"{view.deals_done + (view.player >= 0)} of {view.deals}"}
+        facts |= {"Knocked": "payments are doubled"} if view.knocked else {}
+        if not is_normal:
+            contract = f"{self.action_name(view.contract).capitalize()} by player_{view.declarer}"
+            facts["Contract" if is_playing else "Bid"] = contract
+        elif is_playing:
+            facts["Normal game"] = (
+                f"avoid the first trick, the last, and {PACK.name(view.grasober)}"
+            )
+        if view.called_card != NO_CARD:
+            given = "" if view.given_card == NO_CARD else f", for {PACK.name(view.given_card)}"
+            called = f"{PACK.name(view.called_card)} from player_{view.holder}"
+            facts["Exchange"] = f"{called} to player_{view.caller}{given}"
+        notes = [
+            [f"purse {_PURSE + view.score[who]}"]
+            + [f"penalties {view.penalties[who]}"] * bool(view.penalties[who])
+            + [f"said {self.action_name(view.bids[who])}"] * bool(view.bids[who] and not view.gone)
+            for who in range(SEATS)
+        ]
+        marks = {PACK.name(view.grasober): "−2"} if is_normal else {}
+        about_moves = {
+            self.action_name(a): note for a, note in explanations.bid_notes(view).items()
+        }
+        asking = {"question": explanations.question(view, PACK), "about_moves": about_moves}
+        return card_tabletop(view, PACK, facts, notes, marks) | asking
+
+    def props(self, suits: Suits = "german") -> Props:
+        pictures, legend = card_props(PACK, suits)
+        meaning = f"The penalty card. A purse is a seat's blocks, and starts at {_PURSE}."
+        return Props(pictures, [*legend, (self.options.penalty_card, meaning)])
 
     def _heading(self, view: State) -> list[str]:
         stage = _PHASES[view.phase] if view.player >= 0 else "over"

@@ -37,8 +37,24 @@ def draw_card(scene: Scene, centre: Point, name: str | None, suits: Suits) -> No
         scene.polygon(centre, 11, _DIAMOND, "#7f98cc")
         return
     (x, y), suit, rank = centre, name[0], name[1]
-    scene.text((x, y - 17), _RANK_NAMES[suits].get(rank, rank), 19, _INK[suits][suit])
+    scene.text((x, y - 17), rank_name(rank, suits), 19, _INK[suits][suit])
     (_german_suit if suits == "german" else _french_suit)(scene, x, y + 11, 13, suit)
+
+
+def card_picture(name: str | None, suits: Suits) -> Scene:
+    scene = Scene(CARD_SIZE[0] + 2, CARD_SIZE[1] + 2)
+    draw_card(scene, (scene.width / 2, scene.height / 2), name, suits)
+    return scene
+
+
+def suit_picture(suit: str, suits: Suits) -> Scene:
+    scene = Scene(32, 32)
+    (_german_suit if suits == "german" else _french_suit)(scene, 16, 16, 13, suit)
+    return scene
+
+
+def rank_name(rank: str, suits: Suits) -> str:
+    return _RANK_NAMES[suits].get(rank, rank)
 
 
 def _german_suit(scene: Scene, x: float, y: float, size: float, suit: str) -> None:

@@ -1,6 +1,7 @@
 """Senet in words: its rules in brief, and why a move is illegal."""
 
-from ..compiling import has
+from ..compiling import has, lowest
+from ..contract import CHANCE
 from . import rules
 from .rules import OFF, PASS, REJUVENATION, State
 from .rulesets import Options
@@ -41,6 +42,35 @@ def _why_not_onto(state: State, target: int) -> str:
     if has(rules.protected(state, state.pieces[1 - state.turn]), target):
         return f"the enemy on {target} is protected, and cannot be hit"
     return f"{state.block_length} adjacent enemies block the way to {target}"
+
+
+def consequences(before: State, after: State) -> list[str]:
+    mover, other = int(before.turn), 1 - int(before.turn)
+    if after.player < CHANCE:
+        return [f"The race is won by player_{mover}" if after.score[mover] else "Cut off"]
+    lines = []
+    if hit := before.pieces[other] & ~after.pieces[other]:
+        back = lowest(after.pieces[other] & ~before.pieces[other])
+        lines.append(f"The piece on {lowest(hit)} is hit, and changes places to {back}")
+    arrived = after.pieces[mover] & ~before.pieces[mover]
+    if has(before.pieces[mover] & ~after.pieces[mover], REJUVENATION) and 0 < arrived < 1 << 16:
+        lines.append(f"The water sends it back to {lowest(arrived)}")
+    if after.other_misses_turn and not before.other_misses_turn:
+        lines.append(f"The net costs player_{mover} a turn")
+    return lines + [f"Another throw for player_{mover}"] * int(after.turn == mover)
+
+
+def house_meanings(options: Options) -> dict[int, str]:
+    switches = options.switches
+    return {
+        15: "Rebirth: " + ("another throw" if switches.rebirth_throws_again else "after the water"),
+        16: "The net: miss a turn",
+        26: "Rejuvenation: every piece stops here",
+        27: "The water: back to 15",
+        28: "Bear off with a 3",
+        29: "Bear off with a 2",
+        30: "Bear off with " + ("a 1" if switches.exact_last_exit else "any throw"),
+    }
 
 
 def rules_text(options: Options) -> str:

@@ -12,11 +12,23 @@ from ..contract import FINISHED
 from ..fields import Layout
 from ..game import Game, Start
 from ..pictures import Scene, Suits
+from ..pictures.tabletop import Props, Tabletop
 from ..validation import InputError, Settings, Whole, validated
 from . import explanations
 from .observation import LAYOUT
-from .picture import board
-from .rules import OFF, PASS, RACING, REJUVENATION, SQUARES, WATER, State, line_up, target_of
+from .picture import board, board_pictures
+from .rules import (
+    OFF,
+    PASS,
+    RACING,
+    REJUVENATION,
+    SQUARES,
+    WATER,
+    State,
+    legal_actions,
+    line_up,
+    target_of,
+)
 from .rulesets import Options
 from .statistics import STATISTICS
 
@@ -143,6 +155,9 @@ class Senet(Game[Options, State]):
         places = {WATER: "the water", OFF: "off the board"}
         return f"threw {state.throw}, {action + 1} to {places.get(target, target)}"
 
+    def consequences(self, before: State, after: State) -> list[str]:
+        return explanations.consequences(before, after)
+
     def why_illegal(self, view: State, action: int) -> str:
         return explanations.why_illegal(view, action)
 
@@ -154,6 +169,24 @@ class Senet(Game[Options, State]):
 
     def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
         return board(view, self.houses, self._heading(view, ""))
+
+    def tabletop(self, view: State, seat: int | None) -> Tabletop:
+        legal = members(legal_actions(view)) if view.player >= 0 else []
+        waits = {"Misses a turn": f"player_{1 - view.turn}"} if view.other_misses_turn else {}
+        return self.position(view) | {
+            "kind": "board",
+            "facts": list(({"Rules": self.options.ruleset} | waits).items()),
+            "question": "Move a piece.",
+            "rows": [list(row) for row in ROWS],
+            "off": [int(view.piece_count) - len(members(side)) for side in view.pieces],
+            "targets": {move + 1: int(target_of(view, move + 1)) for move in legal if move != PASS},
+        }
+
+    def props(self, suits: Suits = "german") -> Props:
+        meanings = explanations.house_meanings(self.options)
+        legend = [(f"piece {seat}", f"A piece of player_{seat}") for seat in range(2)]
+        legend += [(f"house {square}", f"{square}. {meanings[square]}") for square in self.houses]
+        return Props(board_pictures(self.houses), legend)
 
     def _heading(self, view: State, mark: str) -> str:
         if view.player >= 0:

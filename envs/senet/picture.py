@@ -51,6 +51,16 @@ def board(view: State, houses: list[int], heading: str) -> Scene:
     return scene
 
 
+def board_pictures(houses: list[int]) -> dict[str, Scene]:
+    pictures = {f"house {square}": Scene(_SIDE, _SIDE) for square in houses}
+    for square, scene in zip(houses, pictures.values()):
+        _house(scene, square, _SIDE / 2, _SIDE / 2)
+    for seat, shape in enumerate((_CONE, _SPOOL)):
+        pictures[f"piece {seat}"] = scene = Scene(48, 48)
+        scene.polygon((24, 24), 22, shape, _PIECE_COLOURS[seat])
+    return pictures
+
+
 def _centre(square: int) -> Point:
     row, column = divmod(square - 1, 10)
     column = 9 - column if row == 1 else column

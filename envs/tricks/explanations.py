@@ -26,3 +26,10 @@ def why_not_this_card(view: TrickState, card: int, pack: Pack) -> str | None:
         suit = SUIT_NAMES[view.best_card // len(pack.ranks)]
         return f"a seat must follow suit if it can, and {suit} were led"
     return None
+
+
+def trick_taken(before: TrickState, after: TrickState, cost: str) -> list[str]:
+    """Nothing, unless the move completed a trick."""
+    if after.tricks_done == before.tricks_done:
+        return []
+    return [f"Trick {after.tricks_done} goes to player_{after.leader}" + f": {cost}" * bool(cost)]

@@ -82,7 +82,7 @@ def advice_on(view: View, advisers: Advisers) -> dict[str, Any]:
         "seat": int(view.player[0]),
         "position": view.text(0),
         "moves": sorted(moves, key=lambda move: (move["value"] is None, -(move["value"] or 0))),
-        "holders": _holders(view, agent),
+        "holders": likely_holders(view, agent),
         "notes": notes * (len(view) > 1),
     }
 
@@ -124,7 +124,7 @@ def _with_errors(view: View, advisers: Advisers) -> Analysis:
     return Analysis(values, played.visits, np.hypot(played.errors, values - played.values))
 
 
-def _holders(view: View, agent: Agent) -> dict[str, list[float]]:
+def likely_holders(view: View, agent: Agent) -> dict[str, list[float]]:
     """For each unseen card, the chance that each seat has it."""
     game, count = view.game, _WORLDS_FOR_HOLDERS // len(view)
     if not game.hides_information:

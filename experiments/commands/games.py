@@ -16,6 +16,7 @@ def play(
     hint: Annotated[str | None, typer.Option(help="The agent that gives hints.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: a new game each time.")] = None,
     out: Annotated[Path | None, typer.Option(help="The record. Default: in runs/.")] = None,
+    review: Annotated[bool, typer.Option(help="Whether to judge your moves at the end.")] = True,
     force: Force = False,
 ) -> None:
     """Play a game in the terminal."""
@@ -26,7 +27,28 @@ def play(
     session = TerminalGame(make_game(game), against, seat, hint, seed)
     if out is not None:
         require_free(out, force, "jsonl", "json")
-    session.play(out)
+    session.play(out, review=review)
+
+
+def serve(
+    agent: Annotated[
+        list[str] | None, typer.Option(help="Offer this opponent too. It may repeat.")
+    ] = None,
+    game: Annotated[list[str] | None, typer.Option(help="Offer this game too, likewise.")] = None,
+    hint: Annotated[str | None, typer.Option(help="The agent that gives hints.")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="Default: 8765, if that is free.")
+    ] = None,
+    opens: Annotated[bool, typer.Option("--open/--no-open", help="Open a browser.")] = True,
+    out: Annotated[Path, typer.Option(help="The folder for the records.")] = Path("runs/table"),
+    seed: Annotated[int | None, typer.Option(min=0, help="Default: new games each time.")] = None,
+) -> None:
+    """Play and watch games in a browser."""
+    from ..play.browser.offers import Offers
+    from ..play.browser.room import Room
+    from ..play.browser.server import serve_room
+
+    serve_room(Room(Offers(game or [], agent or [], hint), out, seed), port, opens)
 
 
 def replay(

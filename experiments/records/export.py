@@ -25,6 +25,7 @@ def decision_arrays(
     """
     columns = defaultdict(list)
     names: dict[str, int] = {}
+    rules: dict[str, dict[str, Any]] = {}
     size, repeats, seen = 0, 0, set[bytes]()
     for number, record in enumerate(records):
         if drop_repeats:
@@ -33,6 +34,8 @@ def decision_arrays(
                 continue
             seen.add(digest)
         game, moves = record.game, np.arange(len(record.actions))
+        if difference := game.difference_from(rules.setdefault("first", game.identity)):
+            raise InputError(f"an export is of one game, and the first record is of {difference}")
         view = view_of(game, record.states, moves, moves)
         scores = record.states["score"]
         seated = np.array([names.setdefault(name, len(names)) for name in record.agents])

@@ -32,6 +32,12 @@ class _Header(BaseModel):
     source: str | None = None
 
 
+class Undo(BaseModel):
+    step: int
+    """The number, from 1, of the first move that was taken back."""
+    actions: _Events
+
+
 class _Line(BaseModel):
     agents: list[str]
     chance: _Events
@@ -39,6 +45,8 @@ class _Line(BaseModel):
     returns: list[float]
     finished: bool = True
     deal: Annotated[int, Field(ge=0, lt=2**63)] | None = None
+    hints: list[int] = []
+    undos: list[Undo] = []
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,10 @@ class RecordedGame:
     """The whole state before each action, and then the last one."""
     deal: int | None = None
     """Its number in an arena. The games of one deal share their cards or throws."""
+    hints: tuple[int, ...] = ()
+    """The moves, numbered from 1, before which a person asked for a hint."""
+    undos: tuple[int, ...] = ()
+    """Likewise those that were made after an undo."""
 
     @property
     def is_finished(self) -> bool:
@@ -61,12 +73,17 @@ class RecordedGame:
 
 
 def read_records(path: str | Path, *, trust: bool = False) -> Iterator[RecordedGame]:
-    """The games in a file or a run folder, each verified as it is read.
+    """The games in a file, a run folder or a folder of such files, each verified as it is read.
 
     If they are of a user's game that is not loaded yet, only `trust` lets its code be imported.
     """
     path = user_path(path)
-    path = path / FILE_NAME if path.is_dir() else path
+    files = [] if (path / FILE_NAME).exists() else sorted(path.glob("[!.]*.jsonl"))
+    for file in [file for file in files if file.name != "metrics.jsonl"] or [path]:
+        yield from _read_file(file / FILE_NAME if file.is_dir() else file, trust)
+
+
+def _read_file(path: Path, trust: bool) -> Iterator[RecordedGame]:
     if path.name == FILE_NAME and path.parent.is_dir() and not path.exists():
         raise InputError(
             f"there are no records in {path.parent}; an arena keeps them with --records"
@@ -125,4 +142,5 @@ def _verified(game: AnyGame, text: str) -> RecordedGame:
     returns = np.divide(states[-1].score[: game.players], game.score_per_unit).tolist()
     if not all(math.isclose(a, b, abs_tol=1e-9) for a, b in zip(returns, line.returns)):
         raise InputError(f"the record says {line.returns}, but its moves give {returns}")
-    return RecordedGame(game, line.agents, line.actions, returns, states, line.deal)
+    helps = tuple(line.hints), tuple(undo.step for undo in line.undos)
+    return RecordedGame(game, line.agents, line.actions, returns, states, line.deal, *helps)

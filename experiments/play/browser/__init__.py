@@ -1,0 +1,1 @@
+"""The table in a browser: a local server, and the page that it serves."""

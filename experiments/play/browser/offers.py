@@ -1,0 +1,166 @@
+"""The games and agents that the page may choose from. They are fixed when the server starts."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from folkzoo.agents import Agent, make_agent
+from folkzoo.agents.heuristics import heuristic_action
+from folkzoo.agents.networks.champions import CHAMPION, has_champion
+from folkzoo.agents.networks.model_file import FILE_NAME, FORMAT_VERSION
+from folkzoo.agents.search.defaults import default_adviser, default_search
+from folkzoo.envs import InputError, game_names, make_game
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.specs.grammar import parse_spec, spec_value, write_spec
+from folkzoo.envs.specs.objects import as_spec, with_settings
+from folkzoo.envs.specs.user_code import refusing_user_code
+from folkzoo.envs.system.paths import is_there, user_path
+from folkzoo.envs.system.stored_formats import load_header
+from folkzoo.envs.validation import Settings, unknown
+
+_MOST_RUNS = 30
+_WORLDS = 64
+_PLAIN_TEXT = re.compile(r"[\w ,\[\]-]{0,60}")  # so that no option can name a file or a module
+
+
+@dataclass(frozen=True)
+class _Offered:
+    label: str
+    game: str | None = None
+    """The name of the only game that it plays, if that is known."""
+
+
+class Offers:
+    def __init__(self, games: Sequence[str], agents: Sequence[str], hint: str | None) -> None:
+        self.hint = hint
+        self.games = {str(spec): make_game(spec) for spec in (*games, *game_names())}
+        self._own = {spec: _Offered(spec, _game_of_model(spec)) for spec in agents}
+        for spec in [*agents, *([hint] if hint else [])]:
+            self._require_some_game(spec)
+        found = sorted(Path("runs").glob(f"*/{FILE_NAME}"), key=lambda path: -path.stat().st_mtime)
+        for spec in (path.parent.as_posix() for path in found[:_MOST_RUNS]):
+            if game := _game_of_model(spec):
+                self._own.setdefault(spec, _Offered(spec, game))
+
+    def listed(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "id": name,
+                "title": title_of(name if name in game_names() else game.name),
+                "about": re.split(r"(?<=\.)\s", game.rules_text())[0],
+                "players": game.players,
+                "options": list(_fields(game.options)),
+                "agents": [{"id": spec, "label": each.label} for spec, each in agents.items()],
+            }
+            for name, game in self.games.items()
+            for agents in [self._agents(game)]
+        ]
+
+    def game(self, name: str, options: Mapping[str, Any]) -> AnyGame:
+        if name not in self.games:
+            raise InputError(unknown("game", name, self.games))
+        offered, chosen = self.games[name], {}
+        defaults = {field["key"]: field["value"] for field in _fields(offered.options)}
+        for key, value in options.items():
+            if key not in defaults:
+                raise InputError(unknown("option", key, defaults))
+            if value == defaults[key]:
+                continue
+            if not (isinstance(value, str | int | float) and _PLAIN_TEXT.fullmatch(str(value))):
+                raise InputError(f"{key}: the page takes only numbers, words and lists of them")
+            chosen[key] = None if value == "" else _listed_or_as_is(value)
+        given = _merged(offered.identity["options"], parse_spec(write_spec("game", chosen))[1])
+        with refusing_user_code():
+            return type(offered)(**given)
+
+    def agent(self, spec: str, game: AnyGame) -> Agent:
+        """A model plays under other options of its game too, and its name then says so."""
+        agents = self._agents(game)
+        if spec not in agents and spec not in (_transferring(each) for each in agents):
+            raise InputError(f"the agent {spec!r} is not on offer; start the server with --agent")
+        try:
+            return make_agent(spec, game)
+        except InputError as error:
+            if "transfer=true" not in str(error):
+                raise
+            return make_agent(_transferring(spec), game)
+
+    def _agents(self, game: AnyGame) -> dict[str, _Offered]:
+        agents = {}
+        if has_champion(game):
+            agents[CHAMPION] = _Offered("Champion")
+            agents[default_adviser(game, None, _WORLDS, True)] = _Offered("Champion with search")
+        agents[default_search(game)] = _Offered("Search")
+        if heuristic_action.supports(game.dtype):
+            agents["heuristic"] = _Offered("Heuristic")
+        agents["random"] = _Offered("Random")
+        own = {spec: each for spec, each in self._own.items() if each.game in (None, game.name)}
+        return agents | own
+
+    def label(self, name: str, game: AnyGame) -> str:
+        offered = self._agents(game)
+        labels = {_transferring(spec): each.label for spec, each in offered.items()}
+        return offered[name].label if name in offered else labels.get(name, name)
+
+    def _require_some_game(self, spec: str) -> None:
+        errors = []
+        for game in self.games.values():
+            try:
+                make_agent(spec, game)
+            except InputError as error:
+                errors.append(error)
+            else:
+                return
+        if not _game_of_model(spec) or "trust=true" in "".join(map(str, errors)):
+            raise next((error for error in errors if "trust=true" in str(error)), errors[0])
+
+
+def title_of(name: str) -> str:
+    return name.replace("_", " ").title()
+
+
+def _transferring(spec: str) -> str:
+    return str(with_settings(as_spec(spec), {"transfer": True}))
+
+
+def _game_of_model(spec: str) -> str | None:
+    path = user_path(parse_spec(spec)[0])
+    with suppress(InputError, KeyError, TypeError):
+        if is_there(path):
+            header = load_header(
+                path / FILE_NAME if path.is_dir() else path, "model", FORMAT_VERSION
+            )
+            return str(header["game"]["name"])
+    return None
+
+
+def _fields(options: Settings, prefix: str = "") -> Iterator[dict[str, Any]]:
+    """For a form. A value is a bool or a number, or else text."""
+    schemas = type(options).model_json_schema().get("properties", {})
+    for name, value in options:
+        if isinstance(value, Settings):
+            yield from _fields(value, f"{prefix}{name}.")
+            continue
+        if not isinstance(value, str | int | float):
+            value = "" if value is None else spec_value(value)
+        help_text = type(options).model_fields[name].description or ""
+        choices = schemas.get(name, {}).get("enum")
+        yield {"key": prefix + name, "value": value, "help": help_text, "choices": choices}
+
+
+def _listed_or_as_is(value: Any) -> Any:
+    if isinstance(value, str) and ("[" in value or "," in value):
+        with suppress(ValueError):
+            return json.loads(f"[{value.strip('[] ')}]")
+    return value
+
+
+def _merged(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    merged = dict(options)
+    for key, value in changes.items():
+        merged[key] = _merged(options[key], value) if isinstance(value, dict) else value
+    return merged

@@ -1,0 +1,38 @@
+// The address says which game is open, so a reload carries on with it.
+
+import { byId, showTrouble } from "./common.js";
+import { openLobby } from "./lobby.js";
+import { Table } from "./table.js";
+
+const ARROWS = { ArrowLeft: -1, ArrowRight: 1 };
+const SHORTCUTS = { h: "hint", u: "undo" };
+let table = null;
+
+function route() {
+  table?.close();
+  showTrouble(null);
+  byId("title").textContent = "";
+  for (const id of ["lobby", "game", "tools"]) byId(id).hidden = true;
+  table = location.hash.length > 1 ? new Table(location.hash.slice(1)) : null;
+  (table ? table.open() : openLobby()).catch(showTrouble);
+}
+
+for (const [id, usual] of Object.entries({ pace: "800", suits: "german" })) {
+  byId(id).value = localStorage[id] ?? usual;
+  byId(id).onchange = () => {
+    localStorage[id] = byId(id).value;
+    if (id === "suits") table.open();
+  };
+}
+byId("show-rules").onclick = () => byId("rules").showModal();
+
+addEventListener("pointerdown", () => document.body.classList.remove("by-keys"));
+addEventListener("keydown", (event) => {
+  document.body.classList.add("by-keys");
+  const isTaken = event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, input");
+  if (!table || isTaken || byId("rules").open) return;
+  if (event.key in ARROWS) table.moveFocus(ARROWS[event.key]);
+  else byId(SHORTCUTS[event.key.toLowerCase()])?.click();
+});
+addEventListener("hashchange", route);
+route();

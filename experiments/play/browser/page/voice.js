@@ -1,0 +1,51 @@
+// How one game's seats, cards and pictures are shown.
+
+import { capital, el } from "./common.js";
+
+const SUITS = { E: "acorns", G: "leaves", H: "hearts", S: "bells" };
+const FRENCH_SUITS = { E: "clubs", G: "spades", H: "hearts", S: "diamonds" };
+const RANKS = { T: "ten", U: "Unter", O: "Ober", K: "king", A: "ace" };
+const FRENCH_RANKS = { ...RANKS, U: "jack", O: "queen" };
+
+export class Voice {
+  constructor(about, state, suits) {
+    Object.assign(this, { about, seat: state.seat, names: state.names, isFrench: suits === "french" });
+    this.hasCards = state.picture.kind === "cards";
+  }
+
+  who(seat) {
+    return seat === this.seat ? "you" : `Seat ${seat}`;
+  }
+
+  Who(seat) {
+    return capital(this.who(seat));
+  }
+
+  isCard(name) {
+    return this.hasCards && name.length === 2 && Object.hasOwn(this.about.pictures, name);
+  }
+
+  has(name) {
+    return Object.hasOwn(this.about.pictures, name);
+  }
+
+  picture(name, alt = "") {
+    const src = `data:image/svg+xml,${encodeURIComponent(this.about.pictures[name])}`;
+    return el("img", { src, alt, draggable: "false" });
+  }
+
+  spoken([suit, rank]) {
+    const [suits, ranks] = this.isFrench ? [FRENCH_SUITS, FRENCH_RANKS] : [SUITS, RANKS];
+    return `${ranks[rank] ?? rank} of ${suits[suit]}`;
+  }
+
+  // A game's own words, with its seats named as on this page and its cards drawn.
+  words(text) {
+    return text.split(/\b(player_\d|[EGHS][789TUOKA])\b/).map((part, place) => {
+      if (place % 2 && part.startsWith("player_")) return this.who(+part.slice(-1));
+      if (!(place % 2 && this.isCard(part))) return part;
+      const rank = { T: "10", ...(this.isFrench && { U: "J", O: "Q" }) }[part[1]] ?? part[1];
+      return el("span.chip", { role: "img", "aria-label": this.spoken(part) }, this.picture(part[0]), rank);
+    });
+  }
+}
