@@ -1,5 +1,6 @@
 """The oldest libraries that we allow work, and so does `make` beside a Python that is too old."""
 
+import http.client
 import os
 import re
 import shutil
@@ -9,6 +10,7 @@ import tomllib
 
 import pytest
 
+from tests.experiments.serving import served
 from tests.support import ROOT
 from tests.test_wheel import call, source  # noqa: F401
 
@@ -63,6 +65,10 @@ def test_every_lower_bound_is_true(source, tmp_path):  # noqa: F811
     ):
         call(bin / "folkzoo", *command.split(), **here)
     call(bin / "python", "-c", USES, **here)
+    with served(tmp_path, command=[bin / "folkzoo"], env=here["env"]) as address:
+        connection = http.client.HTTPConnection(address.split("/")[2])
+        connection.request("GET", "/api/offers")
+        assert connection.getresponse().status == 200
     assert "scalars" in call(bin / "tensorboard", "--inspect", "--logdir", "sweep", **here)
     shutil.rmtree(tmp_path / "venv")  # it is several gigabytes
 

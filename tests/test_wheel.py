@@ -1,5 +1,6 @@
 """The package as users install it, outside the checkout."""
 
+import http.client
 import json
 import os
 import shutil
@@ -10,6 +11,7 @@ import zipfile
 
 import pytest
 
+from tests.experiments.serving import served
 from tests.experiments.test_run import TINY
 from tests.support import ROOT
 
@@ -75,3 +77,8 @@ def test_an_install_works_beside_a_users_own_envs_and_agents(source, wheel, tmp_
     assert call(folkzoo, "report", "run", **here).strip() == "run/report.html"
     arena = call(folkzoo, "arena", "senet", "champion", "random", "--deals", 50, "--json", **here)
     assert json.loads(arena)["agents"][0]["ci95"][0] > 0
+    with served(tmp_path, command=[folkzoo], env=here["env"]) as address:
+        connection = http.client.HTTPConnection(address.split("/")[2])
+        for path in ("/", "/page/table.js", "/api/offers"):
+            connection.request("GET", path)
+            assert (answer := connection.getresponse()).status == 200 and answer.read()

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from folkzoo.envs import InputError
 from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.specs.grammar import parse_spec
+from folkzoo.envs.specs.job import job
 from folkzoo.envs.specs.objects import SpecField
 from folkzoo.envs.specs.stored_code import StoredCode, relocated, restored, stored
 from folkzoo.envs.specs.used_files import used_file
@@ -81,8 +82,9 @@ def find_model(spec: str, game: AnyGame, **settings: Any) -> Model:
         return load_model(name, game, chosen)
     warn_of_hidden_run(name)
     path = champion_file(game, chosen.version, FORMAT_VERSION)
-    used_file(known_as := f"{CHAMPION} {path.stem}", place=path)  # wherever it is installed
-    return load_model(known_as, game, chosen, shown_as="the champion")
+    with job():
+        used_file(known_as := f"{CHAMPION} {path.stem}", place=path)  # wherever it is installed
+        return load_model(known_as, game, chosen, shown_as="the champion")
 
 
 def warn_of_hidden_run(built_in: str) -> None:

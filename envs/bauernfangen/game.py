@@ -60,6 +60,8 @@ class _Deals(Settings):
 
 
 class Bauernfangen(Game[Options, State]):
+    """Pay for each farmer that you take, and then win the pot back by catching them."""
+
     name = "bauernfangen"
     options_class = Options
     state_class = State

@@ -1,5 +1,7 @@
 """Grasobern in words: its rules in brief, and why a move is illegal."""
 
+import numpy as np
+
 from ..compiling import has
 from ..tricks.cards import Pack
 from ..tricks.explanations import TRICK_RULES, trick_taken, why_not_this_card
@@ -38,15 +40,14 @@ def why_illegal(view: State, action: int, pack: Pack) -> str:
 
 
 def consequences(before: State, after: State, pack: Pack) -> list[str]:
-    costs = [
-        f"player_{seat} {new - old} block{'s' * int(new - old > 1)}"
-        for seat, (old, new) in enumerate(zip(before.penalties, after.penalties))
-        if new > old
-    ]
     causes = {"the first trick": after.tricks_done == 1, "the last": after.tricks_done == TRICKS}
-    causes[pack.name(after.grasober)] = sum(after.penalties) - sum(before.penalties) >= 2
+    costs = np.subtract(after.penalties, before.penalties)
+    causes[pack.name(after.grasober)] = costs.sum() >= 2
     why = " and ".join(cause for cause, holds in causes.items() if holds)
-    lines = trick_taken(before, after, f"it costs {' and '.join(costs)}, for {why}" * bool(costs))
+    cost = f"it costs {costs.sum()} block{'s' * int(costs.sum() > 1)}, for {why}"
+    lines = trick_taken(before, after, cost * bool(costs.any()))
+    for seat in set(np.flatnonzero(costs)) - {after.leader}:
+        lines.append(f"The 2 blocks fall on player_{seat}, for keeping it back")
     if before.phase == rules.CALL and after.phase == rules.GIVE:
         lines.append(f"{pack.name(after.called_card)} comes from player_{after.holder}")
     if after.deals_done > before.deals_done and after.contract != rules.NORMAL_GAME:

@@ -84,6 +84,8 @@ class _Deal(Settings):
 
 
 class Grasobern(Game[Options, State]):
+    """Dodge the first trick, the last and the Green Ober, or bid to take all or none."""
+
     name = "grasobern"
     options_class = Options
     state_class = State

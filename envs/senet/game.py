@@ -60,6 +60,8 @@ class _Told(Settings):
 
 
 class Senet(Game[Options, State]):
+    """An ancient Egyptian race for two, with throwing sticks."""
+
     name = "senet"
     options_class = Options
     state_class = State

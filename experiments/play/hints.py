@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from folkzoo.agents import Agent, make_agent
+from folkzoo.agents import Agent
 from folkzoo.agents.referee.checked_answers import ask_actions, ask_probabilities, ask_values
 from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
@@ -15,9 +15,9 @@ from ..analysis.review import WORLDS
 from ..arena.shard import SEES_ALL
 
 
-def adviser_for(game: AnyGame, spec: str | None) -> Agent:
-    """Unless one is named, the judge of a review, so that the two agree."""
-    return Advisers(game, worlds=WORLDS).agent if spec is None else make_agent(spec, game)
+def default_hinter(game: AnyGame) -> Agent:
+    """The judge of a review, so that the two agree."""
+    return Advisers(game, worlds=WORLDS).agent
 
 
 def label_of(agent: Agent) -> str:

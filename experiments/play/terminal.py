@@ -17,7 +17,7 @@ from ..reports.judgements import holder_rows, print_review
 from ..reports.printing import print_table
 from ..reports.progress import progress_bar
 from ..runs.folder import RunFolder
-from .hints import adviser_for, label_of, opinion_of
+from .hints import default_hinter, label_of, opinion_of
 from .sitting import Move, Sitting
 
 _HELP = """Type a move, or its start if that is enough. Or type:
@@ -44,7 +44,7 @@ class TerminalGame:
     ) -> None:
         self.game, self.opponent = game, make_agent(against, game)
         self.sitting = Sitting(game, [label_of(self.opponent)] * game.players, seat, seed)
-        self.adviser = None if hint is None else adviser_for(game, hint)
+        self.adviser = None if hint is None else make_agent(hint, game)
         self.console = Console(highlight=False, soft_wrap=True)
 
     def play(self, out: Path | None, *, review: bool = True) -> None:
@@ -107,7 +107,7 @@ class TerminalGame:
     def _hint(self) -> None:
         if self.adviser is None:
             self._say("Asking the strongest search, which may have to be compiled first...")
-            self.adviser = adviser_for(self.game, None)
+            self.adviser = default_hinter(self.game)
         opinion = opinion_of(self.adviser, self.sitting.view_for(self.adviser))
         self.sitting.note_hint()
         self._say(f"{opinion['agent']} would play {opinion['choice']}.")

@@ -2,10 +2,11 @@ import builtins
 
 import pytest
 
-from folkzoo.envs import InputError, make_game
+from folkzoo.envs import InputError, Table, make_game
 from folkzoo.experiments import read_records
+from folkzoo.experiments.play.sitting import Sitting
 from folkzoo.experiments.play.terminal import TerminalGame, parse_move
-from tests.support import cli
+from tests.support import ONE_SUIT_EACH, cli
 
 
 @pytest.mark.parametrize(
@@ -26,9 +27,7 @@ def test_moves_may_be_typed_loosely(game, typed, name):
     assert game.action_name(parse_move(typed, game, list(range(game.num_actions)))) == name
 
 
-@pytest.mark.parametrize(
-    ("typed", "message"), [("GO", "not legal"), ("e", "several"), ("?!", "not a move")]
-)
+@pytest.mark.parametrize(("typed", "message"), [("e", "several"), ("?!", "not a move")])
 def test_a_wrong_move_is_explained(typed, message):
     with pytest.raises(InputError, match=message):
         parse_move(typed, make_game("grasobern"), [0, 1])
@@ -41,21 +40,56 @@ def test_two_numbers_are_not_one_square(typed):
 
 
 @pytest.mark.parametrize(
-    "spec", ["grasobern:deals=2", "bauernfangen:deals_per_leg=1", "senet:pieces=2"]
+    ("spec", "news"),
+    [
+        ("grasobern:deals=2", "Trick 1 goes to player_"),
+        ("bauernfangen:deals_per_leg=1", "it earns 0."),
+        ("senet:pieces=2", "The race is won by"),
+    ],
 )
-def test_a_whole_game_is_played_and_recorded(tmp_path, monkeypatch, capsys, spec):
-    session, detours = TerminalGame(make_game(spec), "heuristic", 1, None, 5), ["hint", "nonsense"]
-    first_legal = lambda: (session.table.legal & -session.table.legal).bit_length() - 1  # noqa: E731
-    monkeypatch.setattr(
-        builtins,
-        "input",
-        lambda _: detours.pop() if detours else session.game.action_name(first_legal()),
-    )
-    session.play(tmp_path / "games.jsonl")
+def test_a_whole_game_is_played_recorded_and_reviewed(tmp_path, monkeypatch, capsys, spec, news):
+    game = make_game(spec)
+    terminal = TerminalGame(game, "heuristic", 1, None, 5)
+    sitting = terminal.sitting
+
+    def typing():
+        illegal = min(set(range(game.num_actions)) - set(sitting.state.legal_actions))
+        yield from ("undo", "rules", "legend", "hint", "nonsense", game.action_name(illegal))
+        yield from (game.action_name(sitting.state.legal_actions[0]), "undo")
+        while True:
+            yield game.action_name(sitting.state.legal_actions[0])
+
+    typed = typing()
+    monkeypatch.setattr(builtins, "input", lambda _: next(typed))
+    terminal.play(tmp_path / "games.jsonl")
     shown = capsys.readouterr().out
-    assert "would play" in shown and "is not a move" in shown and "Your result" in shown
+    said = "nothing to take back", "would play", "is not a move", "is not legal now: ", "total loss"
+    for words in (*said, news, game.rules_text(), game.legend()):
+        assert words in shown
     (record,) = read_records(tmp_path)
-    assert record.returns == session.table.returns and record.agents[1] == "human"
+    assert record.returns == sitting.state.returns and record.agents[1] == "human"
+    assert record.hints == record.undos and len(record.hints) == 1
+
+    table = Table(game)
+    table.reset(5)
+    for action in record.actions:
+        table.step(action)
+    assert table.returns == record.returns
+
+
+def test_each_trick_is_told_with_what_it_cost():
+    game = make_game("grasobern:knocking=false,contracts=false")
+    dealt = game.start({"dealer": 3, "hands": ONE_SUIT_EACH}).script
+    sitting = Sitting(game, ["random"] * 4, 0, chance=dealt.tolist())
+    while not sitting.state.is_over:
+        sitting.make(sitting.state.legal_actions[0])
+    news = [line for move in sitting.moves for line in move.consequences]
+    assert news[:2] + news[-2:] == [
+        "Trick 1 goes to player_0: it costs 3 blocks, for the first trick and GO",
+        "Trick 2 goes to player_0",
+        "Trick 8 goes to player_0: it costs 1 block, for the last",
+        "Blocks: player_0 -3, player_1 +1, player_2 +1, player_3 +1",
+    ]
 
 
 @pytest.mark.parametrize("ending", [EOFError, KeyboardInterrupt])

@@ -1,5 +1,6 @@
 """The games and agents that the page may choose from. They are fixed when the server starts."""
 
+import inspect
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -22,6 +23,8 @@ from folkzoo.envs.system.paths import is_there, user_path
 from folkzoo.envs.system.stored_formats import load_header
 from folkzoo.envs.validation import Settings, unknown
 
+from ..hints import default_hinter
+
 _MOST_RUNS = 30
 _WORLDS = 64
 _PLAIN_TEXT = re.compile(r"[\w ,\[\]-]{0,60}")  # so that no option can name a file or a module
@@ -37,7 +40,11 @@ class _Offered:
 class Offers:
     def __init__(self, games: Sequence[str], agents: Sequence[str], hint: str | None) -> None:
         self.hint = hint
-        self.games = {str(spec): make_game(spec) for spec in (*games, *game_names())}
+        known = {name: make_game(name) for name in game_names()}
+        in_order = sorted(
+            known, key=lambda name: (not has_champion(known[name]), name != known[name].name)
+        )
+        self.games = {spec: make_game(spec) for spec in games} | {n: known[n] for n in in_order}
         self._own = {spec: _Offered(spec, _game_of_model(spec)) for spec in agents}
         for spec in [*agents, *([hint] if hint else [])]:
             self._require_some_game(spec)
@@ -51,7 +58,7 @@ class Offers:
             {
                 "id": name,
                 "title": title_of(name if name in game_names() else game.name),
-                "about": re.split(r"(?<=\.)\s", game.rules_text())[0],
+                "about": _blurb(name, game),
                 "players": game.players,
                 "options": list(_fields(game.options)),
                 "agents": [{"id": spec, "label": each.label} for spec, each in agents.items()],
@@ -78,16 +85,16 @@ class Offers:
             return type(offered)(**given)
 
     def agent(self, spec: str, game: AnyGame) -> Agent:
-        """A model plays under other options of its game too, and its name then says so."""
         agents = self._agents(game)
         if spec not in agents and spec not in (_transferring(each) for each in agents):
             raise InputError(f"the agent {spec!r} is not on offer; start the server with --agent")
-        try:
-            return make_agent(spec, game)
-        except InputError as error:
-            if "transfer=true" not in str(error):
-                raise
-            return make_agent(_transferring(spec), game)
+        return _built(spec, game)
+
+    def adviser(self, game: AnyGame) -> Agent:
+        agent = default_hinter(game) if self.hint is None else _built(self.hint, game)
+        if agent.sees_all:
+            raise InputError(f"{agent.spec_text} sees all cards, so it gives no hints here.")
+        return agent
 
     def _agents(self, game: AnyGame) -> dict[str, _Offered]:
         agents = {}
@@ -121,6 +128,22 @@ class Offers:
 
 def title_of(name: str) -> str:
     return name.replace("_", " ").title()
+
+
+def _blurb(name: str, game: AnyGame) -> str:
+    if name in game_names() and game.name not in name:
+        return f"{title_of(game.name)} with {str(game).partition(':')[2].replace('_', ' ')}."
+    return re.split(r"(?<=\.)\s", inspect.cleandoc(type(game).__doc__ or ""))[0]
+
+
+def _built(spec: str, game: AnyGame) -> Agent:
+    """A model plays under other options of its game too, and its name then says so."""
+    try:
+        return make_agent(spec, game)
+    except InputError as error:
+        if "transfer=true" not in str(error):
+            raise
+        return make_agent(_transferring(spec), game)
 
 
 def _transferring(spec: str) -> str:

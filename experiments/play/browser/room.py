@@ -19,7 +19,7 @@ from folkzoo.envs.system.text_files import printable_lines
 
 from ...analysis.review import review_game
 from ...arena.shard import SEES_ALL
-from ..hints import adviser_for, label_of, opinion_of
+from ..hints import label_of, opinion_of
 from ..sitting import PERSON, Sitting
 from .offers import Offers, title_of
 from .thinking import Thinker, is_ready_soon
@@ -234,10 +234,7 @@ class OpenGame:
 
     def _hinting_agent(self) -> Agent:
         if PERSON not in self.agents:
-            agent = adviser_for(self.sitting.game, self.room.offers.hint)
-            if agent.sees_all:
-                raise InputError(f"{agent.spec_text} sees all cards, so it gives no hints here.")
-            self.agents[PERSON] = agent
+            self.agents[PERSON] = self.room.offers.adviser(self.sitting.game)
         return self.agents[PERSON]
 
     def _frame(self, state: State, step: int) -> Answer:

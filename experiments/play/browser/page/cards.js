@@ -4,23 +4,23 @@ import { el } from "./common.js";
 
 const PLACES = { 4: ["s", "w", "n", "e"], 5: ["s", "w", "nw", "ne", "e"] };
 
-export function drawCards({ picture, mover, voice, legal, choose, earlier }) {
+export function drawCards({ picture, mover, voice, legal, choose, earlier, choices }) {
   const places = PLACES[picture.seats.length];
   const placeOf = (seat) => places[(seat - (voice.seat ?? 0) + places.length) % places.length];
   const wasThere = new Set(earlier?.trick?.map(({ card }) => card));
 
   const seats = picture.seats.map((about, seat) => {
     const isOwn = seat === voice.seat;
-    const cards = about.cards.map((name) => (isOwn ? cardButton(name, picture, voice, legal, choose) : card(name, picture, voice)));
+    const cards = about.cards.map((name) => (isOwn && !choices.length ? cardButton(name, picture, voice, legal, choose) : card(name, picture, voice)));
     const backs = Array.from({ length: about.unseen }, () => el("span.card.back", {}, voice.picture("back")));
-    const tricks = `${about.tricks} trick${about.tricks === 1 ? "" : "s"}`;
+    const tricks = about.tricks ? [`${about.tricks} trick${about.tricks === 1 ? "" : "s"}`] : [];
     return el(
       `section.seat.${placeOf(seat)}.${seat === mover ? "to-move" : ""}`,
       { "aria-label": voice.Who(seat) },
       el("div.plate", {},
         el("b", {}, voice.Who(seat)),
         !isOwn && el("span.agent", { title: voice.names[seat] }, voice.names[seat]),
-        el("span.notes", {}, [tricks, ...about.notes].map((note) => el("span", {}, note)))),
+        el("span.notes", {}, [...tricks, ...about.notes].map((note) => el("span", {}, note)))),
       el("div.hand", backs.length ? { role: "img", "aria-label": `${backs.length} unseen cards` } : {}, cards, backs),
     );
   });
@@ -31,7 +31,7 @@ export function drawCards({ picture, mover, voice, legal, choose, earlier }) {
   const isTaken = picture.taken_by !== null;
   const trick = el(`div.trick.${isTaken ? "taken" : ""}`, { role: "group", "aria-label": "The trick" },
     played, isTaken && el("p", {}, `Taken by ${voice.who(picture.taken_by)}`));
-  return el(`div.felt.seats-${places.length}`, {}, seats, trick);
+  return el(`div.felt.seats-${places.length}`, {}, seats, choices.length ? el("div.choices", {}, choices) : trick);
 }
 
 function card(name, picture, voice, kind = "span", attributes = {}) {

@@ -4,7 +4,7 @@ import { byId, el, fill, signed } from "./common.js";
 
 export function drawLog(log, voice) {
   fill(byId("log"), log.map(({ seat, words, news }) => el("li", {},
-    el("b", {}, voice.Who(seat)), " ", voice.words(words),
+    el("b", {}, voice.Who(seat)), ": ", voice.words(words),
     news.map((line) => el("span.news", {}, voice.words(line))))).reverse());
 }
 
@@ -46,7 +46,7 @@ export function drawOpinion(opinion, unit, voice) {
   fill(byId("opinion"),
     el("h2", {}, voice.seat === null ? `As ${voice.who(opinion.seat)} sees it` : "Hint"),
     valueTable(hasValues ? unit : "chance", rows, shown, voice),
-    holders.length > 0 && el("details", { open: voice.seat !== null }, el("summary", {}, "Who probably holds each unseen card"),
+    holders.length > 0 && el("details", { open: voice.seat !== null }, el("summary", {}, "Who probably holds what"),
       el("div.scroll", { tabindex: 0 }, table(["Card", ...others.map((seat) => voice.Who(seat))], holders))),
     el("p.quiet", {}, `By ${opinion.agent}`));
 }

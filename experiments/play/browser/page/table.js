@@ -102,9 +102,11 @@ export class Table {
   draw() {
     const { state, voice } = this;
     const { legal, picture } = state;
-    this.drawPicture(state, legal);
-    const drawn = new Set(voice.hasCards ? picture.seats[state.seat]?.cards : []);
-    fill(byId("moves"), legal.filter((action) => !drawn.has(voice.about.actions[action])).map((action) => this.moveButton(action)));
+    const inHand = new Set(voice.hasCards ? picture.seats[state.seat]?.cards : []);
+    const buttons = legal.filter((action) => !inHand.has(voice.about.actions[action])).map((action) => this.moveButton(action));
+    const areOnTable = voice.hasCards && buttons.length === legal.length;
+    this.drawPicture(state, legal, areOnTable ? buttons : []);
+    fill(byId("moves"), !areOnTable && buttons);
     this.say([this.news(), el("b", {}, this.standing())]);
     const button = (id, label, onclick, isOn = true) => el("button", { id, onclick, disabled: !isOn }, label);
     const isWatching = state.seat === null;
@@ -119,11 +121,11 @@ export class Table {
     if (document.body.classList.contains("by-keys")) this.moveFocus(0);
   }
 
-  drawPicture({ picture, mover }, legal) {
+  drawPicture({ picture, mover }, legal, choices = []) {
     const { voice, earlier } = this;
     const choose = (action) => this.move(action);
     fill(byId("facts"), (picture.facts ?? []).map(([name, words]) => el("div", {}, el("dt", {}, name), el("dd", {}, voice.words(words)))));
-    fill(byId("picture"), DRAWINGS[picture.kind]({ picture, mover, voice, legal, choose, earlier }));
+    fill(byId("picture"), DRAWINGS[picture.kind]({ picture, mover, voice, legal, choose, earlier, choices }));
     this.earlier = picture;
     this.legal = legal;
   }
