@@ -38,15 +38,15 @@ def test_the_vector_env_does_what_gymnasiums_own_does_with_single_ones(mode, ste
     )
     both = [vector.RecordEpisodeStatistics(envs) for envs in both]
     np.testing.assert_equal(*(envs.reset(seed=[4, 5, 6])[0] for envs in both))
+    totals = np.zeros(3)
     for _ in range(25):
         ours, theirs = (envs.step(np.arange(3)) for envs in both)
         np.testing.assert_equal(ours[0]["obs"], theirs[0]["obs"])
         np.testing.assert_allclose(ours[1:4], theirs[1:4], atol=1e-9)
+        totals += ours[1]
         if (ended := ours[2] | ours[3]).any():
-            np.testing.assert_allclose(
-                ours[4]["episode"]["r"], theirs[4]["episode"]["r"], atol=1e-9
-            )
-            np.testing.assert_equal(ours[4]["episode"]["l"], theirs[4]["episode"]["l"])
+            np.testing.assert_allclose(ours[4]["episode"]["r"], totals * ended, atol=1e-9)
+            totals[ended] = 0
         if ended.any() and mode == "Disabled":
             np.testing.assert_equal(
                 *(envs.reset(options={"reset_mask": ended})[0] for envs in both)

@@ -92,7 +92,8 @@ def test_no_response_changes_when_the_hidden_cards_are_redealt(client, spec, ope
         legal = watcher.state.legal_actions
         watcher.make(game.action_named(script.pop(0)) if script else legal[0])
         seat = len(watcher.moves) % game.players
-        worlds = watcher.state, watcher.state.sample_world(seat, len(watcher.moves))
+        drawn = [watcher.state.sample_world(seat, seed) for seed in range(9)]
+        worlds = watcher.state, max(drawn, key=lambda world: world.history != watcher.state.history)
         redealt += worlds[0].history != worlds[1].history
         said = []
         for world in worlds:
@@ -115,7 +116,7 @@ def test_a_game_is_an_ordinary_record_and_outlasts_its_server(client, tmp_path):
     while len(state["log"]) < 6 or not state["legal"]:
         state = client.step(state)
     client.do(state, "hint")
-    taken_back = client.do(client.step(client.step(state)), "undo")
+    taken_back = client.do(client.step(state), "undo")
     assert taken_back["picture"] == state["picture"] and taken_back["version"] != state["version"]
     assert client.step(state) == taken_back  # a stale request changes nothing
 
