@@ -4,8 +4,10 @@ NAME is one of the functions here. `beliefs` and `self_play` only print their fi
 `positions` writes a file of the package.
 """
 
+import io
 import json
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -42,6 +44,25 @@ def table():
             env.step(bot.act())
         picture.paste(env.scene().image(), place)
     picture.quantize(128).save(IMAGES / "games.png", optimize=True)
+
+
+def browser():
+    """The table in the browser. Run it with the checkout on PYTHONPATH: it borrows from the tests."""
+    from tests.experiments import serving
+
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        serving.served(folder, "--seed", 3) as address,
+        serving.browser() as chromium,
+        serving.opened(chromium, address) as page,
+    ):
+        serving.sit_down(page, "grasobern", ["You"])
+        for _ in range(3):
+            serving.press(page, "[data-name=pass], [data-action]")
+        page.wait_for_selector(".legal")
+        page.click("#hint")
+        page.wait_for_selector(".advised")
+        Image.open(io.BytesIO(page.screenshot())).save(IMAGES / "table.png", optimize=True)
 
 
 def budget():
@@ -153,5 +174,5 @@ def self_play(deals=1_000_000):
 
 
 if __name__ == "__main__":
-    makers = (table, budget, positions, league, learners, beliefs, self_play)
+    makers = (table, browser, budget, positions, league, learners, beliefs, self_play)
     {maker.__name__: maker for maker in makers}[sys.argv[1]](*sys.argv[2:])

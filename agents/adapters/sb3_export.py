@@ -53,7 +53,9 @@ def _layers_of(trained: Any, game: AnyGame) -> Tensors:
             "MaskablePPO or A2C can. Wrap it in an Agent of your own instead"
         )
     assert policy is not None
-    hidden = list(getattr(policy.mlp_extractor, "policy_net", nn.Identity()).modules())[1:]
+    hidden: list[Any] = list(getattr(policy.mlp_extractor, "policy_net", nn.Identity()).modules())[
+        1:
+    ]
     expected = [nn.Linear, policy.activation_fn] * (len(hidden) // 2)
     odd = [part for part, kind in zip(hidden, [*expected, None]) if type(part) is not kind]
     odd += [policy.pi_features_extractor] * (
@@ -73,7 +75,7 @@ def _layers_of(trained: Any, game: AnyGame) -> Tensors:
 
 def _normaliser_of(trained: Any, game: AnyGame) -> vec_env.VecNormalize | None:
     """It also refuses an environment whose observations are not the game's own."""
-    envs, found = trained.get_env(), []
+    envs, found = trained.get_env(), list[vec_env.VecNormalize]()
     if envs is None and trained._last_original_obs is not None:
         raise InputError(
             "this model was trained under VecNormalize, and loaded without it: load it with "

@@ -81,7 +81,7 @@ _under_way: list[_Work] = []
 @contextmanager
 def noting_interrupts() -> Iterator[threading.Event]:
     """The first signal sets the event, so that the work can save itself. A second stops at once."""
-    work, notes = _Work(), []
+    work, notes = _Work(), list[str]()
     handler = _Handler(work.interrupted.set)
     _under_way.append(work)
     try:

@@ -33,7 +33,11 @@ def recorded_files(folder: Path) -> dict[str, dict[str, Any]]:
 def find_again(records: Mapping[str, RecordedFile], folder: Path) -> None:
     """Give the job each file with its recorded digest, or else one that is in its place."""
     for name, record in records.items():
-        places = [name, *([folder / record.nearby] if record.nearby else []), record.path]
+        places: list[str | Path] = [
+            name,
+            *([folder / record.nearby] if record.nearby else []),
+            record.path,
+        ]
         found = list(_files_at(places, record))
         for file in sorted(found, key=lambda file: file.sha256 != record.sha256)[:1]:
             use_file(name, file)

@@ -11,9 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
-import waitress
 from flask import Flask, Response, abort, request
 from pydantic import Field, StrictInt
+from waitress.server import create_server
 from werkzeug.exceptions import HTTPException
 
 from folkzoo.envs import InputError
@@ -129,7 +129,7 @@ def serve_room(room: Room, port: int | None, opens_browser: bool) -> None:
     mimetypes.add_type("text/javascript", ".js")  # Windows may have it down as plain text
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     with _bound(port) as listener:
-        server = waitress.create_server(
+        server = create_server(
             make_app(room), sockets=[listener], threads=8, max_request_body_size=MAX_REQUEST_BYTES
         )
         address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
