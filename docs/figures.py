@@ -1,7 +1,7 @@
 """Draws the pictures in docs/images: `python docs/figures.py NAME [DIR ...]`.
 
-NAME is one of the functions here. `beliefs` and `self_play` only print their figures, and
-`positions` writes a file of the package.
+NAME is one of the functions here. `openings`, `beliefs` and `self_play` only print their figures,
+and `positions` writes a file of the package.
 """
 
 import io
@@ -16,8 +16,11 @@ from PIL import Image
 from folkzoo.agents import make_agent, make_bot
 from folkzoo.agents.referee.turns import turns
 from folkzoo.agents.search.beliefs import believed_worlds
+from folkzoo.agents.solvers.senet.lookup import openings as first_throws
 from folkzoo.agents.solvers.senet.positions import SHIPPED, save_positions
+from folkzoo.agents.solvers.senet.table_folder import TableFolder
 from folkzoo.envs import make_env, make_game, make_matches
+from folkzoo.envs.drivers.view import view_of
 from folkzoo.experiments import load_config, play_arena
 from folkzoo.experiments.analysis.grading import benchmark_for
 from folkzoo.experiments.arena.intervals import mean_of, ratio_of
@@ -47,7 +50,7 @@ def table():
 
 
 def browser():
-    """The table in the browser. Run it with the checkout on PYTHONPATH: it borrows from the tests."""
+    """The table in the browser. It borrows from the tests, so put the checkout on PYTHONPATH."""
     from tests.experiments import serving
 
     with (
@@ -90,6 +93,20 @@ def positions(table):
     """Draws the shipped `exact_positions` from a table of Senet's default rules."""
     game = make_game("senet")
     save_positions(SHIPPED, game, benchmark_for(game, table))
+
+
+def openings(table):
+    """For each first throw: every move with the starter's chance after it, best first."""
+    perfect = make_agent(f"perfect:table={table}", game := TableFolder.open(Path(table)).game)
+    rows = np.arange(len(states := first_throws(game)[0]))
+    for state, values in zip(states, perfect.values(view_of(game, states, rows, rows))):
+        moves = sorted(np.flatnonzero(~np.isnan(values)), key=lambda move: -values[move])
+        print(
+            *(
+                f"{game.announce(state, move, None)}: {(1 + values[move]) / 2:.4f};"
+                for move in moves
+            )
+        )
 
 
 def league(folder):
@@ -174,5 +191,5 @@ def self_play(deals=1_000_000):
 
 
 if __name__ == "__main__":
-    makers = (table, browser, budget, positions, league, learners, beliefs, self_play)
+    makers = (table, browser, budget, positions, openings, league, learners, beliefs, self_play)
     {maker.__name__: maker for maker in makers}[sys.argv[1]](*sys.argv[2:])
