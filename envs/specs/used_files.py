@@ -11,6 +11,8 @@ from typing import NamedTuple
 from ..system.paths import is_there, user_path
 from .job import job, pinned
 
+_MAX_BYTES = 2 * 10**9
+
 
 class UsedFile(NamedTuple):
     path: Path
@@ -27,6 +29,9 @@ class UsedFile(NamedTuple):
 def file_at(place: str | Path, inner: str = "") -> UsedFile:
     path = user_path(place)
     path = path / inner if path.is_dir() else path
+    # A record from elsewhere can name any path, such as a device or a table's array.
+    if path.stat().st_size > _MAX_BYTES or not path.is_file():
+        raise OSError(f"it is not a plain file of at most {_MAX_BYTES:,} bytes")
     return UsedFile(path.absolute(), inner, path.read_bytes())
 
 
