@@ -1,4 +1,4 @@
-# The Senet champion: TD(λ) on afterstates.
+# The Senet champion of version 0: TD(λ) on afterstates.
 game:
   name: senet
 seed: 0

@@ -21,6 +21,9 @@ CONFIGS = {
     "bauernfangen_v0.1": "champion1_bauernfangen",
     "bauernfangen_v0.1.five": "champion1_bauernfangen_five",
     "senet_v0.0": "champion_senet",
+    "senet_v0.1": "champion1_senet",
+    "senet_v0.1.late": "champion1_senet_late",
+    "senet_v0.1.kendall": "champion1_senet_kendall",
 }
 
 

@@ -5,8 +5,10 @@ import pytest
 
 from folkzoo.agents.learning import Trainer
 from folkzoo.agents.learning.algorithms import distillation
+from folkzoo.agents.solvers import exact_positions
 from folkzoo.agents.solvers.senet.positions import load_positions, save_positions
-from folkzoo.envs import InputError, make_game
+from folkzoo.envs import InputError, make_env, make_game
+from folkzoo.envs.compiling import members
 from folkzoo.experiments import grade_agent, run
 from folkzoo.experiments.analysis.grading import benchmark_for
 from tests.support import cli
@@ -81,3 +83,20 @@ def test_distil_names_what_it_cannot_learn_from():
         Trainer(GAME, {"algorithm": "distil", "teacher": "heuristic", "games": 2}).update()
     with pytest.raises(InputError, match="for two without hidden cards, not kuhn_poker"):
         Trainer("kuhn_poker", {"algorithm": "distil", "teacher": "cfr"})
+
+
+def test_the_shipped_positions_are_many_distinct_and_consistent_with_the_rules():
+    positions = exact_positions("senet")
+    assert len({str(each["position"]) for each in positions}) == len(positions) >= 50_000
+    env = make_env("senet")
+    for each in positions[::500]:
+        env.reset(options={"position": each["position"]})
+        assert list(each["values"]) == members(env.table.legal)
+    opening = {"pieces": [[2, 4, 6, 8, 10], [1, 3, 5, 7, 9]], "to_move": 0, "throw": 3}
+    (values,) = (p["values"] for p in positions if opening.items() <= p["position"].items())
+    assert (1 + values[4 - 1]) / 2 == pytest.approx(0.5482, abs=1e-4)
+
+
+def test_the_champion_loses_at_most_a_third_of_what_the_first_one_does():
+    new, old = (grade_agent("senet", spec)["loss"] for spec in ("champion", "champion:version=0"))
+    assert old == pytest.approx(0.1262, abs=1e-4) and new <= old / 3

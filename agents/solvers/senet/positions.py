@@ -43,7 +43,7 @@ def load_positions(path: Path, game: Senet) -> Benchmark | None:
 
 @shipped_benchmark.register
 def _shipped(game: Senet) -> Benchmark | None:
-    return load_positions(SHIPPED, game) if SHIPPED.exists() else None
+    return load_positions(SHIPPED, game)
 
 
 @phases_of.register
