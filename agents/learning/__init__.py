@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from .algorithms.branching import Branching
     from .algorithms.distillation import Distillation
     from .algorithms.dmc import DMC
+    from .algorithms.expected_td import ExpectedTD
     from .algorithms.imitation import Imitation
     from .algorithms.ppo import PPO
     from .algorithms.td import TD
@@ -22,6 +23,7 @@ __all__ = [
     "Algorithm",
     "Branching",
     "Distillation",
+    "ExpectedTD",
     "Experience",
     "Imitation",
     "Minibatch",
@@ -35,6 +37,7 @@ _MODULES = {
     "Branching": ".algorithms.branching",
     "DMC": ".algorithms.dmc",
     "Distillation": ".algorithms.distillation",
+    "ExpectedTD": ".algorithms.expected_td",
     "Experience": ".experience",
     "Imitation": ".algorithms.imitation",
     "Minibatch": ".algorithms.base",

@@ -42,6 +42,8 @@ class Experience:
     """Whether this was the seat's last decision in a deal that was truncated."""
     games: NDArray[np.int64]
     """The game that each decision belongs to."""
+    moments: NDArray[np.int64]
+    """Numbers that rise with time within a game, whichever seat decides."""
     final_states: Rows
     """[games]"""
     advice: NDArray[np.float32]
@@ -158,6 +160,7 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
         & matches.truncated[games]
         & (states["deals_done"] == matches.states["deals_done"][games]),
         games=games,
+        moments=order,
         final_states=matches.states,
         advice=np.zeros((len(order), 0), np.float32),
     )

@@ -13,7 +13,7 @@ from folkzoo.envs.validation import InputError, Settings, Whole, normal_name, un
 from ..networks.model import MAX_LAYERS, MAX_WIDTH
 from ..networks.suits.shapes import SuitsSettings
 
-ALGORITHM_NAMES = ("ppo", "dmc", "td", "imitate", "branching", "distil")
+ALGORITHM_NAMES = ("ppo", "dmc", "td", "imitate", "branching", "distil", "expected_td")
 
 Hidden = Annotated[
     tuple[Annotated[Whole, Field(ge=1, le=MAX_WIDTH)], ...], Field(max_length=MAX_LAYERS)

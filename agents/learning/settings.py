@@ -77,7 +77,7 @@ class TrainSettings(Settings):
     )
 
     algorithm: Annotated[SpecField, AfterValidator(parts.checked_algorithm)] = "ppo"
-    """ppo, branching, dmc (Deep Monte Carlo), td (TD(λ)), imitate, distil, or a spec of yours."""
+    """ppo, branching, dmc (Deep Monte Carlo), td, expected_td, imitate, distil, or your spec."""
     network: Annotated[SpecField, AfterValidator(parts.checked_network)] = "mlp"
     """mlp, suits (for trick games), or the spec of a torch module."""
     encoder: Annotated[SpecField, AfterValidator(parts.checked_encoder)] | None = None
@@ -117,7 +117,7 @@ class TrainSettings(Settings):
     stake_power: Share = 0.5
     """PPO: errors are divided by the deal's stakes to this power. Only Grasobern's stakes vary."""
     epsilon: Share = 0.05
-    """branching, dmc, td and distil: the chance of a random move in training."""
+    """The chance of a random move in training, for the learners of values."""
     branch_share: Annotated[Real, Field(gt=0, le=1)] = 0.3
     """branching: about this share of the decisions is played out, close calls first."""
     branch_horizon: Annotated[Whole, Field(ge=1)] = 10

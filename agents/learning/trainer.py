@@ -29,6 +29,7 @@ from .algorithms.base import Algorithm, Metrics
 from .algorithms.branching import Branching
 from .algorithms.distillation import Distillation
 from .algorithms.dmc import DMC
+from .algorithms.expected_td import ExpectedTD
 from .algorithms.imitation import Imitation
 from .algorithms.ppo import PPO
 from .algorithms.td import TD
@@ -46,6 +47,7 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "imitate": Imitation,
     "branching": Branching,
     "distil": Distillation,
+    "expected_td": ExpectedTD,
 }
 
 Map = Callable[[Callable[[Rollouts], Experience], Iterable[Rollouts]], Iterator[Experience]]

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..compiling import Rows, count, kernel, lowest, overwrite
 from ..contract import CHANCE, apply_event, chance_weight, possible_events, total_weight
+from .view import join_rows, take_rows
 
 
 class Successors(NamedTuple):
@@ -30,6 +31,20 @@ def successors(states: Rows) -> Successors:
     found = Successors(*(np.empty(size, kind) for kind in kinds))
     _expand(states, *found)
     return found
+
+
+def after_chance(states: Rows) -> tuple[Rows, NDArray[np.int64], NDArray[np.float64]]:
+    """Where chance alone can lead: those states, the row that each came from, and its chance."""
+    sources, chances, parts = np.arange(len(states)), np.ones(len(states)), []
+    while True:
+        settled, rest = (np.flatnonzero((states["player"] == CHANCE) == is_it) for is_it in (0, 1))
+        parts.append((take_rows(states, settled), sources[settled], chances[settled]))
+        if not len(rest):
+            reached, rows, weights = zip(*parts)
+            return join_rows(reached), np.concatenate(rows), np.concatenate(weights)
+        found = successors(take_rows(states, rest))
+        parents = rest[found.parents]
+        states, sources, chances = found.states, sources[parents], chances[parents] * found.chances
 
 
 @kernel

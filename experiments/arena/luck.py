@@ -13,7 +13,7 @@ from folkzoo.agents import Agent
 from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.envs.compiling import Rows
 from folkzoo.envs.contract import CHANCE
-from folkzoo.envs.drivers.game_tree import successors
+from folkzoo.envs.drivers.game_tree import after_chance
 from folkzoo.envs.drivers.view import join_rows, take_rows, view_of
 
 Played = tuple[Rows, Sequence[int]]
@@ -44,22 +44,15 @@ def luck_of_steps(judge: Agent, games: Sequence[Played]) -> NDArray[np.float64]:
 
 def luck_between(judge: Agent, before: Rows, after: Rows) -> NDArray[np.float64]:
     """Seat 0's luck, where chance events alone led from each state `before` to that `after`."""
-    sources = np.flatnonzero(before["player"] == CHANCE)
-    states, chances, luck = take_rows(before, sources), np.ones(len(sources)), np.zeros(len(before))
-    while len(states):
-        found = successors(states)
-        sources, chances = sources[found.parents], chances[found.parents] * found.chances
-        is_settled = found.states["player"] != CHANCE
-        rows = np.flatnonzero(is_settled)
-        view = view_of(judge.game, found.states, rows, 0 * rows)
-        by_move = judge.values(view)
-        assert by_move is not None
-        values = np.fmax.reduce(by_move, axis=1) * (1 - 2 * view.player)
-        has_come = _as_bytes(view.states) == _as_bytes(after)[sources[rows]]
-        luck += np.bincount(sources[rows], values * (has_come - chances[rows]), len(luck))
-        states = take_rows(found.states, np.flatnonzero(~is_settled))
-        sources, chances = sources[~is_settled], chances[~is_settled]
-    return luck
+    thrown = np.flatnonzero(before["player"] == CHANCE)
+    states, sources, chances = after_chance(take_rows(before, thrown))
+    rows, sources = np.arange(len(states)), thrown[sources]
+    view = view_of(judge.game, states, rows, 0 * rows)
+    by_move = judge.values(view)
+    assert by_move is not None
+    values = np.fmax.reduce(by_move, axis=1) * (1 - 2 * view.player)
+    has_come = _as_bytes(view.states) == _as_bytes(after)[sources]
+    return np.asarray(np.bincount(sources, values * (has_come - chances), len(before)), np.float64)
 
 
 def _as_bytes(states: Rows) -> Rows:

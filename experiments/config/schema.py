@@ -172,7 +172,8 @@ class Config(Settings):
     def _has_one_job(self) -> Self:
         if self.train is not None and self.arena is not None:
             raise SettingError("a config has a `train` section or an `arena`, not both", ("arena",))
-        if self.train and self.train.algorithm == "td" and self.game.make().hides_information:
+        is_td = self.train is not None and self.train.algorithm in ("td", "expected_td")
+        if is_td and self.game.make().hides_information:
             cause = f"td needs a game without hidden cards, not {self.game.name}; try ppo or dmc"
             raise SettingError(cause, ("train", "algorithm"))
         if self.sweep is not None:

@@ -47,6 +47,7 @@ def against_random(game, agent, deals=500):
         (CARDS, {"algorithm": "branching", "network": "suits:width=32,blocks=1"}),
         (CARDS, {"network": "suits:width=32,blocks=1", "optimiser": "muon"}),
         ("senet:pieces=3", {"algorithm": "td"}),
+        ("senet:pieces=2", {"algorithm": "expected_td"}),
     ],
 )
 def test_a_learner_gets_clearly_better_and_can_guide_search(tmp_path, spec, settings):

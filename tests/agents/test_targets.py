@@ -9,6 +9,7 @@ import torch
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Minibatch, Trainer
 from folkzoo.agents.learning.experience import collect
+from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.envs import State, make_game
 from folkzoo.envs.bauernfangen.rules import FARMERS, is_catching, worth
 from tests.support import new_matches
@@ -50,6 +51,34 @@ def test_td_targets_count_seats_from_the_side_about_to_throw():
             assert targets.tolist() == pytest.approx(data.payoffs[game, [thrower, 1 - thrower]])
             extra_turns += thrower == record.player
     assert extra_turns > 0
+
+
+def test_expected_td_sums_errors_that_average_over_the_throws():
+    settings = {"algorithm": "expected_td", "games": 2, "gae_lambda": 0.5, "epsilon": 0.3}
+    trainer = Trainer("senet:pieces=2", settings)
+    data, prepared = update_of(trainer)
+    learner = trainer.algorithm
+
+    def worth(state, action):
+
+        after = afterstates(trainer.game, np.array([state.record]), np.array([action]))
+        values = learner.predict(learner.network, learner.inputs(after.view))[1].numpy()
+        return np.roll(after.worth(values)[0], state.player)
+
+    def backed_up(state):
+        if state.is_chance:
+            return sum(p * backed_up(state.child(throw)) for throw, p in state.chance_outcomes)
+        return max((worth(state, a) for a in state.legal_actions), key=lambda w: w[state.player])
+
+    rows = np.flatnonzero(data.games == 0)
+    rows = rows[np.argsort(data.states["steps"][rows])]
+    tail = 0
+    for place in range(len(rows) - 2, len(rows) - 30, -1):
+        state, action = State(trainer.game, data.states[rows[place]]), data.actions[rows[place]]
+        after, now = state.child(action), worth(state, action)
+        tail = backed_up(after) - now + 0.5 * tail
+        expected = np.roll(now + tail, -after.record.turn)
+        assert prepared["targets"][place].tolist() == pytest.approx(expected, abs=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def main(folder):
     trained = run(load_config("kuhn_poker", TRAINING), folder / "trained")["evaluation"]
 
     (folder / "home").mkdir()
-    with private_ray_environment(folder / "home"):
+    with private_ray_environment(str(folder / "home")):
         from ray.cluster_utils import Cluster
 
         node = {"num_cpus": 1, "resources": {"TPU": 0}, "node_ip_address": "127.0.0.1"}

@@ -48,7 +48,7 @@ def address(tmp_path):
     [
         ("grasobern", ["Heuristic", "You"], {"deals": 2}, PHONE),
         ("bauernfangen", ["You"], {"players": 5, "deals_per_leg": 1}, DESKTOP),
-        ("senet", ["You", "Heuristic"], {"pieces": 2}, PHONE),
+        ("senet", ["You", "Heuristic"], {"pieces": 3}, PHONE),
     ],
 )
 def test_a_game_is_played_to_its_end_and_reviewed(
@@ -87,9 +87,9 @@ def test_a_mord_with_its_exchange_an_undo_and_a_hint(chromium, address, tmp_path
         expect(page.locator("#facts")).to_contain_text("Mord by you")
         page.click("#hint")
         page.wait_for_selector(".advised")
-        expect(page.locator("#opinion details tbody tr")).to_have_count(
-            23
-        )  # all but the card given
+        holders = page.locator("#opinion details tbody tr")
+        expect(holders).to_have_count(24)
+        expect(holders.filter(has=page.get_by_label("7 of bells"))).to_contain_text("100%")
         play_to_the_end(page)
         expect(page.locator("#status")).to_contain_text("The contract is lost by you")
     (record,) = read_records(tmp_path / "runs/table")
@@ -101,11 +101,11 @@ def test_the_keyboard_a_reason_a_reload_and_a_restart_in_mid_deal(chromium, tmp_
         with served(tmp_path, "--seed", 3) as address:
             page = pages.enter_context(opened(chromium, address))
             sit_down(page, "grasobern", AMONG_HEURISTICS, knocking=False, contracts=False)
-            page.wait_for_selector(".barred").click()
+            (barred := page.wait_for_selector(".barred")).click()
             expect(page.locator("#refusal")).to_contain_text("must follow suit")
             for key in ("ArrowRight", "Enter"):
                 page.keyboard.press(key)
-            page.wait_for_selector("#log li:nth-child(5)")
+            page.wait_for_function("element => !element.isConnected", arg=barred)
             page.wait_for_selector(".legal")
             before = page.inner_text("#game")
             page.reload()

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs.compiling import Rows, copy_of, count, kernel, large_rule, lowest, rule
-from folkzoo.envs.contract import CHANCE, FINISHED
-from folkzoo.envs.drivers.game_tree import successors
+from folkzoo.envs.contract import FINISHED
+from folkzoo.envs.drivers.game_tree import after_chance
 from folkzoo.envs.senet import Senet
 from folkzoo.envs.senet.rules import (
     STICK_WEIGHTS,
@@ -56,10 +56,7 @@ def throwers_results(solution: Solution, states: Rows) -> NDArray[np.float64]:
 
 def openings(game: Senet) -> tuple[Rows, NDArray[np.float64]]:
     """The states in which the first move is made, and their chances."""
-    states, chances = game.initial_state(), np.ones(1)
-    while states[0].player == CHANCE:
-        found = successors(states)
-        states, chances = found.states, chances[found.parents] * found.chances
+    states, _, chances = after_chance(game.initial_state())
     return states, chances
 
 
