@@ -98,8 +98,9 @@ def positions(table):
 def openings(table):
     """For each first throw: every move with the starter's chance after it, best first."""
     perfect = make_agent(f"perfect:table={table}", game := TableFolder.open(Path(table)).game)
-    rows = np.arange(len(states := first_throws(game)[0]))
-    for state, values in zip(states, perfect.values(view_of(game, states, rows, rows))):
+    states = first_throws(game)[0]
+    rows = np.unique(states["throw"], return_index=True)[1]  # either seat may be the starter
+    for state, values in zip(states[rows], perfect.values(view_of(game, states, rows, rows))):
         moves = sorted(np.flatnonzero(~np.isnan(values)), key=lambda move: -values[move])
         print(
             *(
