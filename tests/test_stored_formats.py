@@ -6,6 +6,7 @@ The files in `fixtures/` are never written again: a new format version gets a fo
 import json
 import pickle
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -105,3 +106,11 @@ def test_a_zeroed_model_is_refused(stored, has_checksum):
     lost = 64 if has_checksum else len(content) - 8 - int.from_bytes(content[:8], "little")
     path.write_bytes(content[:-lost] + bytes(lost))
     assert "damaged" in cli("arena", "kuhn_poker", path, "random").err
+
+
+def test_an_array_in_another_order_is_saved_as_it_reads(stored, tmp_path):
+    game = make_game("kuhn_poker")
+    model = load_model(stored / "training", game)
+    strided = {name: np.asfortranarray(array) for name, array in model.tensors.items()}
+    save_model(replace(model, tensors=strided), tmp_path / "strided.safetensors", game)
+    np.testing.assert_equal(load_model(tmp_path / "strided.safetensors", game).tensors, strided)

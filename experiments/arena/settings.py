@@ -9,8 +9,9 @@ from folkzoo.envs.specs.objects import SpecField
 from folkzoo.envs.validation import AnyCase, Real, SettingError, Settings, Whole, normal_name
 
 MAX_ENTRANTS = 24
-MOST_DEALS_TO_ADJUST = 100_000
+MOST_DEALS_TO_ADJUST = 10_000
 _MAX_DEALS = 10_000_000
+_TRUTHS = ("true", "t", "yes", "y", "on", "1")  # as pydantic reads a bool
 
 Deals = Annotated[Whole, Field(ge=2, le=10**10)]
 Seating = Literal["auto", "alone", "pairs", "mixed"]
@@ -32,7 +33,7 @@ class ArenaSettings(Settings):
     max_deals: Deals = _MAX_DEALS
     """Stop here whatever the intervals are. With `until_decided` it is the default of `deals`."""
     adjust: bool | None = None
-    """Senet: report results with the luck taken off too. If unset, up to 100,000 fixed deals."""
+    """Senet: report results with the luck taken off too. If unset, up to 10,000 fixed deals."""
     table: str | None = None
     """A solved table, to measure that luck wherever it covers the position."""
     records: bool = False
@@ -42,7 +43,7 @@ class ArenaSettings(Settings):
     @classmethod
     def _plays_until_decided(cls, given: Any) -> Any:
         keys = {normal_name(k): v for k, v in given.items()} if isinstance(given, Mapping) else {}
-        if keys.get("until_decided") is True and "deals" not in keys:
+        if str(keys.get("until_decided")).lower() in _TRUTHS and "deals" not in keys:
             return {**given, "deals": keys.get("max_deals", _MAX_DEALS)}
         return given
 
@@ -63,5 +64,5 @@ class ArenaSettings(Settings):
     @property
     def wants_adjusting(self) -> bool:
         """Judging the luck costs far more than a quick agent's game."""
-        is_worth_it = self.until_decided or self.deals <= MOST_DEALS_TO_ADJUST
+        is_worth_it = self.until_decided or self.most_deals <= MOST_DEALS_TO_ADJUST
         return (is_worth_it or self.table is not None) if self.adjust is None else self.adjust

@@ -26,7 +26,7 @@ def play(
 
     session = TerminalGame(make_game(game), against, seat, hint, seed)
     if out is not None:
-        require_free(out, force, "jsonl", "json")
+        require_free(out, force, "jsonl", "json", "txt")
     session.play(out, review=review)
 
 
@@ -82,8 +82,11 @@ def replay(
         require_free(out, force, "html", "gif")
         is_page, judged = out.suffix.lower() == ".html", None
         if is_page and review:
-            with progress_bar("Reviewing") as report:
-                judged = review_game(chosen, seat=seat, table=table, report=report)
+            try:
+                with progress_bar("Reviewing") as report:
+                    judged = review_game(chosen, seat=seat, table=table, report=report)
+            except InputError as error:
+                raise InputError(f"{error}; --no-review writes the page all the same") from None
         write_atomically(out, shown.page(agent, judged) if is_page else shown.gif())
         say(f"Wrote {out}")
     print(f"Verified {count:,} game{'s' * (count != 1)} against the rules.")
@@ -95,19 +98,29 @@ def export(
     drop_repeats: Annotated[
         bool, typer.Option("--drop-repeats", help="Leave out games that equal an earlier one.")
     ] = False,
+    only: Annotated[
+        str | None, typer.Option(metavar="GAME", help="Take only the games with these rules.")
+    ] = None,
     trust: Trust = False,
     force: Force = False,
 ) -> None:
     """Write the decisions in game records as arrays."""
     import numpy as np
 
+    from folkzoo.envs import make_game
     from folkzoo.envs.system.atomic_files import atomic_path
 
     from ..records.export import decision_arrays
     from ..records.reading import read_records
 
     require_free(out, force, "npz")
-    arrays = decision_arrays(read_records(records, trust=trust), drop_repeats=drop_repeats)
+    wanted = None if only is None else make_game(only)
+    chosen = (
+        record
+        for record in read_records(records, trust=trust)
+        if wanted is None or not wanted.difference_from(record.game.identity)
+    )
+    arrays = decision_arrays(chosen, drop_repeats=drop_repeats)
     with atomic_path(out) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
     say(f"Wrote {len(arrays['action']):,} decisions to {out}")

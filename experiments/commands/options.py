@@ -24,7 +24,8 @@ SolvedTable = Annotated[
 ]
 
 _FORMATS = "csv gif htm html jpeg jpg json jsonl md npy npz onnx pdf png pt safetensors svg tex"
-_FORMATS += " doc docx eps mp4 parquet pkl pth xls xlsx yaml yml zip"
+_FORMATS += " bmp doc docx eps feather gz h5 hdf5 mat mp4 odt parquet pkl pptx pth tif tiff tsv txt"
+_FORMATS += " webp xls xlsx xml yaml yml zip"
 
 
 def as_one_job(command: Callable[P, None]) -> Callable[P, None]:

@@ -72,7 +72,7 @@ def compare_runs(
             else:
                 first = next((own[0] for own in runs.values() if own), None)
                 given = [against] if isinstance(against, str) else against
-                opponents = list(map(as_spec, given)) or _opponents_of(first)
+                opponents = list(dict.fromkeys(map(as_spec, given))) or _opponents_of(first)
                 played_game = _game_of(first) if game is None else make_game(game)
                 measured = _afresh(groups, played_game, opponents, deals or _DEALS, seed, report)
             curves = {

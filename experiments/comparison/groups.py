@@ -89,7 +89,13 @@ def _without_sweeps(name: str, members: Sequence[Member]) -> list[Member]:
             found.append(member)
     if not found:
         raise InputError(f"the group {name} is empty")
-    return _distinct(found)
+    found = _distinct(found)
+    firsts: dict[tuple[str, Any], StoredRun] = {}
+    for run in (member for member in found if isinstance(member, StoredRun)):
+        first = firsts.setdefault((run.settings_key, run.about.config.get("seed")), run)
+        if first is not run:
+            raise InputError(f"{run.path} repeats {first.path}, seed and all; leave one out")
+    return found
 
 
 def _distinct(members: Sequence[Member]) -> list[Member]:

@@ -19,10 +19,9 @@ from types import ModuleType
 from folkzoo.envs.system.signals import STOP_SIGNALS, let_work_save
 
 from .shipping import Cargo, run_packed
-from .workers import MAX_RETRIES, RemoteWorkers, WorkerLostError
+from .workers import MAX_RETRIES, SECONDS_TO_SAVE, RemoteWorkers, WorkerLostError
 
 _MOST_ON_WINDOWS = 61
-_SECONDS_TO_SAVE = 20  # Slurm and Kubernetes allow 30
 _cargo_here: list[Cargo] = []
 
 
@@ -41,7 +40,7 @@ class Processes(RemoteWorkers):
     def _let_workers_save(self, processes: list[BaseProcess]) -> None:
         for _ in processes:
             self._stop.release()
-        deadline = time.monotonic() + _SECONDS_TO_SAVE
+        deadline = time.monotonic() + SECONDS_TO_SAVE
         for process in processes:
             wait([process.sentinel], deadline - time.monotonic())
 

@@ -14,7 +14,7 @@ from folkzoo.envs.compiling.cache import cache_folder
 from folkzoo.envs.system.cores import usable_cores
 
 from .shipping import Cargo, run_packed
-from .workers import MAX_RETRIES, RemoteWorkers, WorkerLostError
+from .workers import MAX_RETRIES, SECONDS_TO_SAVE, RemoteWorkers, WorkerLostError
 
 _USERS_HOME = "FOLKZOO_USERS_HOME"
 
@@ -71,6 +71,15 @@ class RayWorkers(RemoteWorkers):
         self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(_run_at_home)
         self._stored_cargo: Any = None
         self._running: deque[Any] = deque()
+
+    def __exit__(self, *exception: object) -> None:
+        try:
+            if isinstance(exception[1], KeyboardInterrupt) and (tasks := list(self._running)):
+                for task in tasks:
+                    self._ray.cancel(task)  # which is a Ctrl-C in its worker
+                self._ray.wait(tasks, num_returns=len(tasks), timeout=SECONDS_TO_SAVE)
+        finally:
+            self.close()
 
     def _start(self, count: int | None, address: str | None) -> None:
         local = {

@@ -13,6 +13,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MAX_RETRIES = 3
+SECONDS_TO_SAVE = 20  # Slurm and Kubernetes allow 30
 
 
 class WorkerLostError(InputError):

@@ -22,7 +22,9 @@ MAX_VALUES = 20_000
 
 _NUMBERS = re.compile(r"\[[\d\s,._eE+-]*\]")
 _CUT_AT_ITS_COMMA = re.compile(r"\d,0\d")
-_MAYBE_ONE_NUMBER = re.compile(r"[1-9],\d{3}|0,\d+")
+_THOUSANDS = re.compile(r"[1-9],\d{3}")
+_MAYBE_ONE_NUMBER = re.compile(r"[1-9]\d?,\d{3}|\d,\d+")
+_SEEDS = re.compile(r"seeds\s*(=|:\s*$)", re.IGNORECASE)  # which nobody writes with a separator
 _ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
 
@@ -100,10 +102,11 @@ def _check_limits(text: str, source: str) -> None:
 
 def _check_commas(text: str, start: int, where: str) -> None:
     """In `[1,024]` or `[0,1, 0,5]`, a comma within a number would start another one."""
-    if not (found := _NUMBERS.match(text, start)):
+    key = where + text[text.rfind("\n", 0, start) + 1 : start]
+    if not (found := _NUMBERS.match(text, start)) or _SEEDS.search(key):
         return
     items = re.split(r",\s+", found[0].strip("[], \n"))
-    doubtful = filter(_MAYBE_ONE_NUMBER.fullmatch, items) if len(items) > 1 else []
+    doubtful = filter((_MAYBE_ONE_NUMBER if len(items) > 1 else _THOUSANDS).fullmatch, items)
     for item in [*filter(_CUT_AT_ITS_COMMA.search, items), *doubtful]:
         raise InputError(
             f"{where}: {item} could be one number or several: write decimals as 0.5 and thousands "

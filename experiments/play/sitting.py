@@ -123,7 +123,7 @@ class Sitting:
         if self.seat is not None:
             self.undos.append(Undo(step=last + 1, actions=[m.action for m in self.moves[last:]]))
         self.state, self.moves = self.moves[last].before, self.moves[:last]
-        self.hints = [step for step in self.hints if step <= last + 1]
+        self.hints = sorted({min(step, last + 1) for step in self.hints})
 
     def note_hint(self) -> None:
         self.hints = sorted({*self.hints, len(self.moves) + 1})

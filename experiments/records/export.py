@@ -35,7 +35,10 @@ def decision_arrays(
             seen.add(digest)
         game, moves = record.game, np.arange(len(record.actions))
         if difference := game.difference_from(rules.setdefault("first", game.identity)):
-            raise InputError(f"an export is of one game, and the first record is of {difference}")
+            raise InputError(
+                f"an export is of one game, and the first record is of {difference}; "
+                "choose one with --only GAME"
+            )
         view = view_of(game, record.states, moves, moves)
         scores = record.states["score"]
         seated = np.array([names.setdefault(name, len(names)) for name in record.agents])
@@ -49,6 +52,9 @@ def decision_arrays(
             "agent": seated[view.player].astype(np.int32),
             "game": np.full(len(moves), number, np.int64),
             "deal": np.full(len(moves), number if record.deal is None else record.deal, np.int64),
+            "finished": np.full(len(moves), record.is_finished),
+            "hinted": np.isin(moves + 1, record.hints),
+            "redone": np.isin(moves + 1, record.undos),
             "reward_to_go": (to_come / game.score_per_unit).astype(np.float32),
         }.items():
             columns[name].append(column[is_choice])

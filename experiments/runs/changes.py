@@ -13,12 +13,13 @@ from folkzoo.envs.system.atomic_files import rename
 from folkzoo.envs.system.paths import for_shell
 from folkzoo.envs.validation import SettingError, validated
 
+from ..arena.settings import ArenaSettings
 from ..config import Config
 from ..config.given_objects import given_objects, with_objects
 from .folder import RunFolder
 from .inputs import RecordedFile, recorded_files, replaced_files
 
-EXTENDABLE = ("train.steps", "arena.deals", "sweep.seeds")
+EXTENDABLE = ("train.steps", "arena.deals", "arena.max_deals", "sweep.seeds")
 _FREE = ("compute.", "train.device", "train.checkpoint_seconds")
 
 
@@ -50,6 +51,8 @@ def take_up(folder: RunFolder, config: Config, asked: Collection[str], changed_c
     grown = {key: [old, new] for key, old, new in differences if not key.startswith(_FREE)}
     for key, (old, new) in grown.items():
         _require_growth(folder, key, [config.seed] if old is None else old, new, key in asked)
+    if grown and before.arena and config.arena and not config.sweep:
+        _require_more_deals(before.arena, config.arena)
     if folder.is_finished and not grown:
         return
     if folder.is_finished and list(grown) == ["train.steps"] and not config.sweep:
@@ -107,6 +110,13 @@ def _require_growth(folder: RunFolder, key: str, old: Any, new: Any, is_asked: b
         )
     if isinstance(old, int) and new < old:
         raise InputError(f"{key} is {old:,}, and can only grow")
+
+
+def _require_more_deals(before: ArenaSettings, now: ArenaSettings) -> None:
+    if now.precision is None and now.most_deals == before.most_deals:
+        raise InputError(
+            f"arena.deals and arena.max_deals both limit it, to {now.most_deals:,}; raise both"
+        )
 
 
 def _require_checkpoint(folder: RunFolder, config: Config) -> None:

@@ -32,6 +32,14 @@ class StoredRun:
     def is_sweep(self) -> bool:
         return "sweep" in self.about.config
 
+    @property
+    def settings_key(self) -> str:
+        """Equal for runs that differ at most in their seeds: in no setting, code or model."""
+        about = self.about
+        shared = {key: each for key, each in about.config.items() if key not in ("seed", "compute")}
+        files = sorted(file.sha256 for file in about.files.values())
+        return json.dumps([shared, files, about.model_dump(include={"code", "history"})])
+
     def sweep_points(self) -> dict[str, list["StoredRun"]]:
         return {
             group["name"]: [StoredRun.open(self.path / run) for run in group["runs"]]
@@ -44,9 +52,7 @@ def grouped_by_settings(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
     groups: dict[str, list[StoredRun]] = {}
     seen = set()
     for run in runs:
-        config = run.about.config
-        shared = {key: value for key, value in config.items() if key not in ("seed", "compute")}
-        key = json.dumps([shared, run.about.model_dump(include={"code", "history"})])
+        config, key = run.about.config, run.settings_key
         stands_alone = (key, str(config.get("seed"))) in seen or "train" not in config
         seen.add((key, str(config.get("seed"))))
         groups.setdefault(str(run.path) if stands_alone or run.is_sweep else key, []).append(run)

@@ -5,12 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
+import time
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Trainer
+from folkzoo.envs.system.signals import noting_interrupts
 from folkzoo.experiments import load_config, resume, run
 from folkzoo.experiments.compute.ray_workers import RayWorkers, private_ray_environment
 from tests.experiments import parts_for_tests
@@ -40,6 +43,26 @@ def with_own_parts(folder):
 
 def home_of(_):
     return str(Path.home())
+
+
+def saving_when_stopped(file):
+    if file is None:
+        return
+    with suppress(KeyboardInterrupt), noting_interrupts() as interrupted:
+        file.with_suffix(".begun").touch()
+        while not interrupted.is_set():
+            time.sleep(0.05)
+        time.sleep(1)
+        file.touch()
+
+
+def stopped_in_a_task(file):
+    with suppress(KeyboardInterrupt), RayWorkers(None, None) as workers:
+        next(_running := workers.map(saving_when_stopped, [None, file]))
+        while not file.with_suffix(".begun").exists():
+            time.sleep(0.05)
+        raise KeyboardInterrupt
+    assert file.exists()
 
 
 def without_a_shared_folder(project, on_ray):
@@ -95,6 +118,7 @@ def main(folder):
                 for name, compute in (("own-here", []), ("own-on-ray", on_ray)):
                     run(load_config(with_own_parts(folder), TRAINING + compute), folder / name)
                 assert story(folder / "own-on-ray") == story(folder / "own-here")
+                stopped_in_a_task(folder / "saved")
                 without_a_shared_folder(folder / "project", on_ray)
         finally:
             cluster.shutdown()

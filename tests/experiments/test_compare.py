@@ -166,3 +166,10 @@ def test_the_interquartile_mean_and_the_chance_of_improvement():
     bootstrap = Bootstrap(np.random.default_rng(0), 1)
     assert bootstrap.improvement(one, other)["mean"] == 0.5
     assert bootstrap.improvement(one, worst)["ci95"] == pytest.approx([0.025 ** (1 / 3), 1])
+
+
+def test_a_repeat_is_not_another_run(runs, tmp_path):
+    (found,) = compare_runs([runs / "longer"], against=["random", "random"], deals=20)["measures"]
+    assert found["groups"][0]["runs"] == 1
+    copy = shutil.copytree(runs / "longer", tmp_path / "copy")
+    assert "copy repeats" in cli("compare", f"both={runs / 'longer'},{copy}").err

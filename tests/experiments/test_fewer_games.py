@@ -117,6 +117,24 @@ def test_the_interval_at_which_it_stops_covers_the_truth(draw, truth):
     assert ((found[:, 0] <= truth) & (truth <= found[:, 1])).mean() >= 0.95
 
 
+def test_an_undecided_arena_is_extended_past_its_cap(tmp_path):
+    arena = {"agents": ["random", "random"], "until_decided": "yes", "max_deals": 2000}
+    assert run({"game": "kuhn_poker", "arena": arena}, tmp_path)["deals"] == 2000
+    with pytest.raises(InputError, match="raise both"):
+        resume(tmp_path, overrides=["arena.deals=3000"])
+    assert resume(tmp_path, overrides=["arena.deals=3000", "arena.max_deals=3000"])["deals"] == 3000
+
+
+def test_an_arena_that_may_be_long_judges_luck_only_on_request():
+    assert not ArenaSettings(agents=["random", "random"], precision=0.001).wants_adjusting
+
+
+@pytest.mark.slow
+def test_against_the_heuristic_the_champion_needs_15_times_fewer_games():
+    champion = play_arena("senet", ["champion", "heuristic"], deals=500)["agents"][0]
+    assert champion["adjusted"]["factor"] >= 15
+
+
 def test_max_deals_holds_below_deals():
     assert play_arena("kuhn_poker", ["random", "random"], deals=500, max_deals=30)["deals"] == 30
 

@@ -1,5 +1,6 @@
 import builtins
 
+import numpy as np
 import pytest
 
 from folkzoo.envs import InputError, Table, make_game
@@ -101,3 +102,29 @@ def test_leaving_early_is_clean_and_keeps_the_record(tmp_path, monkeypatch, endi
     done = cli("play", "grasobern:knocking=false", "--seed", 1, "--out", tmp_path / "games.jsonl")
     assert done.status == 0 and done.out.count("??") == 24
     assert "Left unfinished" in cli("replay", tmp_path).out
+
+
+def test_an_export_marks_hints_undos_and_games_that_were_left(tmp_path):
+    Sitting(make_game("kuhn_poker"), ["random"] * 2, 0).save(tmp_path / "kuhn.jsonl")
+    sitting = Sitting(make_game("senet"), ["random"] * 2, 0, seed=1)
+
+    def play_to_a_choice():
+        while not sitting.awaits_person:
+            sitting.make(sitting.state.legal_actions[0])
+
+    for _ in range(2):
+        play_to_a_choice()
+        sitting.make(sitting.state.legal_actions[0])
+    play_to_a_choice()
+    sitting.note_hint()
+    sitting.undo()  # what the hint showed is still known
+    sitting.make(sitting.state.legal_actions[-1])
+    sitting.save(tmp_path / "senet.jsonl")
+
+    out = tmp_path / "games.npz"
+    assert "--only GAME" in cli("export", tmp_path, "--out", out).err
+    cli("export", tmp_path, "--out", out, "--only", "senet")
+    with np.load(out) as arrays:
+        own = arrays["player"] == 0
+        assert arrays["hinted"][own].tolist() == arrays["redone"][own].tolist() == [False, True]
+        assert not arrays["finished"].any()

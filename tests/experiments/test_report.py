@@ -82,6 +82,12 @@ def test_a_report_is_complete_and_self_contained_and_keeps_names_as_text(runs):
     assert all(link.startswith("data:") for link in re.findall(r'(?:src|href)="([^"]*)"', page))
 
 
+def test_a_report_gives_the_config_as_it_ran(runs):
+    config = shutil.copytree(runs / "arena", runs / "edited") / "config.yaml"
+    config.write_text(re.sub(r"(?m)^seed: .*", "seed: 987654", config.read_text()))
+    assert "987654" in config.read_text() and "987654" not in page_about(runs, "edited")
+
+
 def test_a_report_needs_finished_runs(tmp_path):
     assert "not a run folder" in cli("report", tmp_path).err
 

@@ -13,7 +13,7 @@ from folkzoo.agents.learning import Trainer
 from folkzoo.agents.networks import champions
 from folkzoo.envs import InputError
 from folkzoo.envs.specs.job import job
-from folkzoo.experiments import resume, run
+from folkzoo.experiments import compare_runs, resume, run
 from folkzoo.experiments.compute.far_folders import FarFolder
 from folkzoo.experiments.compute.shipping import Shipment
 from folkzoo.experiments.runs import runner, sweep
@@ -134,3 +134,13 @@ def test_a_worker_that_shares_no_folder_gets_models_and_code_and_sends_its_run_b
     outcome, files = shipment.unpack(subprocess.run([sys.executable, "-c", worker], **given).stdout)
     assert outcome.results["evaluation"] == here["evaluation"], outcome.failure
     assert {"model.safetensors", "results.json"} <= set(files) and not project.exists()
+
+
+def test_runs_that_met_different_models_under_one_name_are_not_pooled(project):
+    evaluation = {"opponents": ["first"], "deals": 9, "curve_points": 1, "snapshot_deals": 0}
+    for seed in (0, 1, 2):
+        config = {"game": "kuhn_poker", "seed": seed, "train": {"steps": 1, "games": 4}}
+        run(config | {"evaluation": evaluation}, f"seed{seed}")
+        shutil.copy("other/model.safetensors", "first")
+    (found,) = compare_runs(["seed0", "seed1", "seed2"])["measures"]
+    assert [group["runs"] for group in found["groups"]] == [1, 2]

@@ -27,7 +27,10 @@ TINY = "train.steps=1", "train.games=4", "evaluation={opponents: [], snapshot_de
         lambda: load_config("kuhn_poker", ["train.steps='2.000'"]),
         lambda: load_config("kuhn_poker", ["train.network=mlp:hidden=[1.000]"]),
         lambda: load_config("kuhn_poker", ["train.hidden=[1,024]"]),
+        lambda: load_config("kuhn_poker", ["train.hidden=[1,536]"]),
         lambda: load_config("kuhn_poker", ["train.hidden=[512, 1,000]"]),
+        lambda: load_config("kuhn_poker", ["sweep.grid={train.steps: [12,500, 25,500]}"]),
+        lambda: load_config("kuhn_poker", ["sweep.grid={train.max_grad_norm: [1,5, 2,5]}"]),
         lambda: load_config("kuhn_poker", ["sweep.grid={train.entropy: [0,01]}"]),
         lambda: load_config("kuhn_poker", ["sweep.grid={train.entropy: [0,1, 0,2]}"]),
         lambda: load_config("kuhn_poker", ["sweep.grid={train.games: [500, 1,500]}"]),
@@ -43,6 +46,14 @@ def test_numbers_with_one_reading_are_read():
     lists = ["train.hidden=[256,128, 64]", "sweep.seeds=[0,1,100]"]
     config = load_config("kuhn_poker", lists)
     assert (config.train.hidden, config.sweep.seeds) == ((256, 128, 64), (0, 1, 100))
+    config = load_config("kuhn_poker", ["train.hidden=[64,128]", "sweep={seeds: [1,100]}"])
+    assert (config.train.hidden, config.sweep.seeds) == ((64, 128), (1, 100))
+
+
+def test_a_grid_cannot_spell_one_key_in_two_ways():
+    grid = "sweep.grid={train.learning_rate: [0.1, 0.2], train.learning-rate: [0.3]}"
+    with pytest.raises(InputError, match=r"learning[_-]rate"):
+        load_config("kuhn_poker", [grid])
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,10 @@ class Offers:
         self._own = {spec: _Offered(spec, _game_of_model(spec)) for spec in agents}
         for spec in [*agents, *([hint] if hint else [])]:
             self._require_some_game(spec)
-        found = sorted(Path("runs").glob(f"*/{FILE_NAME}"), key=lambda path: -path.stat().st_mtime)
+        found = [
+            path for run in ("*", "*/runs/*") for path in Path("runs").glob(f"{run}/{FILE_NAME}")
+        ]
+        found.sort(key=lambda path: -path.stat().st_mtime)
         for spec in (path.parent.as_posix() for path in found[:_MOST_RUNS]):
             if game := _game_of_model(spec):
                 self._own.setdefault(spec, _Offered(spec, game))
