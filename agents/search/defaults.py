@@ -2,7 +2,11 @@
 
 from functools import singledispatch
 
+import numpy as np
+from numpy.typing import NDArray
+
 from folkzoo.envs import InputError
+from folkzoo.envs.compiling import Rows
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.specs.grammar import write_spec
 
@@ -30,3 +34,9 @@ def luck_judge(game: AnyGame, table: str | None) -> str | None:
     if table is not None:
         raise InputError(f"{game.name} has no solved tables, so it cannot use {table}")
     return None
+
+
+@singledispatch
+def play_left(game: AnyGame, states: Rows) -> NDArray[np.float64]:
+    """[rows, seats, measures]: how much each seat has still to do, from about 1 down to 0."""
+    return np.zeros((len(states), game.players, 0))

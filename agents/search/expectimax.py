@@ -20,7 +20,7 @@ from folkzoo.envs.contract import (
 )
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.senet import Senet
-from folkzoo.envs.senet.rules import State
+from folkzoo.envs.senet.rules import REJUVENATION, State
 from folkzoo.envs.specs.grammar import write_spec
 from folkzoo.envs.validation import Settings, Whole
 
@@ -30,7 +30,7 @@ from ..networks.champions import has_champion
 from ..networks.inference import AFTERSTATE_VALUES, Network, add_position_values, add_values
 from ..solvers.senet.lookup import Solution, covers, exact_result, no_solution
 from ..solvers.senet.table_folder import load_table
-from .defaults import default_adviser, default_search, luck_judge
+from .defaults import default_adviser, default_search, luck_judge, play_left
 from .rollout_policy import compiled_network, guiding_model
 
 _WIDE = 2.0  # beyond any result
@@ -101,6 +101,15 @@ def _senets_luck_judge(game: Senet, table: str | None) -> str | None:
     if not has_champion(game):
         return None
     return "champion:transfer=true" if table is None else _guided(game, table, depth=1)
+
+
+@play_left.register
+def _senets_play_left(game: Senet, states: Rows) -> NDArray[np.float64]:
+    """The squares to go and the pieces to bring, as far as 26. Little choice comes after."""
+    squares = np.arange(1, REJUVENATION)
+    occupied = states["pieces"][:, :, None] >> squares & 1
+    measures = np.column_stack([(REJUVENATION - squares) / 20, np.ones(len(squares))])
+    return np.asarray(occupied @ measures / game.options.pieces)
 
 
 def _guided(game: Senet, table: str | None, **settings: Any) -> str:

@@ -68,7 +68,7 @@ class ArenaCheckpoint:
 
     def _restore(self) -> None:
         arrays, about = load_tensors(self.path, "totals", FORMAT_VERSION)
-        for name in ("answers", "group_adjusted", "adjusted_products"):  # which 0.1.0 lacked
+        for name in ("answers", "group_luck"):  # which 0.1.0 lacked
             arrays.setdefault(name, getattr(self.totals, name))
         if about.get("deals"):  # luck is taken off all deals or none
             judge = about.get("judge") and (self.totals.contest.judge or about["judge"])

@@ -2,6 +2,9 @@
 
 Whatever the judge's values are, that is 0 on average. So taking it off a result adds no bias, and
 the better the values, the less noise is left. It is for zero-sum games of two seats.
+
+Those values assume best play. For the better of two agents it is also luck when the game stays
+long and open. Further *terms* measure that in the same way, and `controls` weighs them.
 """
 
 from collections.abc import Sequence
@@ -11,10 +14,12 @@ from numpy.typing import NDArray
 
 from folkzoo.agents import Agent
 from folkzoo.agents.networks.afterstates import afterstates
+from folkzoo.agents.search.defaults import play_left
 from folkzoo.envs.compiling import Rows
 from folkzoo.envs.contract import CHANCE
 from folkzoo.envs.drivers.game_tree import after_chance
 from folkzoo.envs.drivers.view import join_rows, take_rows, view_of
+from folkzoo.envs.game import AnyGame
 
 Played = tuple[Rows, Sequence[int]]
 """One game: the state before each action and then the last, and the actions."""
@@ -23,36 +28,58 @@ _GAMES_AT_ONCE = 32
 _GRAIN = 2.0**-12  # sums of such multiples are exact in any order
 
 
+def count_terms(game: AnyGame) -> int:
+    return 1 + 4 * play_left(game, game.initial_state()).shape[2]
+
+
 def luck_of_games(judge: Agent, games: Sequence[Played]) -> NDArray[np.float64]:
-    """[games, seats], for games that were played from the start."""
-    luck = np.zeros(len(games))
+    """[games, seats, terms], for games that were played from the start. The first is the luck."""
+    terms = np.zeros((len(games), 2, count_terms(judge.game)))
     for first in range(0, len(games), _GAMES_AT_ONCE):
         part = games[first : first + _GAMES_AT_ONCE]
         owners = np.repeat(np.arange(len(part)), [len(states) for states, _ in part])
-        luck[first : first + len(part)] = np.bincount(owners, luck_of_steps(judge, part))
-    return np.round(luck / _GRAIN)[:, None] * _GRAIN * [1, -1]
+        sources, surprises = _surprises(judge, *_around_throws(judge.game, part))
+        np.add.at(terms, first + owners[sources], surprises)
+    return np.round(terms / _GRAIN) * _GRAIN
 
 
 def luck_of_steps(judge: Agent, games: Sequence[Played]) -> NDArray[np.float64]:
     """For each state of each game: seat 0's luck in the chance events that led to it."""
-    game, sources = judge.game, list[Rows]()
-    for states, actions in games:
-        moved = afterstates(game, states[:-1], np.array(actions, np.int64)).view.states
-        sources += [game.initial_state(), moved]
-    return luck_between(judge, join_rows(sources), join_rows([states for states, _ in games]))
+    return luck_between(judge, *_around_throws(judge.game, games))
 
 
 def luck_between(judge: Agent, before: Rows, after: Rows) -> NDArray[np.float64]:
     """Seat 0's luck, where chance events alone led from each state `before` to that `after`."""
-    thrown = np.flatnonzero(before["player"] == CHANCE)
+    sources, surprises = _surprises(judge, before, after)
+    return np.asarray(np.bincount(sources, surprises[:, 0, 0], len(before)), np.float64)
+
+
+def _around_throws(game: AnyGame, games: Sequence[Played]) -> tuple[Rows, Rows]:
+    sources = list[Rows]()
+    for states, actions in games:
+        moved = afterstates(game, states[:-1], np.array(actions, np.int64)).view.states
+        sources += [game.initial_state(), moved]
+    return join_rows(sources), join_rows([states for states, _ in games])
+
+
+def _surprises(
+    judge: Agent, before: Rows, after: Rows
+) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+    """For each throw that could come: its row, and its share of that row's [seats, terms]."""
+    game, thrown = judge.game, np.flatnonzero(before["player"] == CHANCE)
     states, sources, chances = after_chance(take_rows(before, thrown))
     rows, sources = np.arange(len(states)), thrown[sources]
-    view = view_of(judge.game, states, rows, 0 * rows)
+    view = view_of(game, states, rows, 0 * rows)
     by_move = judge.values(view)
     assert by_move is not None
-    values = np.fmax.reduce(by_move, axis=1) * (1 - 2 * view.player)
+    best = np.nan_to_num(by_move, nan=-np.inf).argmax(axis=1)
+    values = (by_move[rows, best] * (1 - 2 * view.player))[:, None, None] * [[1], [-1]]
+    left = play_left(game, afterstates(game, view.states, best).view.states)
+    own_and_other = np.concatenate([left, left[:, ::-1]], axis=2)
+    room_for_skill = (1 - values**2) * own_and_other
+    terms = np.concatenate([values, room_for_skill, values * room_for_skill], axis=2)
     has_come = _as_bytes(view.states) == _as_bytes(after)[sources]
-    return np.asarray(np.bincount(sources, values * (has_come - chances), len(before)), np.float64)
+    return sources, terms * (has_come - chances)[:, None, None]
 
 
 def _as_bytes(states: Rows) -> Rows:

@@ -64,8 +64,8 @@ class Shard:
     deals: range
     scores: NDArray[np.float64]
     """[deals, pairings]"""
-    adjusted: NDArray[np.float64]
-    """The same with the luck taken off, or zeros if there is no judge."""
+    luck: NDArray[np.float64] | None
+    """[deals, pairings, terms], in the game's unit, if there is a judge."""
     squares: NDArray[np.float64]
     """[pairings]: the sum of single games' squared scores."""
     details: NDArray[np.float64]
@@ -151,18 +151,19 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     score, in_seat = margins[rows, seats], np.eye(game.players)[seats]
     scores = np.zeros((len(deals), len(schedule.pairings)))
     np.add.at(scores, (deal, pairing), score)
-    adjusted = np.zeros_like(scores)
+    luck = None
     if contest.judge:
         played = [(replay(game, each), each.actions) for each in transcripts]
-        luck = luck_of_games(shared_agent(contest.judge, game), played) * contest.score_per_unit
-        np.add.at(adjusted, (deal, pairing), score - luck[rows, seats])
+        terms = luck_of_games(shared_agent(contest.judge, game), played)
+        luck = np.zeros((*scores.shape, terms.shape[2]))
+        np.add.at(luck, (deal, pairing), terms[rows, seats])
     columns = np.hstack([in_seat * score[:, None], in_seat, matches.counts[rows, seats]])
     details = np.zeros((len(deals), len(agents), columns.shape[1]))
     np.add.at(details, (deal, entrant), columns)
     squares = np.bincount(pairing, score.astype(float) ** 2, len(schedule.pairings)).astype(float)
     truncated = int(matches.truncated.sum())
     timing = seconds, moves
-    return Shard(deals, scores, adjusted, squares, details, truncated, *timing, answers, records)
+    return Shard(deals, scores, luck, squares, details, truncated, *timing, answers, records)
 
 
 def _name_key(label: str) -> int:

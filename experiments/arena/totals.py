@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from folkzoo.agents.adapters.text_agent import AnswerCounts
 
+from .controls import less_controls
 from .intervals import around, sequence_reach, student_reach
+from .luck import count_terms
 from .shard import Contest, Shard
 
 GROUPS = 1024
@@ -25,13 +27,13 @@ class Totals:
         self.deals = self.truncated = 0
         self.failure: str | None = None
         self.products = np.zeros((pairings, pairings))
-        self.adjusted_products = np.zeros((pairings, pairings))
         self.squares = np.zeros(pairings)
         self.seconds, self.moves = np.zeros(entrants), np.zeros(entrants, np.int64)
         self.answers = np.zeros((entrants, len(AnswerCounts())), np.int64)
         self.group_deals = np.zeros(GROUPS)
         self.group_scores = np.zeros((GROUPS, pairings))
-        self.group_adjusted = np.zeros((GROUPS, pairings))
+        self.group_luck = np.zeros((GROUPS, pairings, count_terms(contest.game)))
+        self._adjusted: dict[int, NDArray[np.float64]] = {}
         columns = 2 * contest.game.players + contest.game.counters
         self.group_details = np.zeros((GROUPS, entrants, columns))
 
@@ -40,7 +42,6 @@ class Totals:
         self.truncated += shard.truncated
         self.failure = shard.failure
         self.products += shard.scores.T @ shard.scores
-        self.adjusted_products += shard.adjusted.T @ shard.adjusted
         self.squares += shard.squares
         self.seconds += shard.seconds
         self.moves += shard.moves
@@ -50,13 +51,26 @@ class Totals:
             groups = np.array(shard.deals[part]) % GROUPS
             self.group_deals[groups] += 1
             self.group_scores[groups] += shard.scores[part]
-            self.group_adjusted[groups] += shard.adjusted[part]
+            if shard.luck is not None:
+                self.group_luck[groups] += shard.luck[part]
             self.group_details[groups] += shard.details[part]
 
     @property
     def scale(self) -> int:
         """From a pairing's score on a deal to the mean reward of one seat in one game."""
         return self.contest.schedule.scores_per_pairing * self.contest.score_per_unit
+
+    @property
+    def group_adjusted(self) -> NDArray[np.float64]:
+        """`group_scores` with the luck taken off."""
+        if self.deals not in self._adjusted:
+            unit, luck = self.contest.score_per_unit, self.group_luck.swapaxes(0, 1)
+            columns = [
+                less_controls(scores / unit - terms[:, 0], terms, self.group_deals)
+                for scores, terms in zip(self.group_scores.T, luck)
+            ]
+            self._adjusted = {self.deals: np.column_stack(columns) * unit}
+        return self._adjusted[self.deals]
 
     def pairings_of(self, entrant: int) -> NDArray[np.float64]:
         return np.array([float(own == entrant) for own, _ in self.contest.schedule.pairings])
@@ -73,7 +87,7 @@ class Totals:
 
         found = interval(*(raw := self._moments(weights)))
         if self.contest.judge:
-            mean, variance = self._moments(weights, is_adjusted=True)
+            mean, variance = self._adjusted_moments(weights)
             factor = raw[1] / variance if variance > 0 else None
             found["adjusted"] = interval(mean, variance) | {"factor": factor}
         return found
@@ -114,11 +128,13 @@ class Totals:
         spread = games * math.sqrt(self.squares.mean() / (self.deals * games))
         return min(_EXTREME_SPREADS * spread, self.contest.game.max_return * self.scale)
 
-    def _moments(
-        self, weights: NDArray[np.float64], *, is_adjusted: bool = False
-    ) -> tuple[float, float]:
-        sums = (self.group_adjusted if is_adjusted else self.group_scores).sum(axis=0)
-        products = self.adjusted_products if is_adjusted else self.products
-        total = float(sums @ weights)
-        spread = float(weights @ products @ weights) - total**2 / self.deals
+    def _moments(self, weights: NDArray[np.float64]) -> tuple[float, float]:
+        total = float(self.group_scores.sum(axis=0) @ weights)
+        spread = float(weights @ self.products @ weights) - total**2 / self.deals
         return total / self.deals, max(spread, 0.0) / (self.deals - 1)
+
+    def _adjusted_moments(self, weights: NDArray[np.float64]) -> tuple[float, float]:
+        is_used = self.group_deals > 0
+        sums, sizes = (self.group_adjusted @ weights)[is_used], self.group_deals[is_used]
+        mean = float(sums.sum()) / self.deals
+        return mean, float(np.sum((sums - sizes * mean) ** 2 / sizes)) / (len(sizes) - 1)

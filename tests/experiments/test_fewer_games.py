@@ -10,6 +10,7 @@ from folkzoo.envs import InputError, make_game
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.experiments import play_arena, resume, run
 from folkzoo.experiments.arena import stopping
+from folkzoo.experiments.arena.controls import less_controls
 from folkzoo.experiments.arena.luck import luck_between
 from folkzoo.experiments.arena.run import make_contest
 from folkzoo.experiments.arena.settings import ArenaSettings
@@ -25,8 +26,19 @@ def test_luck_is_nothing_on_average_even_over_the_two_events_of_the_opening():
     starters = successors(game.initial_state())
     thrown = successors(starters.states)
     luck = luck_between(make_agent("champion", game), game.initial_state().repeat(4), thrown.states)
-    assert np.abs(luck).min() > 0.01
+    assert np.abs(luck).max() > 0.05
     assert (starters.chances[thrown.parents] * thrown.chances) @ luck == pytest.approx(0, abs=1e-12)
+
+
+def test_a_groups_controls_are_weighed_by_a_fit_to_the_others():
+    rng, sizes = np.random.default_rng(0), np.r_[np.ones(40), np.zeros(5)]
+    terms = rng.normal(size=(45, 3)) * sizes[:, None]
+    sums = terms @ [1, 0, -2] + rng.normal(5, 1, 45) * sizes
+    for group, found in enumerate(less_controls(sums, terms, sizes)):
+        others = np.delete(np.c_[terms, sizes, sums], group, axis=0)
+        rows = np.vstack([others, np.eye(3, 5)])  # the ridge
+        weights = np.linalg.lstsq(rows[:, :4], rows[:, 4])[0][:3]
+        assert found == pytest.approx(sums[group] - terms[group] @ weights)
 
 
 def test_between_perfect_players_all_of_a_result_is_luck(two_piece_table):
@@ -96,7 +108,7 @@ def watched(rng, draw, settings):
         scores = draw(rng, len(deals))[:, None] * [1, -1]
         details = np.zeros((len(deals), *totals.group_details.shape[1:]))
         squares = np.square(scores).sum(axis=0) / 2
-        totals.add(Shard(deals, scores, 0 * scores, squares, details, 0, 0, 0, 0, []))
+        totals.add(Shard(deals, scores, None, squares, details, 0, 0, 0, 0, []))
         wanted = stopping.next_look(totals, settings)
     return np.multiply(totals.difference(0, 1)["ci95"], totals.scale / 2)
 
@@ -131,7 +143,7 @@ def test_an_arena_that_may_be_long_judges_luck_only_on_request():
 
 @pytest.mark.slow
 def test_against_the_heuristic_the_champion_needs_15_times_fewer_games():
-    champion = play_arena("senet", ["champion", "heuristic"], deals=500)["agents"][0]
+    champion = play_arena("senet", ["champion", "heuristic"], deals=3000)["agents"][0]
     assert champion["adjusted"]["factor"] >= 15
 
 
