@@ -29,7 +29,7 @@ _GRAIN = 2.0**-12  # sums of such multiples are exact in any order
 
 
 def count_terms(game: AnyGame) -> int:
-    return 1 + 4 * play_left(game, game.initial_state()).shape[2]
+    return 1 + 4 * int(play_left(game, game.initial_state()).shape[2])
 
 
 def luck_of_games(judge: Agent, games: Sequence[Played]) -> NDArray[np.float64]:
