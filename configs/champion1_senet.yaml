@@ -5,7 +5,7 @@ seed: 0
 train:
   algorithm: expected_td
   optimiser: muon
-  steps: 12_000_000
+  steps: 17_000_000
   learning_rate: 1.5e-3
   games: 64
   hidden: [384, 128, 64]
