@@ -9,6 +9,7 @@ from folkzoo.envs.system.text_files import printable
 Cells = Sequence[Sequence[str]]
 
 _LETTERS_IN_LINE = 72  # of \small text in an article
+_GAP = 3  # letters between two columns
 _LATEX = {character: f"\\{character}" for character in "#$%&{}"} | {
     "_": r"\_\allowbreak{}",
     "\\": r"\textbackslash{}",
@@ -58,9 +59,9 @@ def latex_text(text: str) -> str:
 
 def latex_table(columns: Sequence[str], rows: Cells, names: int) -> str:
     """A bare tabular. The first `names` columns are on the left, and wrap if the line is full."""
-    widths = [max(map(len, column)) + 2 for column in zip(columns, *rows)]
+    widths = [max(map(len, column)) + _GAP for column in zip(columns, *rows)]
     room = max(_LETTERS_IN_LINE - sum(widths[names:]), 14 * names)
-    wraps, width = sum(widths[:names]) > room, (room / names - 2) / _LETTERS_IN_LINE
+    wraps, width = sum(widths[:names]) > room, (room / names - _GAP) / _LETTERS_IN_LINE
 
     def line(cells: Sequence[str]) -> str:
         texts = [latex_text(cell) for cell in cells]
