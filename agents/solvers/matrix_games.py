@@ -2,11 +2,12 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linprog, minimize
 
 
 def max_entropy_nash(margins: NDArray[np.float64]) -> NDArray[np.float64]:
     """The most even mixture that no agent beats. Copies of an agent share its weight."""
+    from scipy.optimize import linprog, minimize  # too slow an import for every command
+
     size = len(margins)
     margins = margins / (np.abs(margins).max() or 1)
     unbeaten = {"A_ub": margins, "b_ub": np.zeros(size), "A_eq": np.ones((1, size)), "b_eq": [1.0]}

@@ -2,7 +2,6 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.signal import lfilter
 from torch import Tensor
 
 from folkzoo.envs.compiling import Rows
@@ -33,9 +32,9 @@ class ExpectedTD(TD):
         parts = (slice(row, row + _ROWS_AT_ONCE) for row in range(0, len(order), _ROWS_AT_ONCE))
         errors = np.vstack([self._backed_up(take_rows(reached, part)) for part in parts]) - totals
 
-        games = np.split(errors, np.flatnonzero(np.diff(experience.games[order])) + 1)
-        decay = [1, -self.config.gae_lambda]
-        totals += np.vstack([lfilter([1], decay, game[::-1], axis=0)[::-1] for game in games])
+        for row in np.flatnonzero(np.diff(experience.games[order]) == 0)[::-1]:
+            errors[row] += self.config.gae_lambda * errors[row + 1]
+        totals += errors
         seats = (after.view.player[:, None] + np.arange(self.game.players)) % self.game.players
         targets = np.take_along_axis(totals - self._paid(reached), seats, axis=1)
         return {
