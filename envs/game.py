@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -219,6 +219,10 @@ class Game(ABC, Generic[OptionsT, StateT]):
 
     def holders(self, view: StateT, worlds: Rows) -> dict[str, NDArray[np.int64]]:
         """For `advise`: by the name of each unseen card, the seat that has it in each world."""
+        return {}
+
+    def shifts_from(self, source: Self) -> dict[str, int]:
+        """By field: what to add to an observation, for a model that was trained on `source`."""
         return {}
 
     def position(self, state: StateT) -> dict[str, Any]:

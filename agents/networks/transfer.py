@@ -37,6 +37,11 @@ def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
         )
         if "input_range" in tensors:
             tensors["input_range"] = tensors["input_range"][:, entries]
+        else:
+            shifts = _shifts(source, game) * tensors["input_scale"]
+            # Summed in a fixed order, so that it is the same on any CPU.
+            gains = (tensors["layers.0.weight"] * shifts).cumsum(axis=1)[:, -1]
+            tensors["layers.0.bias"] = tensors["layers.0.bias"] + gains
     return replace(model, tensors=tensors, transferred_from=str(source))
 
 
@@ -48,3 +53,9 @@ def _entries_in_source(source: AnyGame, game: AnyGame) -> np.typing.NDArray[np.i
         if (start := starts.get((field.name, field.size))) is not None:
             entries[field.start : field.start + field.size] = range(start, start + field.size)
     return entries
+
+
+def _shifts(source: AnyGame, game: AnyGame) -> np.typing.NDArray[np.float32]:
+    by_name, fields = game.shifts_from(source), game.layout.fields
+    shifts = np.array([by_name.get(field.name, 0) for field in fields], np.float32)
+    return np.repeat(shifts, [field.size for field in fields])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field
 
@@ -128,6 +128,10 @@ class Senet(Game[Options, State]):
             raise InputError(f"a piece on {REJUVENATION} leaves at once, so its owner is to move")
         if given.other_misses_turn and not switches.netting:
             raise InputError(f"nobody misses a turn in the ruleset {self.options.ruleset}")
+
+    def shifts_from(self, source: Self) -> dict[str, int]:
+        """A game with fewer pieces is one in which the others have been borne off."""
+        return {"borne_off": source.options.pieces - self.options.pieces}
 
     def position(self, state: State) -> dict[str, Any]:
         return {

@@ -10,7 +10,8 @@ from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Trainer
 from folkzoo.agents.networks import export_onnx
 from folkzoo.agents.networks.inputs import sample_view
-from folkzoo.envs import InputError
+from folkzoo.envs import InputError, make_game
+from folkzoo.envs.drivers.view import view_of
 from folkzoo.experiments import play_arena, run
 from tests.experiments import parts_for_tests as parts
 from tests.experiments.test_own_parts import config
@@ -31,6 +32,17 @@ def test_a_champion_plays_other_options_on_request_and_the_results_say_so(game, 
     champion = play_arena(game, ["champion:transfer=true", "random"], deals=100)["agents"][0]
     assert champion["ci95"][0] > 0
     assert champion["transferred_from"] == nearest
+
+
+def test_with_fewer_pieces_a_senet_model_takes_the_rest_as_borne_off():
+    told = {"mine": "2 9 20", "theirs": "5 6", "throw": 2}
+    usual, small = (
+        make_agent("champion:transfer=true", game).values(
+            view_of(game, game.views_from(told), *np.zeros((2, 1), int))
+        )
+        for game in map(make_game, ("senet", "senet:pieces=3"))
+    )
+    np.testing.assert_allclose(small, usual, atol=1e-5)
 
 
 def test_a_transferred_model_is_fine_tuned_and_guides_search(tmp_path):

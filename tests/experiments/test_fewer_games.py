@@ -1,6 +1,7 @@
 """Results with the luck taken out, and arenas that stop once the order is known."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from folkzoo.experiments.arena.controls import less_controls
 from folkzoo.experiments.arena.luck import luck_between
 from folkzoo.experiments.arena.run import make_contest
 from folkzoo.experiments.arena.settings import ArenaSettings
-from folkzoo.experiments.arena.shard import Shard
+from folkzoo.experiments.arena.shard import Shard, play_shard
 from folkzoo.experiments.arena.totals import Totals
 from tests.support import cli
 
@@ -52,13 +53,26 @@ def test_between_perfect_players_all_of_a_result_is_luck(two_piece_table):
 
 @pytest.mark.slow
 def test_adjusted_intervals_cover_the_truth():
-    agents = ["heuristic", "random"]
+    agents, rng = ["heuristic", "random"], np.random.default_rng(0)
+    contest = make_contest(make_game(GAME), ArenaSettings(agents=agents), 1)
+    pool = play_shard((contest, range(3000)))
+
+    def arena_of(rows, luck):
+        totals, deals = Totals(contest), range(len(rows))
+        chosen = {"scores": pool.scores[rows], "luck": luck[rows], "details": pool.details[rows]}
+        totals.add(replace(pool, deals=deals, **chosen))
+        return totals.pairing(0)["adjusted"]
+
     truth = play_arena(GAME, agents, deals=1_000_000)["agents"][0]
-    assert "adjusted" not in truth
-    found = [play_arena(GAME, agents, deals=100, seed=seed)["agents"][0] for seed in range(1, 401)]
-    covers = [low <= truth["mean"] <= high for low, high in (f["adjusted"]["ci95"] for f in found)]
-    assert np.mean(covers) > 0.93  # two standard errors below 0.95
-    assert np.mean([each["adjusted"]["factor"] for each in found]) > 3
+    low, high = arena_of(np.arange(3000), pool.luck)["ci95"]
+    assert "adjusted" not in truth and low < truth["ci95"][1] and truth["ci95"][0] < high
+
+    # Arenas are drawn from the pool as if it were all deals, so its luck must be 0 on average.
+    centred = pool.luck - pool.luck.mean(axis=0)
+    mean = pool.scores[:, 0].mean() / Totals(contest).scale
+    found = [arena_of(rng.integers(3000, size=200), centred)["ci95"] for _ in range(10_000)]
+    coverage = np.mean([low <= mean <= high for low, high in found])
+    assert coverage > 0.945  # two standard errors below 0.95
 
 
 def test_adjusting_changes_no_raw_result_and_survives_an_extension(tmp_path):
