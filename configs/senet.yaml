@@ -8,3 +8,5 @@ train:
   games: 128
   gae_lambda: 0.7
   entropy: 0.01
+evaluation:
+  curve_deals: 200 # enough, with the luck taken out

@@ -9,7 +9,7 @@ from folkzoo.envs.specs.objects import SpecField
 from folkzoo.envs.validation import AnyCase, Real, SettingError, Settings, Whole, normal_name
 
 MAX_ENTRANTS = 24
-MOST_DEALS_TO_ADJUST = 10_000
+MOST_DEALS_TO_ADJUST = 2000
 _MAX_DEALS = 10_000_000
 _TRUTHS = ("true", "t", "yes", "y", "on", "1")  # as pydantic reads a bool
 
@@ -33,7 +33,7 @@ class ArenaSettings(Settings):
     max_deals: Deals = _MAX_DEALS
     """Stop here whatever the intervals are. With `until_decided` it is the default of `deals`."""
     adjust: bool | None = None
-    """Senet: report results with the luck taken off too. If unset, up to 10,000 fixed deals."""
+    """Senet: report results with the luck taken off too. If unset, up to 2,000 fixed deals."""
     table: str | None = None
     """A solved table, to measure that luck wherever it covers the position."""
     records: bool = False

@@ -45,9 +45,11 @@ def private_ray_environment(home: str) -> Iterator[None]:
                 os.environ[name] = value
 
 
-def _run_at_home(cargo: Cargo, task: bytes) -> bytes:
+def _run_task(cargo: Cargo, task: bytes) -> bytes:
     if _USERS_HOME in os.environ:
         os.environ["HOME"] = os.environ[_USERS_HOME]
+    with suppress(ValueError):  # a node that began in the background would ignore a cancel
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     return run_packed(cargo, task)
 
 
@@ -68,7 +70,7 @@ class RayWorkers(RemoteWorkers):
             self.close()
             raise
         self.count = count or max(int(ray.cluster_resources().get("CPU", 1)), 1)
-        self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(_run_at_home)
+        self._call = ray.remote(max_retries=MAX_RETRIES, scheduling_strategy="SPREAD")(_run_task)
         self._stored_cargo: Any = None
         self._running: deque[Any] = deque()
 

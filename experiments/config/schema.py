@@ -84,8 +84,8 @@ class EvaluationSettings(Settings):
     """How often the agent is measured during training, for the learning curve."""
     curve_deals: Deals = 1000
     """Deals for each of those points. Training, the curve and the results share no deals."""
-    adjust: bool = True
-    """Senet: report the curve and the results with the luck taken off too."""
+    adjust: bool | None = None
+    """Senet: take the luck off too. If unset, for a curve or results of up to 2,000 deals."""
     table: str | None = None
     """A solved table, to measure that luck, and to draw the positions for `grade` from."""
     grade: bool = False

@@ -48,7 +48,8 @@ def check(config: Config) -> None:
         train.require_room_for(game)
         if each.evaluation.grade:
             benchmark_for(game, each.evaluation.table)
-        if each.evaluation.adjust and (judge := luck_judge(game, each.evaluation.table)):
+        may_adjust = each.evaluation.adjust is not False
+        if may_adjust and (judge := luck_judge(game, each.evaluation.table)):
             shared_agent(judge, game)
         own_parts = train.users_network, train.encoder, train.shaping
         may_be_refused = train.algorithm == "distil" or train.algorithm not in ALGORITHM_NAMES

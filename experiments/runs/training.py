@@ -17,6 +17,7 @@ from folkzoo.envs.system.signals import noting_interrupts
 from ..analysis.grading import grade_agent
 from ..arena.evaluation import evaluate, snapshot_cross_play
 from ..arena.results import transfer_note
+from ..arena.settings import MOST_DEALS_TO_ADJUST
 from ..compute.backends import make_workers
 from ..compute.workers import Workers
 from ..config import Config
@@ -103,7 +104,10 @@ class TrainingRun:
 
     def _measure(self, deals: int, purpose: str) -> list[dict[str, Any]]:
         game, agent, chosen = self.game, self.trainer.agent(), self.config.evaluation
-        judge = luck_judge(game, chosen.table) if chosen.adjust else None
+        in_all = deals * (chosen.curve_points if purpose == "curve" else 1)
+        is_worth_it = in_all <= MOST_DEALS_TO_ADJUST or chosen.table is not None
+        adjusts = is_worth_it if chosen.adjust is None else chosen.adjust
+        judge = luck_judge(game, chosen.table) if adjusts else None
         return evaluate(
             game, agent, chosen.opponents, deals, self.config.seed, purpose, judge=judge
         )

@@ -93,6 +93,13 @@ def test_a_learning_curve_has_adjusted_points(tmp_path):
         assert np.diff(row["adjusted"]["ci95"]) < np.diff(row["ci95"])
 
 
+def test_a_long_curve_is_not_adjusted_unasked(tmp_path):
+    evaluation = {"opponents": ["random"], "deals": 20, "curve_deals": 300, "snapshot_deals": 0}
+    train = {"algorithm": "td", "steps": 1, "games": 4}
+    results = run({"game": GAME, "train": train, "evaluation": evaluation}, tmp_path)
+    assert "adjusted" in results["evaluation"][0] and "adjusted" not in results["curve"][0]
+
+
 def test_it_stops_early_for_a_clear_lead_with_wider_intervals():
     arguments = "arena", "bauernfangen", "heuristic", "random", "--until-decided"
     alone = json.loads(cli(*arguments, "--json").out)
@@ -157,7 +164,7 @@ def test_an_arena_that_may_be_long_judges_luck_only_on_request():
 
 @pytest.mark.slow
 def test_against_the_heuristic_the_champion_needs_15_times_fewer_games():
-    champion = play_arena("senet", ["champion", "heuristic"], deals=3000)["agents"][0]
+    champion = play_arena("senet", ["champion", "heuristic"], deals=3000, adjust=True)["agents"][0]
     assert champion["adjusted"]["factor"] >= 15
 
 
