@@ -1,5 +1,6 @@
 """Tasks on Ray: an existing cluster, or a private one on this machine."""
 
+import functools
 import os
 import signal
 import tempfile
@@ -33,6 +34,8 @@ def private_ray_environment(home: str) -> Iterator[None]:
         _USERS_HOME: str(Path.home()),
         "HOME": home,
     }
+    if (token := Path.home() / ".ray/auth_token").exists():
+        settings["RAY_AUTH_TOKEN_PATH"] = os.environ.get("RAY_AUTH_TOKEN_PATH", str(token))
     before = {name: os.environ.get(name) for name in settings}
     os.environ.update(settings)
     try:
@@ -43,6 +46,12 @@ def private_ray_environment(home: str) -> Iterator[None]:
                 del os.environ[name]
             else:
                 os.environ[name] = value
+
+
+@functools.cache
+def _private_home() -> tempfile.TemporaryDirectory[str]:
+    """One for the process, since Ray reads its token once, and later nodes must find the same."""
+    return tempfile.TemporaryDirectory()
 
 
 def _run_task(cargo: Cargo, task: bytes) -> bytes:
@@ -61,8 +70,7 @@ class RayWorkers(RemoteWorkers):
         try:
             with ExitStack() as starting:
                 if address is None:
-                    home = self._stack.enter_context(tempfile.TemporaryDirectory())
-                    starting.enter_context(private_ray_environment(home))
+                    starting.enter_context(private_ray_environment(_private_home().name))
                 self._ray = ray = _import_ray()
                 if not ray.is_initialized():
                     self._start(count, address)

@@ -57,9 +57,13 @@ def latex_text(text: str) -> str:
     return re.sub("-(?=-)", "-{}", "".join(map(written, signed.replace("–", "-"))))
 
 
+def _printed_length(text: str) -> int:
+    return len(text) + len("U+0000]") * latex_text(text).count("{[}U+")
+
+
 def latex_table(columns: Sequence[str], rows: Cells, names: int) -> str:
     """A bare tabular. The first `names` columns are on the left, and wrap if the line is full."""
-    widths = [max(map(len, column)) + _GAP for column in zip(columns, *rows)]
+    widths = [max(map(_printed_length, column)) + _GAP for column in zip(columns, *rows)]
     room = max(_LETTERS_IN_LINE - sum(widths[names:]), 14 * names)
     wraps, width = sum(widths[:names]) > room, (room / names - _GAP) / _LETTERS_IN_LINE
 

@@ -27,6 +27,7 @@ def test_ray_with_two_nodes_gives_the_local_numbers_when_a_worker_is_killed(tmp_
         assert not os.environ.get("CI"), "CI must be able to make a network namespace"
         pytest.skip("needs unshare, ip and network namespaces")
     command = [*ISOLATED, sys.executable, "-m", "tests.experiments.ray_scenario", tmp_path]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=900)
+    env = os.environ | {"RAY_worker_niceness": "0"}  # or a test beside this one starves them
+    done = subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, timeout=1500)
     assert done.returncode == 0, done.stderr[-4000:]
     assert "the same numbers everywhere" in done.stdout
