@@ -60,7 +60,7 @@ def browser():
         serving.opened(chromium, address) as page,
     ):
         serving.sit_down(page, "grasobern", ["You"])
-        for _ in range(3):
+        for _ in range(2):
             serving.press(page, "[data-name=pass], [data-action]")
         page.wait_for_selector(".legal")
         page.click("#hint")

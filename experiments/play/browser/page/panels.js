@@ -24,11 +24,12 @@ function table(columns, rows) {
 // Each row is a move's name, its value or chance, and a remark.
 function valueTable(heading, rows, shown, voice) {
   const known = rows.map(([, value]) => value).filter((value) => value !== null);
-  const [low, high] = [Math.min(...known), Math.max(...known)];
+  const high = Math.max(...known);
+  const range = Math.max(high - Math.min(...known), 0.1); // so that a tiny gap looks tiny
   return el("div.scroll", { tabindex: 0 }, table(["Move", heading, "", ""], rows.map(([name, value, remark]) => [
     voice.words(name),
     value === null ? "–" : shown(value),
-    value !== null && el("meter", { value: high > low ? 0.04 + (0.96 * (value - low)) / (high - low) : 1, "aria-hidden": "true" }),
+    value !== null && el("meter", { value: 1 - (0.96 * (high - value)) / range, "aria-hidden": "true" }),
     remark,
   ])));
 }
