@@ -22,8 +22,9 @@ from ..arena.results import transfer_note
 from .advisers import Advisers
 from .trials import tried_in_play
 
-_WORLDS = 1000
-_WORLDS_FOR_HOLDERS = 1000
+_WORLDS = 500
+_WORLDS_IN_ENDGAMES = 1000  # whose playouts are short
+_WORLDS_FOR_HOLDERS = 500
 _ENUMERABLE = 2000  # worlds: three unseen hands of three cards can lie in 1,680 ways
 
 
@@ -45,9 +46,8 @@ def advise(
     with job():
         view = _view_of(game, told, seed)
         trusts_bids = not _is_enumerable(view)
-        advisers = Advisers(
-            view.game, agent, table, worlds=_WORLDS // len(view), beliefs=trusts_bids
-        )
+        worlds = (_WORLDS if trusts_bids else _WORLDS_IN_ENDGAMES) // len(view)
+        advisers = Advisers(view.game, agent, table, worlds=worlds, beliefs=trusts_bids)
         return advice_on(view, advisers)
 
 
