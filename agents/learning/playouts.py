@@ -1,15 +1,57 @@
 """Playing out every legal move of some decisions, each in its true deal."""
 
+from typing import Annotated
+
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs import Matches, View
-from folkzoo.envs.compiling import Rows, kernel
-from folkzoo.envs.contract import redundant_actions
+from folkzoo.envs import View
+from folkzoo.envs.compiling import (
+    Flag,
+    Int64,
+    Record,
+    Rows,
+    count,
+    dtype_of,
+    kernel,
+    lowest,
+    overwrite,
+    rule,
+)
+from folkzoo.envs.compiling.records import Float64
+from folkzoo.envs.contract import (
+    CHANCE,
+    MAX_SEATS,
+    GameState,
+    apply_action,
+    apply_chance,
+    conceal,
+    draw_outcome,
+    is_over,
+    legal_actions,
+    redundant_actions,
+    seats_after,
+)
 from folkzoo.envs.drivers.view import action_masks, take_rows
+from folkzoo.envs.streams import make_streams
 
-from ..base import best_actions
 from ..networks.agent import NetworkAgent
+from ..networks.inference import Floats, best_of
+
+
+class Playout(Record):
+    mover: Int64
+    deal: Int64
+    scores_before: Annotated[list[int], np.int64, MAX_SEATS]
+    trusts_values: Flag
+    action: Int64
+    """The next to be made."""
+    decisions: Int64
+    """The mover's, since the first."""
+    weight: Float64
+    """The share of the return that is still to come."""
+    returns: Annotated[list[float], np.float64, MAX_SEATS]
+    """By seat from the mover, in the game's whole units."""
 
 
 def play_out(
@@ -28,9 +70,10 @@ def play_out(
     """
     game, (_, kinds) = view.game, _kinds(view)
     roots, first_moves = np.nonzero(tried)
-    matches = Matches(game, view.keys[roots], view.keys[roots], start=take_rows(states, roots))
     by_kind = np.full((kinds.max() + 1, game.players), np.nan, np.float32)
-    by_kind[kinds[tried]] = _play_on(agent, matches, first_moves, gae_lambda, horizon)
+    by_kind[kinds[tried]] = _play_on(
+        agent, take_rows(states, roots), view.keys[roots], first_moves, gae_lambda, horizon
+    )
     return np.asarray(by_kind[kinds])
 
 
@@ -54,46 +97,90 @@ def _distinct(view: View) -> NDArray[np.int64]:
 
 def _play_on(
     agent: NetworkAgent,
-    matches: Matches,
+    states: Rows,
+    keys: NDArray[np.int64],
     actions: NDArray[np.int64],
     gae_lambda: float,
     horizon: int,
 ) -> NDArray[np.float64]:
-    game, rows = matches.game, np.arange(len(actions))
-    movers, deals, before = (
-        matches.players.copy(),
-        matches.states["deals_done"].copy(),
-        matches.scores,
-    )
-    seats = (movers[:, None] + np.arange(game.players)) % game.players
-    returns, weights = np.zeros(before.shape), np.ones(len(rows))
-    decisions = np.zeros(len(rows), np.int64)
+    """Any network is asked once a round, about all playouts. The rest is compiled."""
+    game, size, streams = agent.game, len(actions), make_streams(keys)
+    playouts = np.zeros(size, dtype_of(Playout))
+    playouts["action"], playouts["weight"] = actions, 1
+    playouts["mover"], playouts["deal"] = states["player"], states["deals_done"]
+    playouts["scores_before"] = states["score"]
     # The network knows the value of the contracts that it plays, and not of any other.
-    trusts_values = ~np.isin(actions, game.bid_actions)
+    playouts["trusts_values"] = ~np.isin(actions, game.bid_actions)
+    rows, views, legal = np.arange(size), np.empty(size, game.dtype), np.empty(size, np.int64)
+    while size := _reach_choices(states, streams, playouts, rows[:size], views, legal):
+        scores, values = agent.outputs(View(game, views[:size], legal[:size], keys[rows[:size]]))
+        how = float(gae_lambda), horizon, game.score_per_unit
+        _choose(states, playouts, rows[:size], legal, scores, values, *how)
+    return np.asarray(playouts["returns"][:, : game.players] / game.score_per_unit)
 
-    def paid(rows: NDArray[np.intp]) -> NDArray[np.float64]:
-        gains = (matches.deal_scores(rows) - before[rows]) / game.score_per_unit
-        return np.take_along_axis(gains, seats[rows], axis=1)
 
-    while len(rows):
-        matches.step(rows, actions)
-        rows = rows[
-            (matches.players[rows] >= 0) & (matches.states["deals_done"][rows] == deals[rows])
-        ]
-        view = matches.view(rows)
-        actions, is_choice = view.action_mask.argmax(axis=1), np.bitwise_count(_distinct(view)) > 1
-        choices, view = rows[is_choice], view[np.flatnonzero(is_choice)]
-        scores, values = agent.outputs(view)
-        actions[is_choice] = best_actions(scores, view)
+@kernel
+def _reach_choices(
+    states: Rows,
+    streams: Rows,
+    playouts: Rows,
+    rows: NDArray[np.intp],
+    views: Rows,
+    legal: NDArray[np.int64],
+) -> int:
+    """Play on to the next choices, and return how many there are. Their rows move to the front."""
+    live = 0
+    for row in rows:
+        state, playout = states[row], playouts[row]
+        if playout.weight <= 0:
+            continue
+        apply_action(state, playout.action)
+        while not is_over(state) and state.deals_done == playout.deal:
+            if state.player == CHANCE:
+                apply_chance(state, draw_outcome(state, streams[row]))
+                continue
+            actions = legal_actions(state)
+            if count(actions & ~redundant_actions(state, actions)) > 1:
+                overwrite(views[live], state)
+                conceal(views[live], state.player)
+                rows[live], legal[live] = row, actions
+                live += 1
+                break
+            apply_action(state, lowest(actions))
+        else:
+            _add_gains(state, playout, playout.weight)
+    return live
 
-        is_own = (matches.players[choices] == movers[choices]) & trusts_values[choices]
-        own = choices[is_own]
-        decisions[own] += 1
-        shares = weights[own] * np.where(decisions[own] < horizon, 1 - gae_lambda, 1)
-        returns[own] += shares[:, None] * (paid(own) + values[is_own])
-        weights[own] -= shares
-        rows, actions = rows[weights[rows] > 0], actions[weights[rows] > 0]
-    return returns + weights[:, None] * paid(np.arange(len(weights)))
+
+@kernel
+def _choose(
+    states: Rows,
+    playouts: Rows,
+    rows: NDArray[np.intp],
+    legal: NDArray[np.int64],
+    scores: Floats,
+    values: Floats,
+    gae_lambda: float,
+    horizon: int,
+    score_per_unit: int,
+) -> None:
+    for index, row in enumerate(rows):
+        state, playout = states[row], playouts[row]
+        playout.action = best_of(legal[index], scores[index])
+        if state.player == playout.mover and playout.trusts_values:
+            playout.decisions += 1
+            share = playout.weight * (1 - gae_lambda if playout.decisions < horizon else 1)
+            _add_gains(state, playout, share)
+            for place in range(state.seats):
+                playout.returns[place] += share * values[index, place] * score_per_unit
+
+
+@rule
+def _add_gains(state: GameState, playout: Playout, share: float) -> None:
+    for seat in range(state.seats):
+        gain = state.score[seat] - playout.scores_before[seat]
+        playout.returns[seats_after(state, playout.mover, seat)] += share * gain
+    playout.weight -= share
 
 
 @kernel

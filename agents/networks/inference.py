@@ -12,6 +12,7 @@ from folkzoo.envs import InputError
 from folkzoo.envs.compiling import Rows, bit, copy_of, large_rule, lowest, rule, scratch
 from folkzoo.envs.compiling.lanes import Floats as Floats
 from folkzoo.envs.compiling.lanes import aligned
+from folkzoo.envs.compiling.stack import uncleared
 from folkzoo.envs.contract import (
     FINISHED,
     MAX_ACTIONS,
@@ -33,7 +34,6 @@ from .suits.inference import suits_forward
 POLICY, ACTION_VALUES, AFTERSTATE_VALUES = range(len(get_args(Kind)))
 VALUE_TEMPERATURE = 0.05  # of the stake: turns action values into logits
 OUTPUTS = 72  # room for every action and every seat
-_ROOM = MAX_WIDTH + 1
 
 
 class Network(NamedTuple):
@@ -92,19 +92,20 @@ def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
 @rule
 def _mlp_forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
     widths = network.widths
-    observation = scratch(MAX_WIDTH, np.int8)[: widths[0]]
+    entries = scratch(MAX_WIDTH, np.int8)
+    observation = entries[: widths[0]]
     observe(state, seat, observation)
-    inputs, outputs = scratch(MAX_WIDTH, np.float32), scratch(MAX_WIDTH, np.float32)
-    for index in range(len(observation)):
-        inputs[index] = observation[index]
+    inputs, outputs = uncleared(MAX_WIDTH, np.float32), uncleared(MAX_WIDTH, np.float32)
+    for index in range(in_whole_tiles(widths[0])):
+        inputs[index] = entries[index]
     limits = network.parameters[len(network.parameters) - 2 * len(observation) :]
     for index in range(len(observation) * network.is_clamped):
         low, high = limits[2 * index], limits[2 * index + 1]
         inputs[index] = min(max(inputs[index], low), high) - min(max(np.float32(0), low), high)
-    room, offset = (scratch(_ROOM, np.int32), scratch(_ROOM, np.float32)), 0
+    offset = 0
     for layer in range(1, len(widths)):
         before, after = widths[layer - 1], in_whole_tiles(widths[layer])
-        apply_layer(network.parameters[offset:], inputs, before, after, outputs, room)
+        apply_layer(network.parameters[offset:], inputs, before, after, outputs)
         if layer < len(widths) - 1 and network.is_tanh:
             for unit in range(after):
                 outputs[unit] = np.tanh(outputs[unit])

@@ -1,13 +1,13 @@
 """One row through a layer, in compiled code. Most inputs are zeros, and those are skipped."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from folkzoo.envs.compiling import rule, scratch
-from folkzoo.envs.compiling.lanes import LANES, Floats, add_times, load, plus, relu, store
+from folkzoo.envs.compiling import lowest, rule
+from folkzoo.envs.compiling.lanes import LANES, Floats, Lanes, add_times, load, nonzero, relu, store
 
 TILE = 32
 """A layer's width is a multiple of this."""
+_SET_SIZE = 64
 
 
 @rule
@@ -16,35 +16,50 @@ def in_whole_tiles(width: int) -> int:
 
 
 @rule
-def apply_layer(
-    layer: Floats,
-    inputs: Floats,
-    size: int,
-    width: int,
-    out: Floats,
-    room: tuple[NDArray[np.int32], Floats],
-) -> None:
-    """`layer` begins with its biases. `room` has a place more than there are inputs."""
-    places, factors = room
-    count = 0
-    for index in range(size):
-        places[np.uint64(count)], factors[np.uint64(count)] = (1 + index) * width, inputs[index]
-        count += inputs[index] != 0
-    places[count], factors[count] = 0, 0  # to make the last pair whole
-    zeros = scratch(LANES, np.float32)
-    for unit in range(0, width, 2 * LANES):
-        # Two sums for each unit, since an addition has to wait for the one before it.
-        left, right = load(layer, unit), load(layer, unit + LANES)
-        odd_left = odd_right = load(zeros, 0)
-        for index in range(0, count, 2):
-            even, odd = places[np.uint64(index)] + unit, places[np.uint64(index + 1)] + unit
-            by_even, by_odd = factors[np.uint64(index)], factors[np.uint64(index + 1)]
-            left = add_times(left, load(layer, even), by_even)
-            right = add_times(right, load(layer, even + LANES), by_even)
-            odd_left = add_times(odd_left, load(layer, odd), by_odd)
-            odd_right = add_times(odd_right, load(layer, odd + LANES), by_odd)
-        store(out, unit, plus(left, odd_left))
-        store(out, unit + LANES, plus(right, odd_right))
+def apply_layer(layer: Floats, inputs: Floats, size: int, width: int, out: Floats) -> None:
+    """`layer` begins with its biases. `inputs` has whole tiles, with zeros from `size` on.
+
+    An addition has to wait for the one before it, so four sums are kept going where they fit.
+    """
+    for unit in range(0, width - 4 * LANES + 1, 4 * LANES):
+        a, b = load(layer, unit), load(layer, unit + LANES)
+        c, d = load(layer, unit + 2 * LANES), load(layer, unit + 3 * LANES)
+        for first in range(0, size, _SET_SIZE):
+            live = _live_inputs(inputs, first, size)
+            while live:
+                index, live = first + lowest(live), live & live - 1
+                row, factor = (1 + index) * width + unit, inputs[np.uint64(index)]
+                a = add_times(a, load(layer, row), factor)
+                b = add_times(b, load(layer, row + LANES), factor)
+                c = add_times(c, load(layer, row + 2 * LANES), factor)
+                d = add_times(d, load(layer, row + 3 * LANES), factor)
+        store_two(out, unit, a, b)
+        store_two(out, unit + 2 * LANES, c, d)
+    if width % (4 * LANES):
+        unit = width - 2 * LANES
+        a, b = load(layer, unit), load(layer, unit + LANES)
+        for first in range(0, size, _SET_SIZE):
+            live = _live_inputs(inputs, first, size)
+            while live:
+                index, live = first + lowest(live), live & live - 1
+                row, factor = (1 + index) * width + unit, inputs[np.uint64(index)]
+                a = add_times(a, load(layer, row), factor)
+                b = add_times(b, load(layer, row + LANES), factor)
+        store_two(out, unit, a, b)
+
+
+@rule
+def _live_inputs(inputs: Floats, first: int, size: int) -> int:
+    live = 0
+    for lane in range(0, min(size - first, _SET_SIZE), LANES):
+        live |= nonzero(load(inputs, first + lane)) << lane
+    return live
+
+
+@rule
+def store_two(out: Floats, first: int, left: Lanes, right: Lanes) -> None:
+    store(out, first, left)
+    store(out, first + LANES, right)
 
 
 @rule

@@ -14,6 +14,7 @@ from numba.core.extending import models, register_model
 from numpy.typing import NDArray
 
 from .jit import primitive
+from .stack import CACHE_LINE
 
 Floats = NDArray[np.float32]
 Lanes = Any
@@ -21,7 +22,6 @@ Lanes = Any
 
 _FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
 LANES = 16 if "+avx512f" in _FEATURES else 8
-_ALIGNMENT = 64
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _PAIR = ir.VectorType(ir.IntType(32), 2)
 _SWAP = _PAIR([1, 0])
@@ -43,8 +43,8 @@ class _LanesModel(models.PrimitiveModel):  # type: ignore[misc]
 
 def aligned(values: NDArray[Any]) -> Floats:
     """A flat float32 copy that begins on a cache line, so that no load straddles two."""
-    room = np.empty(values.size + _ALIGNMENT, np.float32)
-    first = -room.ctypes.data % _ALIGNMENT // room.itemsize
+    room = np.empty(values.size + CACHE_LINE, np.float32)
+    first = -room.ctypes.data % CACHE_LINE // room.itemsize
     room[first : first + values.size] = values.ravel()
     return room[first : first + values.size]
 
@@ -124,6 +124,20 @@ def _relu(typing_context: Any, lanes: Any) -> Any:
 @primitive(_relu)
 def relu(lanes: Lanes) -> Lanes:
     return np.maximum(lanes, 0)
+
+
+def _nonzero(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", args[0], _VECTOR(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(_LANES), generate
+
+
+@primitive(_nonzero)
+def nonzero(lanes: Lanes) -> int:
+    """The bit set of the lanes that are not 0."""
+    return sum(1 << int(lane) for lane in np.flatnonzero(lanes))
 
 
 def _on_halves(emit: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:

@@ -11,6 +11,7 @@ from .records import Record
 from .uncompiled import plain, row_of
 
 R = TypeVar("R", bound=Record)
+CACHE_LINE = 64
 
 
 def _stack_copy(typing_context: Any, row: Any) -> Any:
@@ -45,7 +46,7 @@ def overwrite(target: R, source: R) -> None:
     row_of(target)[...] = row_of(source)
 
 
-def _stack_array(typing_context: Any, length: Any, element: Any) -> Any:
+def _stack_array(length: Any, element: Any, is_cleared: bool) -> Any:
     if not isinstance(length, types.IntegerLiteral):
         return None
     kind = types.Array(element.dtype, 1, "C")
@@ -54,8 +55,11 @@ def _stack_array(typing_context: Any, length: Any, element: Any) -> Any:
         item = context.get_data_type(kind.dtype)
         item_size = context.get_abi_sizeof(item)
         data = cgutils.alloca_once(builder, item, size=length.literal_value)
-        size = context.get_constant(types.int64, length.literal_value * item_size)
-        cgutils.memset(builder, data, size, 0)
+        if is_cleared:
+            size = context.get_constant(types.int64, length.literal_value * item_size)
+            cgutils.memset(builder, data, size, 0)
+        else:
+            data.align = CACHE_LINE
         array = context.make_array(kind)(context, builder)
         context.populate_array(
             array,
@@ -70,7 +74,13 @@ def _stack_array(typing_context: Any, length: Any, element: Any) -> Any:
     return kind(length, element), generate
 
 
-@primitive(_stack_array, wants_constants=True)
+@primitive(lambda _, length, element: _stack_array(length, element, True), wants_constants=True)
 def scratch(length: int, element: Any) -> NDArray[Any]:
     """`scratch(LENGTH, np.int64)`: zeros of a constant length, on the stack like `copy_of`."""
     return cast(NDArray[Any], plain(np.zeros(length, element)))
+
+
+@primitive(lambda _, length, element: _stack_array(length, element, False), wants_constants=True)
+def uncleared(length: int, element: Any) -> NDArray[Any]:
+    """`scratch` that begins on a cache line, and holds anything until it is written to."""
+    return cast(NDArray[Any], plain(np.full(length, 99, element)))

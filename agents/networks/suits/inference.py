@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs.compiling import Rows, copy_of, generic, large_rule, rule, scratch
-from folkzoo.envs.compiling.lanes import LANES, Floats, Lanes, add_times, load, plus, relu, store
+from folkzoo.envs.compiling.lanes import LANES, Floats, add_times, load, plus, relu, store
+from folkzoo.envs.compiling.stack import uncleared
 from folkzoo.envs.contract import GameState
 from folkzoo.envs.tricks.play import TrickState
 
-from ..layers import TILE, apply_layer, apply_relu
+from ..layers import TILE, apply_layer, apply_relu, store_two
 from .features import (
     ALL_ACTIVE,
     CALLS,
@@ -26,7 +27,7 @@ from .features import (
 )
 from .shapes import MAX_WIDTH
 
-_FOUR_TILES, _FOUR_ROWS, _POOLED = SUITS * TILE, SUITS * MAX_WIDTH, 2 * MAX_WIDTH + 1
+_FOUR_TILES, _FOUR_ROWS, _POOLED = SUITS * TILE, SUITS * MAX_WIDTH, 2 * MAX_WIDTH
 
 
 @generic
@@ -43,18 +44,18 @@ def suits_forward(
 def _for_tricks(
     state: TrickState, sizes: NDArray[np.int64], weights: Floats, no_facts: Rows, out: Floats
 ) -> None:
-    active, counts = scratch(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
+    active, counts = uncleared(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
     facts, slots = copy_of(no_facts[0]), scratch(CARDS, np.int8)
     list_features(state, facts, slots, active, counts)
-    head, by_slot = scratch(TILE, np.float32), scratch(_FOUR_TILES, np.float32)
+    head, by_slot = uncleared(TILE, np.float32), uncleared(_FOUR_TILES, np.float32)
     _run(sizes[0], sizes[1], suit_size(state.seats), weights, active, counts, head, by_slot)
 
     cards, actions = SUITS * state.suit_length, sizes[2] - state.seats
     for seat in range(state.seats):
         out[actions + seat] = head[CALLS + seat] * facts.stake
     for card in range(cards):
-        suit, slot = divmod(slots[card], SLOTS)
-        out[card] = out[actions] + by_slot[suit * TILE + slot] * facts.stake
+        place = slots[card] // SLOTS * TILE + slots[card] % SLOTS
+        out[card] = out[actions] + by_slot[np.uint64(place)] * np.float32(facts.stake)
     for call in range(actions - cards):
         out[cards + call] = out[actions] + head[call] * facts.call_stake
 
@@ -70,10 +71,9 @@ def _run(
     head: Floats,
     by_slot: Floats,
 ) -> None:
-    table, shared = scratch(MAX_WIDTH, np.float32), scratch(MAX_WIDTH, np.float32)
-    pooled, suits = scratch(_POOLED, np.float32), scratch(_FOUR_ROWS, np.float32)
-    added = scratch(_FOUR_ROWS, np.float32)
-    room = scratch(_POOLED, np.int32), scratch(_POOLED, np.float32)
+    table, shared = uncleared(MAX_WIDTH, np.float32), uncleared(MAX_WIDTH, np.float32)
+    pooled, suits = uncleared(_POOLED, np.float32), uncleared(_FOUR_ROWS, np.float32)
+    added = uncleared(_FOUR_ROWS, np.float32)
     _sum_rows(weights, weights[width:], active[SUITS * MAX_ACTIVE :], counts[SUITS], width, table)
     weights = weights[(1 + TABLE_SIZE) * width :]
     for suit in range(SUITS):
@@ -87,19 +87,19 @@ def _run(
             total = plus(load(suits, unit), load(suits, width + unit))
             total = plus(total, plus(load(suits, 2 * width + unit), load(suits, 3 * width + unit)))
             store(shared, unit, add_times(load(table, unit), total, 0.5))
-        apply_layer(weights, shared, width, 2 * width, pooled, room)
+        apply_layer(weights, shared, width, 2 * width, pooled)
         apply_relu(pooled, 2 * width)
         weights = weights[(1 + width) * 2 * width :]
         if block == blocks:
             break
-        apply_layer(weights, pooled, 2 * width, width, shared, room)
+        apply_layer(weights, pooled, 2 * width, width, shared)
         weights = weights[(1 + 2 * width) * width :]
         _four_rows(shared, weights, suits, width, width, added)
         weights = weights[width * width :]
         for unit in range(0, SUITS * width, LANES):
             store(suits, unit, plus(load(suits, unit), relu(load(added, unit))))
 
-    apply_layer(weights, pooled, 2 * width, TILE, head, room)
+    apply_layer(weights, pooled, 2 * width, TILE, head)
     weights = weights[(1 + 2 * width) * TILE :]
     _four_rows(weights, weights[TILE:], suits, width, TILE, by_slot)
 
@@ -135,13 +135,7 @@ def _four_rows(
             b0, b1 = add_times(b0, left, b[index]), add_times(b1, right, b[index])
             c0, c1 = add_times(c0, left, c[index]), add_times(c1, right, c[index])
             d0, d1 = add_times(d0, left, d[index]), add_times(d1, right, d[index])
-        _store_two(out, unit, a0, a1)
-        _store_two(out, width + unit, b0, b1)
-        _store_two(out, 2 * width + unit, c0, c1)
-        _store_two(out, 3 * width + unit, d0, d1)
-
-
-@rule
-def _store_two(out: Floats, first: int, left: Lanes, right: Lanes) -> None:
-    store(out, first, left)
-    store(out, first + LANES, right)
+        store_two(out, unit, a0, a1)
+        store_two(out, width + unit, b0, b1)
+        store_two(out, 2 * width + unit, c0, c1)
+        store_two(out, 3 * width + unit, d0, d1)
