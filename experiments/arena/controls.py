@@ -12,8 +12,7 @@ def less_controls(
 ) -> NDArray[np.float64]:
     """`sums` less their weighted `terms`, for groups of so many deals.
 
-    Each group's weights are fitted to all the others. So they add no bias, and what is left shows
-    the true spread.
+    Each group's weights are fitted to all the others. So they add no bias.
     """
     if np.count_nonzero(sizes) < _FEWEST_GROUPS:
         return sums
@@ -24,3 +23,12 @@ def less_controls(
     misses = (sums - inputs @ weights) / (1 - (inputs * pulls).sum(axis=1))
     without_own = weights - pulls * misses[:, None]
     return np.asarray(sums - (terms * without_own[:, :-1]).sum(axis=1))
+
+
+def allowance(terms: int, groups: int) -> float:
+    """A factor for the variance of what is left, since the groups depend on each other by the fits.
+
+    That adds at most as much again as the weights' noise does, which is about one group a term.
+    Without it, intervals from 35 to 50 deals cover only 94%.
+    """
+    return 1 + terms / groups

@@ -8,6 +8,7 @@ long and open. Further *terms* measure that in the same way, and `controls` weig
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +29,20 @@ _GAMES_AT_ONCE = 32
 _GRAIN = 2.0**-12  # sums of such multiples are exact in any order
 
 
+class _Throws(NamedTuple):
+    """Every throw that could come in some rows."""
+
+    sources: NDArray[np.intp]
+    """The row of each."""
+    states: Rows
+    best: NDArray[np.int64]
+    """The judge's move."""
+    values: NDArray[np.float64]
+    """For seat 0."""
+    surprises: NDArray[np.float64]
+    """Whether it came, less its chance."""
+
+
 def count_terms(game: AnyGame) -> int:
     return 1 + 4 * int(play_left(game, game.initial_state()).shape[2])
 
@@ -38,8 +53,8 @@ def luck_of_games(judge: Agent, games: Sequence[Played]) -> NDArray[np.float64]:
     for first in range(0, len(games), _GAMES_AT_ONCE):
         part = games[first : first + _GAMES_AT_ONCE]
         owners = np.repeat(np.arange(len(part)), [len(states) for states, _ in part])
-        sources, surprises = _surprises(judge, *_around_throws(judge.game, part))
-        np.add.at(terms, first + owners[sources], surprises)
+        throws = _throws(judge, *_around_throws(judge.game, part))
+        np.add.at(terms, first + owners[throws.sources], _terms(judge.game, throws))
     return np.round(terms / _GRAIN) * _GRAIN
 
 
@@ -50,8 +65,9 @@ def luck_of_steps(judge: Agent, games: Sequence[Played]) -> NDArray[np.float64]:
 
 def luck_between(judge: Agent, before: Rows, after: Rows) -> NDArray[np.float64]:
     """Seat 0's luck, where chance events alone led from each state `before` to that `after`."""
-    sources, surprises = _surprises(judge, before, after)
-    return np.asarray(np.bincount(sources, surprises[:, 0, 0], len(before)), np.float64)
+    throws = _throws(judge, before, after)
+    shares = throws.values * throws.surprises
+    return np.asarray(np.bincount(throws.sources, shares, len(before)), np.float64)
 
 
 def _around_throws(game: AnyGame, games: Sequence[Played]) -> tuple[Rows, Rows]:
@@ -62,24 +78,26 @@ def _around_throws(game: AnyGame, games: Sequence[Played]) -> tuple[Rows, Rows]:
     return join_rows(sources), join_rows([states for states, _ in games])
 
 
-def _surprises(
-    judge: Agent, before: Rows, after: Rows
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    """For each throw that could come: its row, and its share of that row's [seats, terms]."""
-    game, thrown = judge.game, np.flatnonzero(before["player"] == CHANCE)
+def _throws(judge: Agent, before: Rows, after: Rows) -> _Throws:
+    thrown = np.flatnonzero(before["player"] == CHANCE)
     states, sources, chances = after_chance(take_rows(before, thrown))
     rows, sources = np.arange(len(states)), thrown[sources]
-    view = view_of(game, states, rows, 0 * rows)
+    view = view_of(judge.game, states, rows, 0 * rows)
     by_move = judge.values(view)
     assert by_move is not None
     best = np.nan_to_num(by_move, nan=-np.inf).argmax(axis=1)
-    values = (by_move[rows, best] * (1 - 2 * view.player))[:, None, None] * [[1], [-1]]
-    left = play_left(game, afterstates(game, view.states, best).view.states)
-    own_and_other = np.concatenate([left, left[:, ::-1]], axis=2)
-    room_for_skill = (1 - values**2) * own_and_other
-    terms = np.concatenate([values, room_for_skill, values * room_for_skill], axis=2)
     has_come = _as_bytes(view.states) == _as_bytes(after)[sources]
-    return sources, terms * (has_come - chances)[:, None, None]
+    values = by_move[rows, best] * (1 - 2 * view.player)
+    return _Throws(sources, view.states, best, values, has_come - chances)
+
+
+def _terms(game: AnyGame, throws: _Throws) -> NDArray[np.float64]:
+    """[throws, seats, terms]: each throw's share of its row's terms."""
+    values = throws.values[:, None, None] * [[1], [-1]]
+    left = play_left(game, afterstates(game, throws.states, throws.best).view.states)
+    room_for_skill = (1 - values**2) * np.concatenate([left, left[:, ::-1]], axis=2)
+    terms = np.concatenate([values, room_for_skill, values * room_for_skill], axis=2)
+    return np.asarray(terms * throws.surprises[:, None, None])
 
 
 def _as_bytes(states: Rows) -> Rows:

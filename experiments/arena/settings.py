@@ -1,17 +1,18 @@
 """The `arena` section of a config."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from folkzoo.envs.specs.objects import SpecField
 from folkzoo.envs.validation import AnyCase, Real, SettingError, Settings, Whole, normal_name
 
 MAX_ENTRANTS = 24
-MOST_DEALS_TO_ADJUST = 2000
+_MOST_DEALS_TO_ADJUST = 2000
 _MAX_DEALS = 10_000_000
-_TRUTHS = ("true", "t", "yes", "y", "on", "1")  # as pydantic reads a bool
+_FLAG = TypeAdapter(bool)
 
 Deals = Annotated[Whole, Field(ge=2, le=10**10)]
 Seating = Literal["auto", "alone", "pairs", "mixed"]
@@ -43,8 +44,9 @@ class ArenaSettings(Settings):
     @classmethod
     def _plays_until_decided(cls, given: Any) -> Any:
         keys = {normal_name(k): v for k, v in given.items()} if isinstance(given, Mapping) else {}
-        if str(keys.get("until_decided")).lower() in _TRUTHS and "deals" not in keys:
-            return {**given, "deals": keys.get("max_deals", _MAX_DEALS)}
+        with suppress(ValidationError):  # the field itself will say what is wrong
+            if "deals" not in keys and _FLAG.validate_python(keys.get("until_decided", False)):
+                return {**given, "deals": keys.get("max_deals", _MAX_DEALS)}
         return given
 
     @model_validator(mode="after")
@@ -63,6 +65,10 @@ class ArenaSettings(Settings):
 
     @property
     def wants_adjusting(self) -> bool:
-        """Judging the luck costs far more than a quick agent's game."""
-        is_worth_it = self.until_decided or self.most_deals <= MOST_DEALS_TO_ADJUST
-        return (is_worth_it or self.table is not None) if self.adjust is None else self.adjust
+        # With `until_decided`, the narrower intervals save more deals than they cost.
+        return adjusts(self.adjust, self.table, 0 if self.until_decided else self.most_deals)
+
+
+def adjusts(choice: bool | None, table: str | None, deals: int) -> bool:
+    """Unasked, only for few deals or with a table: judging costs far more than a quick game."""
+    return (deals <= _MOST_DEALS_TO_ADJUST or table is not None) if choice is None else choice

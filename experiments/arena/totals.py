@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from folkzoo.agents.adapters.text_agent import AnswerCounts
 
-from .controls import less_controls
+from .controls import allowance, less_controls
 from .intervals import around, sequence_reach, student_reach
 from .luck import count_terms
 from .shard import Contest, Shard
@@ -137,4 +137,5 @@ class Totals:
         is_used = self.group_deals > 0
         sums, sizes = (self.group_adjusted @ weights)[is_used], self.group_deals[is_used]
         mean = float(sums.sum()) / self.deals
-        return mean, float(np.sum((sums - sizes * mean) ** 2 / sizes)) / (len(sizes) - 1)
+        spread = float(np.sum((sums - sizes * mean) ** 2 / sizes)) / (len(sizes) - 1)
+        return mean, spread * allowance(self.group_luck.shape[2], len(sizes))

@@ -12,7 +12,7 @@ from folkzoo.envs.specs.objects import as_spec
 from folkzoo.envs.system.paths import is_there, user_path
 
 from ..reports.printing import failure_notes
-from ..runs.stored import StoredRun, grouped_by_settings
+from ..runs.stored import StoredRun, grouped_by_settings, with_firsts
 
 Member = StoredRun | str
 """A finished run, or an agent's spec."""
@@ -90,9 +90,7 @@ def _without_sweeps(name: str, members: Sequence[Member]) -> list[Member]:
     if not found:
         raise InputError(f"the group {name} is empty")
     found = _distinct(found)
-    firsts: dict[tuple[str, Any], StoredRun] = {}
-    for run in (member for member in found if isinstance(member, StoredRun)):
-        first = firsts.setdefault((run.settings_key, run.about.config.get("seed")), run)
+    for run, first in with_firsts(member for member in found if isinstance(member, StoredRun)):
         if first is not run:
             raise InputError(f"{run.path} repeats {first.path}, seed and all; leave one out")
     return found

@@ -12,7 +12,6 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from multiprocessing.connection import wait
 from multiprocessing.context import SpawnContext, SpawnProcess
-from multiprocessing.process import BaseProcess
 from multiprocessing.synchronize import Semaphore
 from types import ModuleType
 
@@ -30,14 +29,8 @@ class Processes(RemoteWorkers):
         self.count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
         self._pool: ProcessPoolExecutor | None = None
 
-    def __exit__(self, *exception: object) -> None:
-        try:
-            if isinstance(exception[1], KeyboardInterrupt) and self._pool is not None:
-                self._let_workers_save(list(self._pool._processes.values()))
-        finally:
-            self.close()
-
-    def _let_workers_save(self, processes: list[BaseProcess]) -> None:
+    def _let_tasks_save(self) -> None:
+        processes = [] if self._pool is None else list(self._pool._processes.values())
         for _ in processes:
             self._stop.release()
         deadline = time.monotonic() + SECONDS_TO_SAVE

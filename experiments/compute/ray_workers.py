@@ -82,14 +82,11 @@ class RayWorkers(RemoteWorkers):
         self._stored_cargo: Any = None
         self._running: deque[Any] = deque()
 
-    def __exit__(self, *exception: object) -> None:
-        try:
-            if isinstance(exception[1], KeyboardInterrupt) and (tasks := list(self._running)):
-                for task in tasks:
-                    self._ray.cancel(task)  # which is a Ctrl-C in its worker
-                self._ray.wait(tasks, num_returns=len(tasks), timeout=SECONDS_TO_SAVE)
-        finally:
-            self.close()
+    def _let_tasks_save(self) -> None:
+        if tasks := list(self._running):
+            for task in tasks:
+                self._ray.cancel(task)  # which is a Ctrl-C in its worker
+            self._ray.wait(tasks, num_returns=len(tasks), timeout=SECONDS_TO_SAVE)
 
     def _start(self, count: int | None, address: str | None) -> None:
         local = {

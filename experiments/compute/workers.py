@@ -59,6 +59,17 @@ class RemoteWorkers(Workers, ABC):
         packed = (shipment.pack(function, task) for task in tasks)
         return map(shipment.unpack, self._map_packed(shipment.cargo, packed))
 
+    def __exit__(self, *exception: object) -> None:
+        try:
+            if isinstance(exception[1], KeyboardInterrupt):
+                self._let_tasks_save()
+        finally:
+            self.close()
+
+    @abstractmethod
+    def _let_tasks_save(self) -> None:
+        """Interrupt the running tasks, and wait for them for up to `SECONDS_TO_SAVE`."""
+
     @abstractmethod
     def _map_packed(self, cargo: Cargo, tasks: Iterable[bytes]) -> Iterator[bytes]:
         """`run_packed` for each task, in order."""

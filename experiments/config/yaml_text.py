@@ -25,6 +25,7 @@ _CUT_AT_ITS_COMMA = re.compile(r"\d,0\d")
 _THOUSANDS = re.compile(r"[1-9],\d{3}")
 _MAYBE_ONE_NUMBER = re.compile(r"[1-9]\d?,\d{3}|\d,\d+")
 _SEEDS = re.compile(r"seeds\s*(=|:\s*$)", re.IGNORECASE)  # which nobody writes with a separator
+_WIDTHS = re.compile(r"hidden\s*(=|:)", re.IGNORECASE)  # never fractions, nor tens of thousands
 _ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufeff": None})
 
 
@@ -106,7 +107,8 @@ def _check_commas(text: str, start: int, where: str) -> None:
     if not (found := _NUMBERS.match(text, start)) or _SEEDS.search(key):
         return
     items = re.split(r",\s+", found[0].strip("[], \n"))
-    doubtful = filter((_MAYBE_ONE_NUMBER if len(items) > 1 else _THOUSANDS).fullmatch, items)
+    commas_differ = len(items) > 1 and not _WIDTHS.search(key)
+    doubtful = filter((_MAYBE_ONE_NUMBER if commas_differ else _THOUSANDS).fullmatch, items)
     for item in [*filter(_CUT_AT_ITS_COMMA.search, items), *doubtful]:
         raise InputError(
             f"{where}: {item} could be one number or several: write decimals as 0.5 and thousands "

@@ -1,7 +1,7 @@
 """Finished runs, read back without importing any code that they name."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -50,13 +50,17 @@ class StoredRun:
 def grouped_by_settings(runs: Iterable[StoredRun]) -> list[list[StoredRun]]:
     """Training runs that differ only in their seeds go together. A repeat is not another sample."""
     groups: dict[str, list[StoredRun]] = {}
-    seen = set()
-    for run in runs:
-        config, key = run.about.config, run.settings_key
-        stands_alone = (key, str(config.get("seed"))) in seen or "train" not in config
-        seen.add((key, str(config.get("seed"))))
-        groups.setdefault(str(run.path) if stands_alone or run.is_sweep else key, []).append(run)
+    for run, first in with_firsts(runs):
+        stands_alone = first is not run or run.is_sweep or "train" not in run.about.config
+        groups.setdefault(str(run.path) if stands_alone else run.settings_key, []).append(run)
     return list(groups.values())
+
+
+def with_firsts(runs: Iterable[StoredRun]) -> Iterator[tuple[StoredRun, StoredRun]]:
+    """Each run, and the first with its settings and seed: itself, unless it is a repeat."""
+    firsts: dict[tuple[str, str], StoredRun] = {}
+    for run in runs:
+        yield run, firsts.setdefault((run.settings_key, str(run.about.config.get("seed"))), run)
 
 
 def run_table(folders: str | Path | Iterable[str | Path]) -> list[dict[str, Any]]:

@@ -17,7 +17,7 @@ from folkzoo.envs.system.signals import noting_interrupts
 from ..analysis.grading import grade_agent
 from ..arena.evaluation import evaluate, snapshot_cross_play
 from ..arena.results import transfer_note
-from ..arena.settings import MOST_DEALS_TO_ADJUST
+from ..arena.settings import adjusts
 from ..compute.backends import make_workers
 from ..compute.workers import Workers
 from ..config import Config
@@ -105,9 +105,8 @@ class TrainingRun:
     def _measure(self, deals: int, purpose: str) -> list[dict[str, Any]]:
         game, agent, chosen = self.game, self.trainer.agent(), self.config.evaluation
         in_all = deals * (chosen.curve_points if purpose == "curve" else 1)
-        is_worth_it = in_all <= MOST_DEALS_TO_ADJUST or chosen.table is not None
-        adjusts = is_worth_it if chosen.adjust is None else chosen.adjust
-        judge = luck_judge(game, chosen.table) if adjusts else None
+        is_adjusted = adjusts(chosen.adjust, chosen.table, in_all)
+        judge = luck_judge(game, chosen.table) if is_adjusted else None
         return evaluate(
             game, agent, chosen.opponents, deals, self.config.seed, purpose, judge=judge
         )

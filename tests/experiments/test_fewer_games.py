@@ -57,22 +57,37 @@ def test_adjusted_intervals_cover_the_truth():
     contest = make_contest(make_game(GAME), ArenaSettings(agents=agents), 1)
     pool = play_shard((contest, range(3000)))
 
-    def arena_of(rows, luck):
-        totals, deals = Totals(contest), range(len(rows))
+    def add(totals, rows, luck):
         chosen = {"scores": pool.scores[rows], "luck": luck[rows], "details": pool.details[rows]}
-        totals.add(replace(pool, deals=deals, **chosen))
-        return totals.pairing(0)["adjusted"]
+        totals.add(replace(pool, deals=range(totals.deals, totals.deals + len(rows)), **chosen))
+        return totals.pairing(0)["adjusted"]["ci95"]
 
     truth = play_arena(GAME, agents, deals=1_000_000)["agents"][0]
-    low, high = arena_of(np.arange(3000), pool.luck)["ci95"]
+    low, high = add(Totals(contest), np.arange(3000), pool.luck)
     assert "adjusted" not in truth and low < truth["ci95"][1] and truth["ci95"][0] < high
 
     # Arenas are drawn from the pool as if it were all deals, so its luck must be 0 on average.
     centred = pool.luck - pool.luck.mean(axis=0)
     mean = pool.scores[:, 0].mean() / Totals(contest).scale
-    found = [arena_of(rng.integers(3000, size=200), centred)["ci95"] for _ in range(10_000)]
-    coverage = np.mean([low <= mean <= high for low, high in found])
-    assert coverage > 0.945  # two standard errors below 0.95
+
+    def fixed(deals):
+        return add(Totals(contest), rng.integers(3000, size=deals), centred)
+
+    def until_decided():
+        totals = Totals(contest, is_watched=True)
+        settings = ArenaSettings(agents=agents, until_decided=True)
+        wanted = stopping.first_look(settings)
+        while totals.deals < wanted:
+            interval = add(totals, rng.integers(3000, size=wanted - totals.deals), centred)
+            wanted = stopping.next_look(totals, settings)
+        return interval
+
+    for found in (
+        [fixed(40) for _ in range(5000)],
+        [fixed(100) for _ in range(5000)],
+        [until_decided() for _ in range(500)],
+    ):
+        assert np.mean([low <= mean <= high for low, high in found]) >= 0.95
 
 
 def test_adjusting_changes_no_raw_result_and_survives_an_extension(tmp_path):

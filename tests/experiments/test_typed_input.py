@@ -48,6 +48,7 @@ def test_numbers_with_one_reading_are_read():
     assert (config.train.hidden, config.sweep.seeds) == ((256, 128, 64), (0, 1, 100))
     config = load_config("kuhn_poker", ["train.hidden=[64,128]", "sweep={seeds: [1,100]}"])
     assert (config.train.hidden, config.sweep.seeds) == ((64, 128), (1, 100))
+    assert load_config("kuhn_poker", ["train.hidden=[64,128, 8,8]"]).train.hidden == (64, 128, 8, 8)
 
 
 def test_a_grid_cannot_spell_one_key_in_two_ways():
