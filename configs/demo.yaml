@@ -6,11 +6,14 @@ train:
   algorithm: branching
   network: suits:width=32
   optimiser: muon
-  steps: 2_800_000
+  steps: 2_100_000
   learning_rate: 6e-3
-  games: 384
+  games: 512
   minibatch: 512
   epsilon: 0.02
+  branch_share: 0.4
+  # In so short a run most is gained in the normal game, whose stakes are the lowest.
+  branch_stakes: 0.4
   bid_share: 0.12
   value_coef: 0.2
 evaluation:

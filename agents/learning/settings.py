@@ -120,6 +120,8 @@ class TrainSettings(Settings):
     """The chance of a random move in training, for the learners of values."""
     branch_share: Annotated[Real, Field(gt=0, le=1)] = 0.3
     """branching: about this share of the decisions is played out, close calls first."""
+    branch_stakes: Share = 1.0
+    """branching: decisions are played out in proportion to their stakes to this power."""
     branch_horizon: Annotated[Whole, Field(ge=1)] = 10
     """branching: a playout ends at this many of the mover's later decisions, with its value."""
     bid_share: Share = 0.08

@@ -2,10 +2,10 @@
 
 import functools
 import os
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import pairwise
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from .limits import core_limits
 
@@ -23,16 +23,44 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(workers, thread_name_prefix="folkzoo")
 
 
+class Slices(Generic[T]):
+    """Calls of `work(begin, end)` between the edges, which `helpers` other threads begin at once."""
+
+    def __init__(self, work: Callable[[int, int], T], edges: Sequence[int], helpers: int) -> None:
+        self._work, self._ranges = work, list(pairwise(edges))
+        pool = _pool(helpers, os.getpid())
+        self._calls = [pool.submit(work, *each) for each in self._ranges]
+
+    def finish(self) -> None:
+        """Make the calls that no helper has begun, and wait for the others."""
+        for index in reversed(range(len(self._calls))):
+            if self._calls[index].cancel():
+                outcome = Future[T]()
+                try:
+                    outcome.set_result(self._work(*self._ranges[index]))
+                except Exception as error:  # so that the earliest slice's error is the one raised
+                    outcome.set_exception(error)
+                self._calls[index] = outcome
+        wait(self._calls)
+
+    def results(self) -> list[T]:
+        self.finish()
+        return [call.result() for call in self._calls]
+
+
+def even_edges(size: int, parts: int) -> list[int]:
+    parts = min(parts, size)
+    return [size * part // parts for part in range(parts + 1)]
+
+
 def over_slices(work: Callable[[int, int], T], size: int, threads: int) -> list[T]:
     """Call `work(begin, end)` on consecutive slices of `range(size)`, one for each thread."""
-    threads = min(threads, size)
-    if threads <= 1:
+    if min(threads, size) <= 1:
         return [work(0, size)]
-    edges = [size * part // threads for part in range(threads + 1)]
-    pool = _pool(threads - 1, os.getpid())
-    others = [pool.submit(work, begin, end) for begin, end in pairwise(edges[1:])]
+    edges = even_edges(size, threads)
+    others = Slices(work, edges[1:], len(edges) - 2)
     try:
         first = work(0, edges[1])
     finally:
-        wait(others)
-    return [first, *(other.result() for other in others)]
+        others.finish()
+    return [first, *others.results()]

@@ -96,6 +96,28 @@ def test_a_network_that_never_bids_is_made_to_on_its_best_hands():
         assert made.sum() >= 10 and gaps[made].mean() > gaps[~made].mean()
 
 
+def test_an_update_learns_from_the_playouts_that_the_last_began_on_any_threads():
+    batches = []
+    for threads in (1, 3):
+        algorithm = Trainer("grasobern", BRANCHING).algorithm
+        algorithm.threads = threads
+        data = [self_play(algorithm.agent(), games) for games in (4, 40, 4)]
+        batches.append([algorithm.prepare(each)["targets"].numpy() for each in data])
+    np.testing.assert_equal(*batches)
+    first, second, third = batches[0]
+    assert np.array_equal(first, second) and len(third) > 4 * len(first)
+
+
+def test_a_lower_power_of_the_stakes_plays_out_more_of_the_normal_game():
+    def share_of_lowest_stakes(power):
+        trainer = Trainer("grasobern:knocking=false", {**BRANCHING, "branch_stakes": power})
+        trainer.algorithm.network.head.bias.data[2:8] = -0.05  # so that some deals have no bid
+        trainer.algorithm.prepare(self_play(Explorer(trainer.agent(), np.zeros(40), 0), 200))
+        return np.mean(trainer.algorithm.labels.columns()["stakes"] == 1)
+
+    assert share_of_lowest_stakes(0) > 1.5 * share_of_lowest_stakes(1) > 0
+
+
 def test_it_resumes_bit_for_bit_and_workers_change_nothing(tmp_path):
     def stop(done, note):
         if done > 0.4:

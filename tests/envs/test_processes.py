@@ -3,10 +3,12 @@
 import hashlib
 import multiprocessing
 import os
+import threading
 
 import pytest
 
 from folkzoo.envs import make_batch
+from folkzoo.envs.system.cores import Slices, over_slices
 from tests.support import ROOT, run_python
 
 
@@ -50,3 +52,19 @@ print(play_arena("grasobern", ["random", "heuristic", "random"], deals=20, seed=
 def test_imports_stay_light(module, absent):
     code = f"import sys, folkzoo.{module}; print({absent!r} in sys.modules)"
     assert run_python(code, cwd=ROOT).stdout == "False\n"
+
+
+def test_slices_are_done_by_the_caller_while_the_helpers_are_busy():
+    release = threading.Event()
+    busy = Slices(lambda *_: release.wait(), [0, 1], helpers=1)
+
+    def failing(begin, end):
+        raise ValueError(f"from {begin}")
+
+    try:
+        assert over_slices(lambda *edges: edges, 5, 2) == [(0, 2), (2, 5)]
+        with pytest.raises(ValueError, match="from 3"):
+            Slices(failing, [3, 4, 5], helpers=1).results()
+    finally:
+        release.set()
+    assert busy.results() == [True]

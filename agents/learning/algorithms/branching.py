@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -12,14 +13,15 @@ from folkzoo.envs import View
 from folkzoo.envs.compiling import Rows
 from folkzoo.envs.drivers.view import blind_rows, take_rows
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.system.cores import over_slices
 
 from ...base import Agent
 from ...networks.agent import NetworkAgent
+from ...networks.inference import Floats
 from ...networks.model import Model
-from ...networks.modules import weights_of
+from ...networks.modules import torch_threads, weights_of
 from ..experience import Experience
 from ..exploring import Explorer, bid_bonuses
+from ..labels import Columns, Labels
 from ..playouts import distinct_moves, play_out
 from ..settings import TrainSettings
 from .base import Algorithm, Minibatch
@@ -40,6 +42,8 @@ class Branching(Algorithm):
     Playouts cost most of the time, so they go to close calls with much at stake. That choice reads
     only the mover's view, and so biases no value. The network plays all seats of a playout, so the
     values are those of self-play.
+
+    An update learns from the playouts that the one before it began, so all threads stay busy.
     """
 
     kind = "action_values"
@@ -49,6 +53,7 @@ class Branching(Algorithm):
         self.bonuses = np.zeros(game.num_actions)
         self.variances = np.ones(game.num_actions)
         """Of each action's results about its value, in stakes. A bid's are far above a card's."""
+        self.labels = Labels()
 
     def other_networks(self) -> dict[str, nn.Module]:
         return {"average": copy.deepcopy(self.network).requires_grad_(False)}
@@ -59,7 +64,8 @@ class Branching(Algorithm):
         return replace(super().model(), tensors=weights_of(network))
 
     def update(self, experience: Experience) -> None:
-        super().update(experience)
+        with torch_threads(self.threads - self._playout_threads // 2):
+            super().update(experience)
         share = max(_LEAST_NEW_SHARE, 8 / (8 + self.updates))
         averages = self.trained["average"].state_dict().values()
         for average, new in zip(averages, self.network.state_dict().values()):
@@ -76,13 +82,24 @@ class Branching(Algorithm):
 
         rows, tried = self._choose(experience.view, scores, stakes[:, None])
         view = replace(experience.view[rows], keys=self.rng.integers(2**63, size=len(rows)))
-        results = self._play_out(view, take_rows(experience.states, rows), tried)
-        scores, stakes, masks = scores[rows], stakes[rows, None], ~np.isnan(results[:, :, 0])
+        states = take_rows(experience.states, rows)
+        known = {
+            "inputs": self.inputs(view).cpu().numpy(),
+            "scores": scores[rows],
+            "stakes": stakes[rows, None],
+        }
+        earlier, self.labels = self.labels, self._play_out(view, states, tried, known)
+        return self._targets(**(earlier.columns() or self.labels.columns()))
+
+    def _targets(
+        self, inputs: NDArray[Any], scores: Floats, stakes: Floats, results: Floats
+    ) -> dict[str, Tensor]:
+        masks = ~np.isnan(results[:, :, 0])
         targets = np.where(masks, results[:, :, 0], 0)
-        returns = results[np.arange(len(rows)), scores.argmax(axis=1)]
+        returns = results[np.arange(len(scores)), scores.argmax(axis=1)]
         self._note_errors(np.where(masks, targets - scores, 0) / stakes, masks)
         return {
-            "inputs": self.inputs(view),
+            "inputs": self.tensor(inputs),
             "masks": self.tensor(masks),
             "targets": self.tensor(targets),
             "weights": self.tensor((masks / self.variances / stakes**2).astype(np.float32)),
@@ -101,13 +118,14 @@ class Branching(Algorithm):
         return advantage_loss + self.config.value_coef * value_loss
 
     def _choose(
-        self, view: View, scores: NDArray[np.float32], stakes: NDArray[np.float32]
+        self, view: View, scores: Floats, stakes: Floats
     ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """The rows to learn from, and in each the best move and one or more rivals."""
         best, noise = scores.argmax(axis=1), stakes * np.sqrt(self.variances)
         gaps = scores.max(axis=1, keepdims=True) - scores - self.bonuses * stakes
         chances = np.exp(-2 * gaps.clip(0) / noise).clip(_LEAST_CHANCE) * distinct_moves(view, best)
         doubts = np.sqrt(np.square(chances * noise).sum(axis=1))
+        doubts *= stakes[:, 0] ** (self.config.branch_stakes - 1)
         doubts[blind_rows(view.states)] *= _SHARE_OF_BLIND
         shares = self.config.branch_share * doubts / max(doubts.mean(), 1e-9)
         rows = np.flatnonzero(self.rng.random(len(shares)) < shares)
@@ -117,19 +135,23 @@ class Branching(Algorithm):
         tried[np.arange(len(rows)), best[rows]] = True
         return rows, tried
 
-    def _play_out(self, view: View, states: Rows, tried: NDArray[np.bool_]) -> NDArray[np.float32]:
-        agent, how = (
-            NetworkAgent(self.game, self.model()),
-            (self.config.gae_lambda, self.config.branch_horizon),
-        )
+    def _play_out(
+        self, view: View, states: Rows, tried: NDArray[np.bool_], known: Columns
+    ) -> Labels:
+        agent = NetworkAgent(self.game, self.model())
+        how = self.config.gae_lambda, self.config.branch_horizon
 
-        # torch's thread settings are the whole process's, so a user's network gets one thread.
-        threads = 1 if agent.model.needs_users_code else self.threads
+        def work(begin: int, end: int) -> Columns:
+            part = slice(begin, end)
+            results = play_out(agent, view[part], states[part], tried[part], *how)
+            return {name: column[part] for name, column in known.items()} | {"results": results}
 
-        def work(begin: int, end: int) -> NDArray[np.float32]:
-            return play_out(agent, view[begin:end], states[begin:end], tried[begin:end], *how)
+        return Labels.begin(work, len(view), self._playout_threads)
 
-        return np.concatenate(over_slices(work, len(view), threads))
+    @property
+    def _playout_threads(self) -> int:
+        # torch's thread settings are the whole process's, so a user's network is asked in turn.
+        return 1 if self.config.users_network or self.config.encoder else self.threads
 
     def _note_errors(self, errors: NDArray[np.floating], masks: NDArray[np.bool_]) -> None:
         counts = masks.sum(axis=0)

@@ -53,11 +53,12 @@ def _for_tricks(
     cards, actions = SUITS * state.suit_length, sizes[2] - state.seats
     for seat in range(state.seats):
         out[actions + seat] = head[CALLS + seat] * facts.stake
+    value, stake = out[actions], np.float32(facts.stake)
     for card in range(cards):
-        place = slots[card] // SLOTS * TILE + slots[card] % SLOTS
-        out[card] = out[actions] + by_slot[np.uint64(place)] * np.float32(facts.stake)
+        slot = np.int64(slots[card]) & CARDS - 1  # so that the compiler knows it is not negative
+        out[card] = value + by_slot[slot // SLOTS * TILE + slot % SLOTS] * stake
     for call in range(actions - cards):
-        out[cards + call] = out[actions] + head[call] * facts.call_stake
+        out[cards + call] = value + head[call] * facts.call_stake
 
 
 @large_rule
