@@ -1,4 +1,4 @@
-# Learn the whole of Grasobern by self-play, bids and all, in about two minutes on two cores.
+# Learn the whole of Grasobern by self-play, bids and all, in under two minutes on two cores.
 game:
   name: grasobern
 seed: 0
@@ -6,10 +6,10 @@ train:
   algorithm: branching
   network: suits:width=32
   optimiser: muon
-  steps: 2_100_000
-  learning_rate: 6e-3
+  steps: 1_700_000
+  learning_rate: 7e-3
   games: 512
-  minibatch: 512
+  minibatch: 768
   epsilon: 0.02
   branch_share: 0.4
   # In so short a run most is gained in the normal game, whose stakes are the lowest.
@@ -17,5 +17,6 @@ train:
   bid_share: 0.12
   value_coef: 0.2
 evaluation:
+  deals: 20_000
   curve_deals: 500
   snapshot_deals: 0

@@ -24,7 +24,7 @@ def _pool(workers: int, process: int) -> ThreadPoolExecutor:
 
 
 class Slices(Generic[T]):
-    """Calls of `work(begin, end)` between the edges, which `helpers` other threads begin at once."""
+    """Calls of `work(begin, end)` between the edges, which `helpers` threads begin at once."""
 
     def __init__(self, work: Callable[[int, int], T], edges: Sequence[int], helpers: int) -> None:
         self._work, self._ranges = work, list(pairwise(edges))
