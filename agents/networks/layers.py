@@ -17,7 +17,7 @@ def in_whole_tiles(width: int) -> int:
 
 @rule
 def apply_layer(layer: Floats, inputs: Floats, size: int, width: int, out: Floats) -> None:
-    """`layer` begins with its biases. `inputs` has whole tiles, with zeros from `size` on.
+    """`layer` begins with its biases. `inputs` has room for whole tiles.
 
     An addition has to wait for the one before it, so four sums are kept going where they fit.
     """
@@ -50,10 +50,11 @@ def apply_layer(layer: Floats, inputs: Floats, size: int, width: int, out: Float
 
 @rule
 def _live_inputs(inputs: Floats, first: int, size: int) -> int:
-    live = 0
-    for lane in range(0, min(size - first, _SET_SIZE), LANES):
+    live, left = 0, size - first
+    for lane in range(0, min(left, _SET_SIZE), LANES):
         live |= nonzero(load(inputs, first + lane)) << lane
-    return live
+    # What fills up a tile has no weights, and after an overflow it is not 0.
+    return live if left >= _SET_SIZE else live & ~(-1 << left)
 
 
 @rule
