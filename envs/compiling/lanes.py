@@ -4,7 +4,6 @@ LLVM vectorises a simple loop well, but keeps its sums in memory. A matrix produ
 faster when they are not. Each lane is computed on its own, so the width changes no result.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -20,11 +19,9 @@ Floats = NDArray[np.float32]
 Lanes = Any
 """`LANES` numbers. Uncompiled, it is an array."""
 
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
-LANES = 16 if "+avx512f" in _FEATURES else 8
+FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+LANES = 16 if "+avx512f" in FEATURES else 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_PAIR = ir.VectorType(ir.IntType(32), 2)
-_SWAP = _PAIR([1, 0])
 
 
 class _LanesType(types.Type):
@@ -53,17 +50,18 @@ def _is_floats(array: Any) -> bool:
     return isinstance(array, types.Array) and (array.dtype, array.layout) == (types.float32, "C")
 
 
-def _place(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
+def vector_at(context: Any, builder: Any, kind: Any, array: Any, first: Any, vector: Any) -> Any:
+    """For code generators: a pointer to the `vector` that begins at `array[first]`."""
+    array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
-        for index in (args[1], builder.add(args[1], args[1].type(LANES - 1))):
+        for index in (first, builder.add(first, first.type(vector.count - 1))):
             cgutils.do_boundscheck(context, builder, index, array.nitems, 0)
-    return builder.bitcast(builder.gep(array.data, [args[1]]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(array.data, [first]), vector.as_pointer())
 
 
 def _load(typing_context: Any, array: Any, first: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_place(context, builder, signature, args), align=4)
+        return builder.load(vector_at(context, builder, array, args[0], args[1], _VECTOR), align=4)
 
     return (_LANES(array, types.int64), generate) if _is_floats(array) else None
 
@@ -76,7 +74,9 @@ def load(array: Floats, first: int) -> Lanes:
 
 def _store(typing_context: Any, array: Any, first: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _place(context, builder, signature, args), align=4)
+        builder.store(
+            args[2], vector_at(context, builder, array, args[0], args[1], _VECTOR), align=4
+        )
         return context.get_dummy_value()
 
     return (types.none(array, types.int64, _LANES), generate) if _is_floats(array) else None
@@ -138,45 +138,3 @@ def _nonzero(typing_context: Any, lanes: Any) -> Any:
 def nonzero(lanes: Lanes) -> int:
     """The bit set of the lanes that are not 0."""
     return sum(1 << int(lane) for lane in np.flatnonzero(lanes))
-
-
-def _on_halves(emit: Callable[[Any, Any, Any], Any]) -> Callable[..., Any]:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        pairs = (builder.bitcast(arg, _PAIR) for arg in args)
-        return builder.bitcast(emit(builder, *pairs), ir.IntType(64))
-
-    return lambda typing_context, one, other: (types.int64(types.int64, types.int64), generate)
-
-
-def _halves(number: int) -> NDArray[np.int32]:
-    return np.array([number], np.int64).view(np.int32)
-
-
-@primitive(_on_halves(lambda builder, a, b: builder.select(builder.icmp_signed(">", a, b), a, b)))
-def larger_halves(one: int, other: int) -> int:
-    """Each number is two int32s side by side, and the result has the larger of each."""
-    return int(np.maximum(_halves(one), _halves(other)).view(np.int64)[0])
-
-
-@primitive(_on_halves(lambda builder, a, b: builder.sub(a, builder.shuffle_vector(b, b, _SWAP))))
-def less_swapped_halves(one: int, other: int) -> int:
-    """Each half of `one`, less the opposite half of `other`."""
-    return int((_halves(one) - _halves(other)[::-1]).view(np.int64)[0])
-
-
-def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(array)(context, builder, args[0]).data
-        place = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        to_read, into_second_cache, as_data = map(cgutils.int32_t, (0, 2, 1))
-        builder.call(function, [place, to_read, into_second_cache, as_data])
-        return context.get_dummy_value()
-
-    return types.none(array, types.int64), generate
-
-
-@primitive(_prefetch)
-def prefetch(array: NDArray[Any], at: int) -> None:
-    """Have the processor fetch `array[at]` while other work goes on. It may be out of bounds."""

@@ -6,7 +6,7 @@ more rounds save no sweeps.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,9 @@ from folkzoo.envs.compiling import (
     lowest,
     rule,
 )
-from folkzoo.envs.compiling.lanes import larger_halves, less_swapped_halves, prefetch
+from folkzoo.envs.compiling.lanes import aligned
+from folkzoo.envs.compiling.pairs import RUN, larger_halves, prefetch, raise_to_picked
+from folkzoo.envs.compiling.stack import CACHE_LINE
 from folkzoo.envs.senet.rules import (
     REJUVENATION,
     STICK_WEIGHTS,
@@ -35,7 +37,7 @@ from folkzoo.envs.senet.rules import (
     legal_actions,
 )
 
-from .bounds import NO_MOVE, WON, for_the_other_side, from_stored, over_throws, width
+from .bounds import CERTAIN, NO_MOVE, WON, for_the_other_side, from_stored, over_throws, width
 from .index import (
     MUST_LEAVE,
     Index,
@@ -46,7 +48,6 @@ from .index import (
     sheet_of,
 )
 from .moves import (
-    BUNDLE,
     THROWS,
     WIN,
     Moves,
@@ -72,6 +73,7 @@ class Work(NamedTuple):
     chances: NDArray[np.uint16]
     """The table, which has the finished groups."""
     bounds: Ints
+    """With `RUN` to spare at the end."""
     places: Ints
     """By sheet: where it begins in `bounds`, or -1 if it is only in the table."""
     sheets: Ints
@@ -106,17 +108,23 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(pieces: int) -> Scratch:
-    slots = math.comb(pieces, pieces // 2)
+    slots = _in_runs(math.comb(pieces, pieces // 2))
     return Scratch(
         moves=no_moves(pieces),
         sheets=np.empty(_MOST_BLOCKS, np.int64),
         starts=np.empty(_MOST_BLOCKS, np.int64),
         listed=np.empty((_MOST_BLOCKS, THROWS * pieces), dtype_of(_Listed)),
         hit_counts=np.empty(_MOST_BLOCKS, np.int64),
-        without_hits=np.empty(_MOST_BLOCKS * THROWS * slots, np.int64),
-        with_hits=np.empty(THROWS * slots, np.int64),
-        unpacked=np.empty(slots, np.int64),
+        without_hits=aligned(np.zeros(2 * _MOST_BLOCKS * THROWS * slots)).view(np.int64),
+        with_hits=aligned(np.zeros(2 * THROWS * slots)).view(np.int64),
+        unpacked=np.zeros(slots + RUN, np.int64),
     )
+
+
+@rule
+def _in_runs(slots: int) -> int:
+    """The length of a throw's row."""
+    return (slots + RUN - 1) & -RUN
 
 
 @rule
@@ -131,11 +139,12 @@ def update(work: Work, scratch: Scratch, state: State, occupied: int, enough: in
             scratch.sheets[blocks], scratch.starts[blocks] = sheet, start
             for at in range(np.uint64(start), np.uint64(start + work.layout.slots[sheet])):
                 widest = max(widest, width(work.bounds[at]))
+            _fetch_block_before(work.bounds, start, work.layout.slots[sheet])
             blocks += 1
     if widest <= enough:
         return 0
 
-    make_room(scratch.moves, scratch.listed.size * (len(scratch.unpacked) + BUNDLE))
+    make_room(scratch.moves, scratch.listed.size * len(scratch.unpacked))
     hits = total = 0
     for block in range(blocks):
         _take_steps(work, scratch, block, _list_moves(work, scratch, state, block, occupied))
@@ -152,7 +161,7 @@ def update(work: Work, scratch: Scratch, state: State, occupied: int, enough: in
 def _list_moves(work: Work, scratch: Scratch, state: State, block: int, occupied: int) -> int:
     """Lists the hits from the front and the steps from the back. Returns where those begin."""
     index, sheet, listed = work.layout, scratch.sheets[block], scratch.listed[block]
-    hits, first_step, slots = 0, len(listed), index.slots[sheet]
+    hits, first_step, slots = 0, len(listed), _in_runs(index.slots[sheet])
     origins = bit(REJUVENATION) if sheet & MUST_LEAVE else occupied
     cases = first_case(index, sheet, occupied)
     while origins:
@@ -182,41 +191,43 @@ def _list_moves(work: Work, scratch: Scratch, state: State, block: int, occupied
 def _take_steps(work: Work, scratch: Scratch, block: int, first_step: int) -> None:
     index, best, moves = work.layout, scratch.without_hits, scratch.moves
     first_row = block * len(scratch.with_hits)
-    for at in range(np.uint64(THROWS * index.slots[scratch.sheets[block]])):
+    for at in range(np.uint64(THROWS * _in_runs(index.slots[scratch.sheets[block]]))):
         best[np.uint64(first_row) + at] = NO_MOVE
     for number in range(np.uint64(first_step), np.uint64(scratch.listed.shape[1])):
         step = scratch.listed[block, number]
         place, slots = work.places[step.sheet], index.slots[step.sheet]
         if place >= 0:
             _take_better(best, first_row, moves, step, work.bounds, place + step.offset)
-            # The next block will most likely make this move too, and reach the block before.
-            at = place + step.offset - slots
-            while at < place + step.offset:
-                prefetch(work.bounds, at)
-                at += 8
-        elif step.sheet == WIN:
-            best[first_row + step.row + moves.origins[step.first]] = WON
+            _fetch_block_before(work.bounds, place + step.offset, slots)
+            continue
+        if step.sheet == WIN:
+            scratch.unpacked[0] = WON
         else:
-            stored = np.uint64(index.starts[step.sheet] + step.offset)
+            stored = index.starts[step.sheet] + step.offset
             for slot in range(np.uint64(slots)):
-                scratch.unpacked[slot] = from_stored(work.chances[stored + slot])
-            _take_better(best, first_row, moves, step, scratch.unpacked, 0)
+                scratch.unpacked[slot] = from_stored(work.chances[np.uint64(stored) + slot])
+            _fetch_block_before(work.chances, stored, slots)
+        _take_better(best, first_row, moves, step, scratch.unpacked, 0)
 
 
 @rule
 def _take_better(
     best: Ints, first_row: int, moves: Moves, move: _Listed, bounds: Ints, start: int
 ) -> None:
+    here, total = first_row + move.row, CERTAIN * move.keeps_sticks
     # Unsigned indices spare the test for a negative one, in the loops that take most of the time.
-    here, there = np.uint64(first_row + move.row), np.uint64(start)
-    link, end, keeps_sticks = move.first, move.first + move.links, move.keeps_sticks
-    while link < end:
-        for ahead in range(BUNDLE):
-            slot = here + moves.origins[np.uint64(link + ahead)]
-            reached = bounds[there + moves.targets[np.uint64(link + ahead)]]
-            reached = less_swapped_halves(WON, reached) if keeps_sticks else reached
-            best[slot] = larger_halves(best[slot], reached)
-        link += BUNDLE
+    for link in range(np.uint64(move.first), np.uint64(move.first + move.links)):
+        there = start + moves.targets[link]
+        raise_to_picked(best, here + moves.origins[link], bounds, there, moves.picks[link], total)
+
+
+@rule
+def _fetch_block_before(array: NDArray[Any], start: int, slots: int) -> None:
+    """The next block in a sweep will most likely read that, where this one reads from `start`."""
+    at = start - slots
+    while at < start:
+        prefetch(array, at)
+        at += CACHE_LINE // array.itemsize
 
 
 @rule
@@ -225,14 +236,16 @@ def _back_up(
 ) -> int:
     """One round of Bellman's equation. Returns the most that a pair of bounds narrowed."""
     slots, best = work.layout.slots[scratch.sheets[block]], scratch.with_hits
-    first_row, any_bits = np.uint64(block * len(best)), 0
-    for at in range(np.uint64(THROWS * slots)):
+    first_row, row, any_bits = np.uint64(block * len(best)), _in_runs(slots), 0
+    for at in range(np.uint64(THROWS * row)):
         best[at] = scratch.without_hits[first_row + at]
     for number in range(np.uint64(scratch.hit_counts[block])):
         hit = scratch.listed[block, number]
-        _take_better(best, 0, scratch.moves, hit, work.bounds, work.places[hit.sheet] + hit.offset)
-    for at in range(np.uint64(THROWS * slots * is_first)):
-        any_bits |= best[at]
+        start = work.places[hit.sheet] + hit.offset
+        _take_better(best, 0, scratch.moves, hit, work.bounds, start)
+    for slot in range(np.uint64(slots * is_first)):
+        for throw in range(THROWS):
+            any_bits |= best[np.uint64(throw * row) + slot]
     if any_bits == NO_MOVE:
         _retreat_or_pass(work, scratch, state, block, occupied)
 
@@ -240,7 +253,7 @@ def _back_up(
     for slot in range(np.uint64(slots)):
         weighted = 0
         for throw in range(THROWS):
-            weighted += STICK_WEIGHTS[throw] * best[np.uint64(throw * slots) + slot]
+            weighted += STICK_WEIGHTS[throw] * best[np.uint64(throw * row) + slot]
         bounds = for_the_other_side(over_throws(weighted))
         narrowed = max(narrowed, width(work.bounds[first + slot]) - width(bounds))
         work.bounds[first + slot] = bounds
@@ -254,7 +267,7 @@ def _retreat_or_pass(work: Work, scratch: Scratch, state: State, block: int, occ
     slots, shares = index.slots[sheet], first_shares(index, sheet)
     for slot in range(slots):
         for throw in range(1, THROWS + 1):
-            at = (throw - 1) * slots + slot
+            at = (throw - 1) * _in_runs(slots) + slot
             if scratch.with_hits[at] == NO_MOVE:
                 arrange(state, index, sheet, occupied, shares, throw)
                 best = scratch.with_hits[at] = best_move(work, state)

@@ -13,6 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from folkzoo.envs.compiling.pairs import RUN
+
 from .block_update import Work, best_move
 from .bounds import CERTAIN, STORED_CERTAIN, UNKNOWN, exactly, middle, to_stored, width
 from .checkpoints import checkpoint_file, load_bounds, save_bounds
@@ -38,7 +40,7 @@ def unrounded_end(groups: list[Group]) -> int:
 
 def bounds_needed(groups: list[Group]) -> int:
     kept = unrounded_end(groups)
-    return max(min(group.begin, kept) + group.size for group in groups)
+    return max(min(group.begin, kept) + group.size for group in groups) + RUN
 
 
 class GroupSolver:

@@ -6,6 +6,7 @@ few squares ahead of it. So the rules are asked once for each such case, and the
 thousands of blocks.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,7 @@ from folkzoo.envs.compiling import (
     lowest,
     rule,
 )
+from folkzoo.envs.compiling.pairs import RUN
 from folkzoo.envs.contract import FINISHED
 from folkzoo.envs.senet.rules import (
     NETTING,
@@ -45,13 +47,13 @@ from .index import MUST_LEAVE, OWED, Index, next_in_rank, pinned, sheet_of, slot
 
 THROWS = len(STICK_WEIGHTS)
 _KINDS_OF_SHEET = 8  # in a group: who throws, `OWED` and `MUST_LEAVE`
-BUNDLE = 4  # links are followed so many at a time, and some are repeated to fill the last bundle
 WIN = 0  # in place of a sheet; none has this number
 _PLACES, _WINDOWS = 2 * 7, 2 << THROWS + 1
 _CASES = OFF * _PLACES * _WINDOWS
 # A move that ends elsewhere is the same all along the track.
 _SPECIAL_TARGETS = bit(REBIRTH) | bit(NETTING) | -bit(REJUVENATION)
-_LINKS = 1 << 23
+_LINKS = 1 << 22
+_STAYS = np.iinfo(np.int16).max
 
 
 class Move(Record):
@@ -67,16 +69,22 @@ class Moves(NamedTuple):
 
     known: Rows
     origins: NDArray[np.uint16]
-    """With `targets`, the links: a slot that may move, and the slot that it reaches."""
+    """With `targets`, the links: where a run of slots begins here, and one in the other block."""
     targets: NDArray[np.uint16]
+    picks: NDArray[np.int8]
+    """[links, RUN]: which of the run there each slot of the run here reaches, or -1."""
     used: NDArray[np.int64]
+    reached: NDArray[np.int16]
+    """By slot, while a move is linked."""
 
 
 def no_moves(pieces: int) -> Moves:
     """For so many pieces in all. Little of this memory is ever touched."""
     known = np.zeros((pieces + 1) * _KINDS_OF_SHEET * _CASES, dtype_of(Move))
     origins, targets = np.empty((2, _LINKS), np.uint16)
-    return Moves(known, origins, targets, np.ones(1, np.int64))
+    reached = np.empty(math.comb(pieces, pieces // 2) + RUN, np.int16)
+    picks = np.empty((_LINKS, RUN), np.int8)
+    return Moves(known, origins, targets, picks, np.ones(1, np.int64), reached)
 
 
 @rule
@@ -139,7 +147,8 @@ def ask_the_rules(
     throw: int,
 ) -> None:
     """Fill in `move`. `state` has the game's options, and is scratch."""
-    move.first, move.links = moves.used[0], 0
+    for slot in range(len(moves.reached)):
+        moves.reached[slot] = _STAYS
     shares = first_shares(index, sheet)
     for slot in range(index.slots[sheet]):
         arrange(state, index, sheet, occupied, shares, throw)
@@ -150,18 +159,31 @@ def ask_the_rules(
         apply_action(after, origin - 1)
         reached = after.pieces[0] | after.pieces[1]
         move.step = 0 if reached == occupied else lowest(reached & ~occupied | bit(OFF)) - origin
-        move.keeps_sticks = after.turn == 0
+        move.keeps_sticks = after.turn == 0 and after.player != FINISHED
         move.sheet = WIN if after.player == FINISHED else sheet_of(index, after)
-        link = move.first + move.links
-        moves.origins[link] = slot
-        moves.targets[link] = 0 if move.sheet == WIN else slot_of(index, move.sheet, after)
-        move.links += 1
-    while move.links % BUNDLE:
-        link = move.first + move.links
-        again = link - min(move.links, BUNDLE)
-        moves.origins[link], moves.targets[link] = moves.origins[again], moves.targets[again]
-        move.links += 1
-    moves.used[0] += move.links
+        moves.reached[slot] = 0 if move.sheet == WIN else slot_of(index, move.sheet, after)
+    move.first = moves.used[0]
+    for first in range(0, index.slots[sheet], RUN):
+        _link(moves, first)
+    move.links = moves.used[0] - move.first
+
+
+@rule
+def _link(moves: Moves, first: int) -> None:
+    """Cover what the run of slots from `first` reaches, with as few runs as will do."""
+    while True:
+        target, link = _STAYS, moves.used[0]
+        for slot in range(first, first + RUN):
+            target = min(target, moves.reached[slot])
+        if target == _STAYS:
+            return
+        moves.origins[link], moves.targets[link] = first, target
+        for lane in range(RUN):
+            pick = moves.reached[first + lane] - target
+            moves.picks[link, lane] = pick if pick < RUN else -1
+            if pick < RUN:
+                moves.reached[first + lane] = _STAYS
+        moves.used[0] += 1
 
 
 @rule
