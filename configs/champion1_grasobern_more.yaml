@@ -6,13 +6,13 @@ train:
   algorithm: branching
   network: suits:blocks=4
   optimiser: muon
-  steps: 11_000_000
+  steps: 20_000_000
   init: champion
   branch_share: 0.4
-  branch_stakes: 0.4
+  branch_stakes: 0.5
   bid_share: 0.02
   final_bid_share: 0.01
-  learning_rate: 7e-4
+  learning_rate: 9e-4
   games: 2048
   minibatch: 2048
   gae_lambda: 0.95
