@@ -24,9 +24,13 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 STUDY = ROOT / "docs/study.md"
 
 
-def pages_with(fragment, but=None):
-    pages = [page for page in PAGES if fragment in page.read_text() and page != but]
-    return pytest.mark.parametrize("page", pages, ids=[page.stem for page in pages])
+def pages_with(fragment, but=None, slow=()):
+    pages = [
+        pytest.param(page, id=page.stem, marks=[pytest.mark.slow] * (page.stem in slow))
+        for page in PAGES
+        if fragment in page.read_text() and page != but
+    ]
+    return pytest.mark.parametrize("page", pages)
 
 
 @pages_with("<!-- generated")
@@ -44,7 +48,9 @@ def test_generated_tables_are_current(page, rewrite):
     assert text == page.read_text(), "run pytest --rewrite"
 
 
-@pages_with("```python", but=STUDY)
+@pages_with(
+    "```python", but=STUDY, slow=["add-an-agent", "other-libraries", "comparing", "own-parts"]
+)
 def test_python_examples_run(page, tmp_path):
     assert run_examples(code_blocks(page, "python"), tmp_path).endswith("ran\n")
 

@@ -136,7 +136,10 @@ def test_it_resumes_bit_for_bit_and_workers_change_nothing(tmp_path):
     np.testing.assert_equal(whole, stopped)
 
 
-@pytest.mark.parametrize(("game", "games"), [("kuhn_poker", 512), ("senet:pieces=3", 32)])
+@pytest.mark.parametrize(
+    ("game", "games"),
+    [("kuhn_poker", 512), pytest.param("senet:pieces=3", 32, marks=pytest.mark.slow)],
+)
 def test_it_learns_other_games_with_the_mlp(game, games):
     settings = {"steps": 120_000, "games": games, "hidden": [64], "minibatch": 512}
     trainer = Trainer(game, {"algorithm": "branching", "learning_rate": 5e-3, **settings})

@@ -145,6 +145,7 @@ def test_a_debugger_stops_in_a_rule_without_the_compiler(tmp_path):
     assert "apply_action()" in done.stdout + done.stderr and "1002" in done.stdout + done.stderr
 
 
+@pytest.mark.slow
 def test_uncompiled_rules_give_the_compiled_results():
     arenas = [
         ("grasobern", ["heuristic", "random"]),

@@ -44,6 +44,7 @@ def test_more_deals_give_the_arena_that_had_them_from_the_start():
     assert Path("grown/games.jsonl").read_text() == Path("whole/games.jsonl").read_text()
 
 
+@pytest.mark.slow
 def test_a_sweep_gets_more_seeds_and_steps_and_joins_its_curves_by_steps():
     run(config(steps=2000) | {"sweep": {"seeds": [0, 1]}}, "sweep")
     kept = Path("sweep/runs/1-seed0/results.json").stat().st_mtime_ns

@@ -155,6 +155,7 @@ def test_an_own_network_values_afterstates_as_the_compiled_mlp_does():
     np.testing.assert_allclose(with_torch.values(view), compiled.values(view), atol=1e-5)
 
 
+@pytest.mark.slow
 def test_local_classes_and_built_objects_sweep_on_workers_and_extend():
     class Wide(parts.Net):
         def __init__(self, game, inputs):

@@ -69,6 +69,7 @@ def test_a_killed_run_resumes_bit_for_bit(tmp_path, unbroken, updates):
     assert story(tmp_path) == story(unbroken)
 
 
+@pytest.mark.slow
 def test_ctrl_c_saves_and_leaves_no_worker_and_workers_change_nothing(tmp_path, unbroken):
     with started(tmp_path, 20, "compute.workers=2", "train.checkpoint_seconds=1000") as process:
         workers = psutil.Process(process.pid).children()
