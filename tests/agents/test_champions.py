@@ -15,7 +15,7 @@ from tests.support import ONE_SUIT_EACH, ROOT
 
 CONFIGS = {
     "grasobern_v0.0": "champion_grasobern",
-    "grasobern_v0.1": "champion1_grasobern",
+    "grasobern_v0.1": "champion1_grasobern_more",
     "grasobern_v0.1.bavarian": "champion1_bavarian",
     "bauernfangen_v0.0": "champion_bauernfangen",
     "bauernfangen_v0.1": "champion1_bauernfangen",
