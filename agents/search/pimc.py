@@ -56,6 +56,7 @@ from .rollout_policy import (
 _UNLIKELY = 0.005  # a network's moves below this chance are not tried
 _HOPELESS = 0.4  # nor are those whose value it puts this share of the stake behind its best
 _WORLDS_IN_ROUND = 16
+_BELIEVED_WORLDS = 96  # each costs about twice as much as a uniform one
 _ROLLOUT_SHARE = 0.01  # beside an exact value, a rollout only breaks ties
 
 
@@ -76,7 +77,7 @@ class _How(NamedTuple):
 
 class PimcSettings(SearchPolicySettings):
     worlds: Annotated[Whole, Field(ge=1, le=1_000_000)] = 200
-    """How many deals of the hidden cards each move is tried in."""
+    """How many deals of the hidden cards each move is tried in. With beliefs, 96 unless set."""
     exact_cards: Annotated[Whole, Field(ge=0, le=8)] = 0
     """With this many cards in hand or fewer, worlds are solved exactly rather than played out."""
     prior_weight: Annotated[Real, Field(ge=0)] | None = None
@@ -114,7 +115,8 @@ class PimcAgent(_Pimc):
         model = guiding_model(self.settings, self.game)
         self.transferred_from = model.transferred_from if model else None
         chosen = self.settings
-        self.worlds = chosen.worlds
+        is_unset = "worlds" not in chosen.model_fields_set
+        self.worlds = _BELIEVED_WORLDS if chosen.beliefs and is_unset else chosen.worlds
         self.set_policy(make_search_policy(chosen, self.game, model), self.worlds)
         self.exactness = _Exactness(chosen.exact_cards, chosen.exact_cards)
         # The fewer the worlds, the noisier the means, and the more the prior should count.

@@ -73,3 +73,8 @@ def test_a_bettel_is_read_as_low_cards():
 def test_beliefs_that_cannot_be_had_are_refused(game, spec, cause):
     with pytest.raises(InputError, match=cause):
         make_agent(spec, game)
+
+
+def test_beliefs_take_fewer_worlds_unless_told_how_many():
+    specs = ["pimc:network=champion", SEARCH, f"{SEARCH},worlds=200"]
+    assert [make_agent(spec, "grasobern").worlds for spec in specs] == [200, 96, 200]

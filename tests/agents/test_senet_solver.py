@@ -225,3 +225,11 @@ def test_an_unfinished_table_of_format_1_is_finished_in_format_2(tmp_path):
     assert solve_senet(ONE, table)["starter_wins"] == pytest.approx(0.5427268, abs=2e-7)
     assert not (table / "values.npy").exists()
     np.testing.assert_array_equal(chances_in(table), chances_in(FIXTURES / "v2/table"))
+
+
+def test_progress_counts_the_early_groups_for_more_than_their_positions():
+    layout = layout_of(make_game("senet"))[1]
+    shares = groups.shares_of_time(layout)
+    assert shares[0] == 0 and shares[-1] == 1 and (np.diff(shares) > 0).all()
+    # In a timed solve, 103 groups took 3.8 times as long as 86, with 6.9 times the positions.
+    assert shares[103] / shares[86] == pytest.approx(3.8, rel=0.1)

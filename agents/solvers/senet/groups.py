@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs.compiling.pairs import RUN
+from folkzoo.envs.senet.rules import REJUVENATION
 
 from .block_update import Work, best_move
 from .bounds import CERTAIN, STORED_CERTAIN, UNKNOWN, exactly, middle, to_stored, width
@@ -43,12 +44,26 @@ def bounds_needed(groups: list[Group]) -> int:
     return max(min(group.begin, kept) + group.size for group in groups) + RUN
 
 
+def shares_of_time(groups: list[Group]) -> NDArray[np.float64]:
+    """The share of a solve that is done before each group, and 1 after the last.
+
+    A fit to measured times: a block costs as much as 100 positions, and uneven sides more sweeps.
+    """
+    efforts = [
+        (group.size + 100 * math.comb(REJUVENATION - 1, group.on_track))
+        * (2 + group.counts[0] - group.counts[1])
+        for group in groups
+    ]
+    return np.cumsum([0.0, *efforts]) / sum(efforts)
+
+
 class GroupSolver:
     def __init__(self, folder: TableFolder, residual: float, threads: int, report: Report) -> None:
         self.folder, self.residual, self.threads, self.report = folder, residual, threads, report
         self.kept = unrounded_end(folder.groups)
         self.bounds = np.empty(bounds_needed(folder.groups), np.int64)
         self.places = np.where(folder.index.starts < self.kept, folder.index.starts, -1)
+        self.shares = shares_of_time(folder.groups)
         self.clock = time.perf_counter()
 
     def run(self) -> None:
@@ -96,13 +111,14 @@ class GroupSolver:
         pause = max(_SECONDS_BETWEEN_CHECKPOINTS, 8 * group.size / _CHECKPOINT_BYTES_A_SECOND)
         # Settled blocks are passed over, so the last sweeps cost little and are worth making.
         wanted, change, saved_at = residual / 4, 1.0, time.perf_counter()
+        before, after = self.shares[len(self.folder.about.groups) :][:2].tolist()
         while change > wanted:
-            done = group.begin + (group.end - group.begin) * math.log(change) / math.log(wanted)
+            done = before + (after - before) * math.log(change) / math.log(wanted)
             note, narrowed = f"{group}; residual {change:.1e}", 0
             try:
                 for in_level in sweeper.sweep(enough=int(2 * residual * CERTAIN)):
                     narrowed = max(narrowed, in_level)
-                    self.report(done / self.folder.groups[-1].end, note)
+                    self.report(done, note)
             except KeyboardInterrupt:
                 save()  # bounds hold at every moment
                 self._save_about()
