@@ -1,4 +1,4 @@
-# The Grasobern champion: branching from scratch.
+# The Grasobern champion's first stage: branching from scratch.
 game:
   name: grasobern
 seed: 0
