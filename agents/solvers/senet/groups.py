@@ -54,7 +54,7 @@ def shares_of_time(groups: list[Group]) -> NDArray[np.float64]:
         * (2 + group.counts[0] - group.counts[1])
         for group in groups
     ]
-    return np.cumsum([0.0, *efforts]) / sum(efforts)
+    return np.cumsum(np.array([0, *efforts]), dtype=np.float64) / np.float64(sum(efforts))
 
 
 class GroupSolver:
