@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import View
+from folkzoo.envs.compiling import has, kernel
 from folkzoo.envs.compiling.jit import working_clock
 from folkzoo.envs.drivers.actions import checked_actions
 from folkzoo.envs.drivers.matches import Matches
@@ -17,6 +18,8 @@ from folkzoo.user_code import FAILURES, describe_failure
 from .base import Agent, Analysis, certain
 
 T = TypeVar("T")
+
+_ROUNDING = 1e-5
 
 
 class MoveError(InputError):
@@ -78,11 +81,24 @@ def _probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
     answer = agent.probabilities(view)
     if answer is None:
         return None
-    chances, legal = np.asarray(answer, float), action_masks(view.legal, view.game.num_actions)
-    is_sound = chances.shape == legal.shape and (chances >= 0).all() and not chances[~legal].any()
-    if not is_sound or not np.allclose(chances.sum(axis=1), 1):
+    chances = np.ascontiguousarray(answer, float)
+    is_shaped = chances.shape == (len(view), view.game.num_actions)
+    if not is_shaped or not _are_distributions(chances, np.ascontiguousarray(view.legal)):
         raise ValueError("probabilities must sum to 1 over the legal moves, and be 0 elsewhere")
     return chances
+
+
+@kernel
+def _are_distributions(chances: NDArray[np.float64], legal: NDArray[np.int64]) -> bool:
+    for row in range(len(chances)):
+        total, is_sound = 0.0, True
+        for action in range(chances.shape[1]):
+            chance = chances[row, action]
+            is_sound &= (chance == 0) | (chance > 0) & has(legal[row], action)
+            total += chance
+        if not (is_sound and abs(total - 1) <= _ROUNDING):
+            return False
+    return True
 
 
 def _blaming(question: Callable[[Agent, View], T], agent: Agent, view: View) -> T:

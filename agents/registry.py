@@ -3,6 +3,7 @@
 from folkzoo.envs import make_game
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
+from folkzoo.envs.validation import validated
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec
@@ -17,6 +18,7 @@ from .search.openspiel import OpenSpielIsmcts, OpenSpielMcts
 from .search.pimc import OracleAgent, PimcAgent
 from .search.senet_expectimax import ExpectimaxAgent
 from .solvers.cfr import CfrAgent
+from .solvers.endgame import EndgameAgent, EndgameSettings
 from .solvers.senet.perfect import PerfectAgent
 
 AgentLike = str | Agent | type[Agent]
@@ -32,6 +34,7 @@ BUILT_IN: dict[str, type[Agent]] = {
     "perfect": PerfectAgent,
     "oracle": OracleAgent,
     "cfr": CfrAgent,
+    "endgame": EndgameAgent,
     "champion": ChampionAgent,
     "openspiel_mcts": OpenSpielMcts,
     "openspiel_ismcts": OpenSpielIsmcts,
@@ -65,6 +68,10 @@ def _build(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
     try:
         if spec.keyword not in BUILT_IN and spec.given is None and _is_path(spec.name, loader):
             agent: Agent = StoredAgent(game, loader, spec.name, **spec.settings)
+        elif BUILT_IN.get(spec.keyword or "") is EndgameAgent:
+            warn_of_hidden_run(spec.name)
+            against = load_agent(validated(EndgameSettings, spec.settings).against, game, loader)
+            agent = EndgameAgent(game, against, **spec.settings)
         else:
             kind = _class_of(spec, loader)
             agent = kind(game, *[loader] * kind._reads_files, **spec.settings)

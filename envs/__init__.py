@@ -2,7 +2,14 @@
 
 from folkzoo.errors import InputError
 
-from . import bauernfangen_v0, bavarian_bauernfangen_v0, grasobern_v0, kuhn_poker_v0, senet_v0
+from . import (
+    bauernfangen12_v0,
+    bauernfangen_v0,
+    bavarian_bauernfangen_v0,
+    grasobern_v0,
+    kuhn_poker_v0,
+    senet_v0,
+)
 from .adapters.aec import GameEnv, make_env
 from .bauernfangen import Bauernfangen
 from .checking.faults import ContractError
@@ -32,6 +39,7 @@ __all__ = [
     "Step",
     "Table",
     "View",
+    "bauernfangen12_v0",
     "bauernfangen_v0",
     "bavarian_bauernfangen_v0",
     "check_game",
@@ -49,5 +57,6 @@ __all__ = [
 register_game(Grasobern)
 register_game(Grasobern, "bavarian_bauernfangen", penalty_card="GU")
 register_game(Bauernfangen)
+register_game(Bauernfangen, "bauernfangen12", ranks="UOK", legs="avoid", deals_per_leg=1)
 register_game(Senet)
 register_game(KuhnPoker)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .compiling import Int8, Int16, Record, Rows, generic, overwrite, rule
 from .compiling.jit import uninherited_generic
+from .compiling.records import own_rules
 from .streams import Stream, draw_below
 
 MAX_SEATS = 6
@@ -85,6 +86,34 @@ def sample_worlds(view: GameState, seat: int, stream: Stream, worlds: Rows) -> N
     """
     for index in range(len(worlds)):
         overwrite(worlds[index], view)
+
+
+@generic
+def list_worlds(view: GameState, seat: int, first: int, worlds: Rows) -> int:
+    """Optional: return how many whole states give this view, and fill `worlds` with some of them.
+
+    The states are numbered from 0, in any fixed order. `worlds` gets those from number `first` on,
+    and is never too long for that. With `retrace`, this gives the `endgame` responder its beliefs.
+    """
+    return 0
+
+
+@generic
+def cards_in_hand(state: GameState, seat: int) -> int:
+    """Optional: how many cards the seat has still to play in this deal, from public facts.
+
+    The `endgame` responder takes over once this is small. With the default it does so at once.
+    """
+    return 0
+
+
+@uninherited_generic
+def is_symmetric(start: GameState) -> bool:
+    """Optional: whether the first chance event only picks one of the seats, which are all alike.
+
+    `exploit` then solves a single outcome of it, where it can. A variant does not inherit it.
+    """
+    return False
 
 
 @generic
@@ -206,3 +235,11 @@ def apply_event(state: GameState, event: int) -> None:
         apply_chance(state, event)
     else:
         apply_action(state, event)
+
+
+def can_list_worlds(record: type[GameState]) -> bool:
+    """Whether it has `list_worlds`. A variant that hides other things needs one of its own."""
+    for base in record.__mro__:
+        if own := {list_worlds, conceal, sample_worlds} & set(own_rules(base)):
+            return list_worlds in own
+    return False

@@ -28,6 +28,7 @@ from .validation import IllegalActionError, Settings, validated
 OptionsT = TypeVar("OptionsT", bound=Settings)
 
 DRAWN = -1
+ABOVE_AVERAGE = " above the table's average"
 
 
 def plain_name(name: str) -> str:
@@ -165,7 +166,7 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     @property
     def result_unit(self) -> str:
         """Results are measured from the table's average, which is worth saying if it is not 0."""
-        return self.unit if self.is_zero_sum else f"{self.unit} above the table's average"
+        return self.unit if self.is_zero_sum else self.unit + ABOVE_AVERAGE
 
     @property
     def counters(self) -> int:

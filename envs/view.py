@@ -11,7 +11,15 @@ from numpy.typing import ArrayLike, NDArray
 from folkzoo.errors import InputError
 
 from .compiling import Rows, kernel, overwrite
-from .contract import MAX_SEATS, conceal, is_blind, legal_actions, observe, sample_worlds
+from .contract import (
+    MAX_SEATS,
+    conceal,
+    is_blind,
+    legal_actions,
+    list_worlds,
+    observe,
+    sample_worlds,
+)
 from .streams import make_streams
 
 if TYPE_CHECKING:
@@ -138,6 +146,18 @@ def sampled_worlds(states: Rows, seat: int, keys: ArrayLike, count: int) -> Rows
     return worlds
 
 
+def count_worlds(view: Rows, seat: int) -> int:
+    """How many whole states give the seat this view, which is an array of one."""
+    return _list_worlds(view, seat, 0, view[:0])
+
+
+def listed_worlds(view: Rows, seat: int, first: int, most: int) -> Rows:
+    """Up to `most` of those states, from number `first` on."""
+    worlds = np.zeros(max(min(most, count_worlds(view, seat) - first), 0), view.dtype)
+    _list_worlds(view, seat, first, worlds)
+    return worlds
+
+
 def observations(game: "AnyGame", states: Rows, seats: NDArray[np.int64]) -> NDArray[np.int8]:
     out = np.zeros((len(states), game.observation_size), np.int8)
     _observe_all(states, seats, out)
@@ -178,3 +198,8 @@ def _sample_all(views: Rows, seats: NDArray[np.int64], streams: Rows, worlds: Ro
 def _mark_blind(states: Rows, out: NDArray[np.bool_]) -> None:
     for row in range(len(states)):
         out[row] = is_blind(states[row])
+
+
+@kernel
+def _list_worlds(view: Rows, seat: int, first: int, worlds: Rows) -> int:
+    return list_worlds(view[0], seat, first, worlds)

@@ -15,7 +15,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from folkzoo.files import printable, write_atomically
 
-from .results import CurvePoint, Curves, Estimate, all_adjusted
+from .results import CurvePoint, Curves, Estimate, all_adjusted, plain_unit
 
 # Okabe and Ito's colours, which stay apart under colour blindness, less their yellow.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -63,15 +63,14 @@ def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
         axes.set_title(textwrap.fill(printable(title), 40), parse_math=False, fontsize=11)
         axes.set_xlabel(x_label)
         axes.xaxis.set_major_formatter(EngFormatter())
-        if title != _EXACT_LOSS:
-            axes.axhline(0, color="grey", linewidth=0.8)
+        axes.axhline(0, color="grey", linewidth=0.8)
         axes.spines[["top", "right"]].set_visible(False)
     row[0].set_ylabel(y_label, parse_math=False)
     return figure, row
 
 
 def learning_curves(runs: Mapping[str, Curves], unit: str) -> Figure:
-    """A line for each name, whose `curve` fills a panel for each opponent, and `grade_curve` one.
+    """A line for each name, in a panel for each opponent and in one for each yardstick.
 
     If every point has its luck taken out, those values are drawn. Many lines get no bands.
     """
@@ -81,24 +80,39 @@ def learning_curves(runs: Mapping[str, Curves], unit: str) -> Figure:
         for point in run.curve:
             panel = lines.setdefault(f"against {point.opponent}", {})
             panel.setdefault(name, []).append(point)
-    if graded := {name: run.grade_curve for name, run in runs.items() if run.grade_curve}:
-        lines[_EXACT_LOSS] = graded
+    yardsticks: dict[str, str] = {}  # the unit of each, by its panel's title
+    for name, run in runs.items():
+        for title, points, its_unit in (
+            (_EXACT_LOSS, run.grade_curve, "points of win chance"),
+            (run.nash_conv_label, run.nash_conv_curve, plain_unit(unit)),
+        ):
+            if title and points:
+                lines.setdefault(title, {})[name], yardsticks[title] = points, its_unit
 
     has_band, numbers = len(runs) <= _MOST_WITH_BANDS, {name: n for n, name in enumerate(runs)}
     y_label = f"{unit} per game" + f", {LUCK_OFF}" * is_adjusted
     figure, row = panels(list(lines), "decisions trained on", y_label)
-    for axes, panel in zip(row, lines.values()):
+    for axes, (title, panel) in zip(row, lines.items()):
         for name, points in panel.items():
             steps = [point.steps for point in points]
             shown = [point.best if is_adjusted else point for point in points]
             draw_band(axes, steps, shown, line=numbers[name], has_band=has_band)
-    if graded:
-        row[-1].set(yscale="log", ylabel="points of win chance")
-        row[-1].yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
-        row[-1].yaxis.set_minor_formatter(NullFormatter())
+        if title in yardsticks:
+            _scale_towards_zero(axes, [p.mean for each in panel.values() for p in each])
+            axes.set_ylabel(yardsticks[title], parse_math=False)
     if len(runs) > 1:
         add_legend(figure, list(runs))
     return figure
+
+
+def _scale_towards_zero(axes: Axes, means: list[float]) -> None:
+    """A logarithmic axis around the lines. A band that reaches zero runs off its lower end."""
+    if min(means) <= 0:
+        axes.set_ylim(bottom=0)
+        return
+    axes.set(yscale="log", ylim=(min(means) / 2, max(means) * 2))
+    axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
+    axes.yaxis.set_minor_formatter(NullFormatter())
 
 
 def add_legend(figure: Figure, names: Sequence[str]) -> None:

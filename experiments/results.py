@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
+from folkzoo.envs.game import ABOVE_AVERAGE
 from folkzoo.files import printable
 
 _LABELS = ("name", "agent", "other", "opponent", "against", "steps")
@@ -180,6 +181,24 @@ class Grade(Loss):
     phases: list[PhaseLoss]
 
 
+class NashConv(Result):
+    """The sum over seats of what a best response gains, as one method found it."""
+
+    method: str
+    nash_conv: float
+    ci95: list[float] | None
+    """`None` if a response surely loses, which bounds nothing, or if the policy is estimated."""
+    exact: bool
+    lower_bound: bool
+
+    def to_estimate(self) -> Estimate:
+        return Estimate(mean=self.nash_conv, ci95=self.ci95)
+
+    def bare(self) -> "NashConv":
+        """Without whatever a subclass adds."""
+        return NashConv(**{name: getattr(self, name) for name in NashConv.model_fields})
+
+
 class Evaluation(Outcome):
     """A trained agent's result, alone at a table of one opponent."""
 
@@ -201,6 +220,13 @@ class Curves(Result):
     """Results against each opponent."""
     grade_curve: list[CurvePoint] | None = None
     """The exact loss per decision."""
+    nash_conv_curve: list[CurvePoint] | None = None
+    nash_conv_label: str | None = None
+    """What that curve shows, which may be only a lower bound."""
+
+    @property
+    def has_any_curve(self) -> bool:
+        return bool(self.curve or self.grade_curve or self.nash_conv_curve)
 
 
 class SnapshotRatings(Result):
@@ -228,6 +254,8 @@ class TrainingResults(Curves):
     seconds: float
     evaluation: list[Evaluation]
     grade: Grade | None = None
+    nash_conv: float | None = None
+    exploitability: NashConv | None = None
     snapshots: SnapshotRatings | None
 
 
@@ -270,6 +298,11 @@ class SweepResults(Result):
 
 
 RunResults = TrainingResults | ArenaResults | SweepResults
+
+
+def plain_unit(result_unit: str) -> str:
+    """A result's unit without its zero, for a gain, which is a difference."""
+    return result_unit.removesuffix(ABOVE_AVERAGE)
 
 
 def outcomes_of(results: RunResults) -> dict[str, Entrant | Evaluation]:

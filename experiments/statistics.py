@@ -63,6 +63,12 @@ def mean_of(samples: NDArray[np.float64]) -> Estimate:
     return estimate(samples.mean(), samples.var(ddof=1) / len(samples), len(samples))
 
 
+def mean_of_rare(samples: NDArray[np.float64], rare_result: float) -> Estimate:
+    """`mean_of`, widened by `unseen_variance` where most samples are alike."""
+    unseen = unseen_variance(samples, np.ones(len(samples)), rare_result)
+    return estimate(samples.mean(), (samples.var(ddof=1) + unseen) / len(samples), len(samples))
+
+
 def ratio_of(amounts: NDArray[np.float64], bases: NDArray[np.float64]) -> Estimate:
     """The ratio `sum(amounts) / sum(bases)` over independent groups, with a delta-method interval.
 

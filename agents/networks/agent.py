@@ -88,9 +88,11 @@ class NetworkAgent(Agent):
         return actions
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
-        out = np.zeros(view.action_mask.shape)
+        out = np.zeros((len(view), self.game.num_actions))
         _probabilities(self._logits(view), view.legal, self.temperature, out)
-        return np.asarray(out + self.settings.epsilon * (uniform(view) - out))
+        if self.settings.epsilon:
+            out += self.settings.epsilon * (uniform(view) - out)
+        return out
 
     def policy(self, view: View) -> NDArray[np.float64]:
         """[rows, actions]: the softmax of its scores, also if it always plays the best of them."""

@@ -27,7 +27,7 @@ def cfr_plus(tree: GameTree, iterations: int) -> Policy:
     for iteration in range(1, iterations + 1):
         for seat in range(tree.game.players):
             policy = _in_proportion(regrets, legal)
-            _, values = tree.back_up(policy, seat, responds=False)
+            _, values = tree.back_up(policy, seat)
             gains = values - (policy * values).sum(axis=1, keepdims=True)
             regrets = np.maximum(regrets + gains * (legal & (players == seat)[:, None]), 0)
             average += iteration * tree.own_reach(policy, seat)

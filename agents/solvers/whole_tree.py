@@ -1,4 +1,4 @@
-"""A small game's whole tree, level by level, and the sums over it."""
+"""A small game's whole tree, stored level by level, and the sums over it that CFR needs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -69,15 +69,9 @@ class GameTree:
 
     def values(self, policy: Policy) -> NDArray[np.float64]:
         """Each seat's expected return when all follow the policy."""
-        seats = range(self.game.players)
-        return np.array([self.back_up(policy, seat, responds=False)[0] for seat in seats])
+        return np.array([self.back_up(policy, seat)[0] for seat in range(self.game.players)])
 
-    def best_response_values(self, policy: Policy) -> NDArray[np.float64]:
-        """What each seat can make by playing as well as possible while the others follow it."""
-        seats = range(self.game.players)
-        return np.array([self.back_up(policy, seat, responds=True)[0] for seat in seats])
-
-    def back_up(self, policy: Policy, seat: int, *, responds: bool) -> tuple[float, Policy]:
+    def back_up(self, policy: Policy, seat: int) -> tuple[float, Policy]:
         """The seat's value at the root, and the counterfactual value of each of its actions."""
         action_values = np.zeros_like(policy)
         values = np.zeros(len(self.levels[-1].parents))
@@ -86,9 +80,6 @@ class GameTree:
             own, steps = level.movers == seat, _step_chances(level, policy)
             information, moves = level.information[own], level.moves[own]
             np.add.at(action_values, (information, moves), (reach * values)[own])
-            if responds:
-                options = np.where(self.view.action_mask, action_values, -np.inf)
-                steps[own] = options.argmax(axis=1)[information] == moves
             values = np.bincount(level.parents, steps * values, level.nodes_above).astype(float)
         return float(values[0]), action_values
 

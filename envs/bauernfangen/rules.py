@@ -7,7 +7,7 @@ from .. import contract
 from ..compiling import Int8, Rows, has, rule
 from ..contract import next_seat
 from ..streams import Stream
-from ..tricks.knowledge import deal_unseen_cards, write_cards, write_dealing
+from ..tricks.knowledge import deal_unseen_cards, list_unseen_cards, write_cards, write_dealing
 from ..tricks.play import (
     NOBODY,
     TrickState,
@@ -93,6 +93,16 @@ def conceal(state: State, seat: int) -> None:
 @contract.sample_worlds.register
 def sample_worlds(view: State, seat: int, stream: Stream, worlds: Rows) -> None:
     deal_unseen_cards(view, stream, worlds)
+
+
+@contract.list_worlds.register
+def list_worlds(view: State, seat: int, first: int, worlds: Rows) -> int:
+    return list_unseen_cards(view, first, worlds)
+
+
+@contract.is_symmetric.register
+def is_symmetric(start: State) -> bool:
+    return True
 
 
 @contract.retrace.register

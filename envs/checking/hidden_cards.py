@@ -12,7 +12,15 @@ from numpy.typing import NDArray
 
 from ..compiling import Rows, members
 from ..game import AnyGame
-from ..view import concealed, observations, sampled_worlds, take_rows
+from ..view import (
+    concealed,
+    count_worlds,
+    join_rows,
+    listed_worlds,
+    observations,
+    sampled_worlds,
+    take_rows,
+)
 from . import faults
 from .compiled_play import Positions, legal_actions_in
 from .faults import ContractError, blaming, require, shown
@@ -60,6 +68,7 @@ def check_texts(game: AnyGame, state: Rows, world: Rows, seat: int) -> None:
 _MAX_Z = 6.5
 _TOO_OFTEN = 60
 _MAX_BITS = 4096
+_MOST_LISTED = 20_000
 
 
 def fitting_worlds(game: AnyGame, states: Rows, seat: int, rng: np.random.Generator) -> list[Rows]:
@@ -82,6 +91,27 @@ def fitting_worlds(game: AnyGame, states: Rows, seat: int, rng: np.random.Genera
             )
             raise ContractError("sampling", "sample_worlds", cause + shown(states[row]))
     return worlds
+
+
+def check_listed(game: AnyGame, state: Rows, sampled: Rows, seat: int) -> None:
+    """The listed worlds must all fit the view, differ, and include the true and a sampled one."""
+    view = concealed(state, seat)
+    with blaming("list_worlds"):
+        total = count_worlds(view, seat)
+        if total > _MOST_LISTED:
+            return
+        half = max(total // 2, 0)
+        worlds = join_rows(
+            [listed_worlds(view, seat, 0, half), listed_worlds(view, seat, half, total)]
+        )
+    known = {world.tobytes() for world in worlds}
+    for is_sound, cause in (
+        ({state.tobytes(), sampled.tobytes()} <= known, "it leaves out a world that fits the view"),
+        (len(known) == total, "it lists a world twice; they must be those from `first` on"),
+        ((_bytes(concealed(worlds, seat)) == _bytes(view)).all(), "a world does not fit the view"),
+    ):
+        if not is_sound:
+            raise ContractError("sampling", "list_worlds", cause + shown(state[0]))
 
 
 def check_odds(

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..compiling import Rows
-from ..contract import MAX_DEAL_EVENTS, retrace
+from ..contract import MAX_DEAL_EVENTS, can_list_worlds, retrace
 from ..drivers.matches import Matches
 from ..game import AnyGame
 from ..registry import GameLike, MissingRuleError, make_game
@@ -118,6 +118,8 @@ def _check_worlds(game: AnyGame, games: int, rng: np.random.Generator) -> None:
         for row in range(seat, min(len(kept), _TEXTS), game.players):
             state, world = kept[row : row + 1], worlds[row : row + 1]
             hidden_cards.check_texts(game, state, world, seat)
+            if can_list_worlds(game.state_class):
+                hidden_cards.check_listed(game, state, world, seat)
             _check_history(game, state, "history", "retrace")
             _check_history(game, world, "sampling", "sample_worlds")
 

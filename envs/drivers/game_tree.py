@@ -6,8 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import Rows, count, kernel, lowest, overwrite
-from ..contract import CHANCE, apply_event, chance_weight, possible_events, total_weight
+from ..contract import (
+    CHANCE,
+    apply_event,
+    chance_weight,
+    draw_outcome,
+    legal_actions,
+    possible_events,
+    total_weight,
+)
+from ..streams import draw_member, make_streams, spawn_keys
 from ..view import join_rows, take_rows
+
+_PATHS = 4000
+_HOPELESS = 1e40  # leaves
 
 
 class Successors(NamedTuple):
@@ -19,6 +31,24 @@ class Successors(NamedTuple):
     """The action, or the chance outcome, that leads here."""
     chances: NDArray[np.float64]
     """The outcome's probability; 1 after an action."""
+
+
+class TreeSize(NamedTuple):
+    """Estimates, by Knuth's method: the mean of one over the chance of a random path."""
+
+    leaves: float
+    openings: float
+    """The states in which a seat first has to move."""
+    has_several_deals: bool
+
+
+def estimated_size(start: Rows) -> TreeSize:
+    """Of the tree below this one state. The paths are the same in every call."""
+    states = take_rows(start, np.zeros(_PATHS, np.intp))
+    leaves, openings = np.ones((2, _PATHS))
+    _follow_paths(states, make_streams(spawn_keys(0, np.arange(_PATHS))), leaves, openings)
+    goes_on = (states["deals_done"] > 0) & (states["player"] >= CHANCE)
+    return TreeSize(float(leaves.mean()), float(openings.mean()), bool(goes_on.any()))
 
 
 def count_successors(states: Rows) -> int:
@@ -75,3 +105,21 @@ def _expand(
                 chances[child] = chance_weight(state, move) / total_weight(state)
             apply_event(children[child], move)
             child += 1
+
+
+@kernel
+def _follow_paths(
+    states: Rows, streams: Rows, leaves: NDArray[np.float64], openings: NDArray[np.float64]
+) -> None:
+    for row in range(len(states)):
+        state, has_moved = states[row], False
+        while state.player >= CHANCE and state.deals_done == 0 and leaves[row] < _HOPELESS:
+            if state.player == CHANCE:
+                event = draw_outcome(state, streams[row])
+                leaves[row] *= total_weight(state) / chance_weight(state, event)
+            else:
+                event, has_moved = draw_member(streams[row], legal_actions(state)), True
+                leaves[row] *= count(legal_actions(state))
+            if not has_moved:
+                openings[row] = leaves[row]
+            apply_event(state, event)

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import contract
-from ..compiling import Rows, bit, copy_of, rule
+from ..compiling import Rows, bit, copy_of, nth, overwrite, rule
 from ..streams import Stream, draw_member
-from ..tricks.knowledge import deal_unseen_cards, write_cards, write_dealing
+from ..tricks.knowledge import deal_unseen_cards, list_unseen_cards, write_cards, write_dealing
 from ..tricks.play import NO_CARD, conceal_hands
 from .rules import (
     CUT,
@@ -18,6 +18,7 @@ from .rules import (
     RETOURBETTEL,
     SCHLEICHMORD,
     SEATS,
+    TRICKS,
     State,
     open_seat,
 )
@@ -40,16 +41,38 @@ def place_exchanged_cards(view: State) -> None:
         view.hands[view.holder] |= bit(view.given_card) & ~view.gone
 
 
+@rule
+def _hides_given_card(view: State) -> bool:
+    """To the other two seats, any of the holder's eight cards may be the one he was given."""
+    return view.called_card != NO_CARD and view.phase != GIVE and view.given_card == NO_CARD
+
+
 @contract.sample_worlds.register
 def sample_worlds(view: State, seat: int, stream: Stream, worlds: Rows) -> None:
     known = copy_of(view)
     place_exchanged_cards(known)
     deal_unseen_cards(known, stream, worlds)
-    if view.called_card != NO_CARD and view.phase != GIVE and view.given_card == NO_CARD:
-        # To the other two seats, any of the holder's eight cards may be the one he was given.
+    if _hides_given_card(view):
         for index in range(len(worlds)):
             cards = worlds[index].hands[view.holder] | view.played[view.holder]
             worlds[index].given_card = draw_member(stream, cards)
+
+
+@contract.list_worlds.register
+def list_worlds(view: State, seat: int, first: int, worlds: Rows) -> int:
+    known = copy_of(view)
+    place_exchanged_cards(known)
+    if not _hides_given_card(view):
+        return list_unseen_cards(known, first, worlds)
+    # Each deal of the cards makes eight worlds. They are spread out in place, from the last.
+    deals = (first % TRICKS + len(worlds) + TRICKS - 1) // TRICKS
+    total = list_unseen_cards(known, first // TRICKS, worlds[:deals])
+    for index in range(len(worlds) - 1, -1, -1):
+        deal, given = divmod(first % TRICKS + index, TRICKS)
+        overwrite(worlds[index], worlds[deal])
+        cards = worlds[index].hands[view.holder] | view.played[view.holder]
+        worlds[index].given_card = nth(cards, given)
+    return TRICKS * total
 
 
 @contract.retrace.register

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import contract
-from folkzoo.envs.compiling import Int8, Rows, bit, has, overwrite, rule
+from folkzoo.envs.compiling import Int8, Rows, bit, has, nth, overwrite, rule
 from folkzoo.envs.fields import Layout
 from folkzoo.envs.game import Game
 from folkzoo.envs.streams import Stream, draw_member
@@ -83,6 +83,15 @@ def sample_worlds(view: State, seat: int, stream: Stream, worlds: Rows) -> None:
         overwrite(worlds[index], view)
         if not is_showdown(view):
             worlds[index].cards[1 - seat] = draw_member(stream, 0b111 ^ bit(view.cards[seat]))
+
+
+@contract.list_worlds.register
+def list_worlds(view: State, seat: int, first: int, worlds: Rows) -> int:
+    for index in range(len(worlds)):
+        overwrite(worlds[index], view)
+        if not is_showdown(view):
+            worlds[index].cards[1 - seat] = nth(0b111 ^ bit(view.cards[seat]), first + index)
+    return 1 if is_showdown(view) else 2
 
 
 @contract.observe.register

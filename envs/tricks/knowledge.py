@@ -1,4 +1,4 @@
-"""The hidden hands: sampling them uniformly, who can hold each card, and a deal's history."""
+"""The hidden hands: sampling and listing them, who can hold each card, and a deal's history."""
 
 from itertools import combinations
 from typing import Any
@@ -21,22 +21,11 @@ def deal_unseen_cards(known: TrickState, stream: Stream, worlds: Rows) -> None:
     """Fill `worlds` with `known`, its hands completed in a way that no seat's `lacks` forbids.
 
     Every such completion is equally likely, and the time does not depend on how few there are.
-    The free places in all hands are the digits of one number, `room`.
     """
-    unseen = known.pack & ~known.gone & ~known.undealt
-    for seat in range(known.seats):
-        unseen &= ~known.hands[seat]
     places, strides = scratch(MAX_HANDS, np.int64), scratch(MAX_HANDS, np.int64)
-    rooms = 1
-    for seat in range(known.seats):
-        places[seat] = cards_held(known, seat) - count(known.hands[seat]) if unseen else 0
-        strides[seat] = rooms
-        rooms *= places[seat] + 1
-    if rooms > _TABLE_SIZE:
-        raise ValueError("too many hidden cards to sample")
     ways = scratch(_TABLE_SIZE, np.float64)
-    _count_completions(known, unseen, places, strides, ways[:rooms])
-    if ways[rooms - 1] == 0:
+    unseen, all_room = _tabulate(known, places, strides, ways)
+    if ways[all_room] == 0:
         raise ValueError("no deal fits this view")
 
     free = scratch(MAX_HANDS, np.int64)
@@ -45,7 +34,7 @@ def deal_unseen_cards(known: TrickState, stream: Stream, worlds: Rows) -> None:
         overwrite(world, known)
         for seat in range(known.seats):
             free[seat] = places[seat]
-        room, cards = rooms - 1, unseen
+        room, cards = all_room, unseen
         while cards:
             card = lowest(cards)
             cards ^= bit(card)
@@ -58,6 +47,56 @@ def deal_unseen_cards(known: TrickState, stream: Stream, worlds: Rows) -> None:
             world.hands[holder] |= bit(card)
             free[holder] -= 1
             room -= strides[holder]
+
+
+@large_rule
+def list_unseen_cards(known: TrickState, first: int, worlds: Rows) -> int:
+    """Fill `worlds` with the completions of `known` from number `first` on. Returns their count."""
+    places, strides = scratch(MAX_HANDS, np.int64), scratch(MAX_HANDS, np.int64)
+    ways, free = scratch(_TABLE_SIZE, np.float64), scratch(MAX_HANDS, np.int64)
+    unseen, all_room = _tabulate(known, places, strides, ways)
+    for index in range(len(worlds)):
+        overwrite(worlds[index], known)
+        for seat in range(known.seats):
+            free[seat] = places[seat]
+        room, cards, number = all_room, unseen, float(first + index)
+        while cards:
+            card = lowest(cards)
+            cards ^= bit(card)
+            for seat in range(known.seats):
+                if free[seat] and not has(known.lacks[seat], card):
+                    if number < ways[room - strides[seat]]:
+                        worlds[index].hands[seat] |= bit(card)
+                        free[seat] -= 1
+                        room -= strides[seat]
+                        break
+                    number -= ways[room - strides[seat]]
+    return int(ways[all_room])
+
+
+@rule
+def _tabulate(
+    known: TrickState,
+    places: NDArray[np.int64],
+    strides: NDArray[np.int64],
+    ways: NDArray[np.float64],
+) -> tuple[int, int]:
+    """Write each hand's free places and the table `ways`. Returns the unseen cards and their room.
+
+    A *room* is one number whose digits, at these strides, are the free places in all hands.
+    """
+    unseen = known.pack & ~known.gone & ~known.undealt
+    for seat in range(known.seats):
+        unseen &= ~known.hands[seat]
+    rooms = 1
+    for seat in range(known.seats):
+        places[seat] = cards_held(known, seat) - count(known.hands[seat]) if unseen else 0
+        strides[seat] = rooms
+        rooms *= places[seat] + 1
+    if rooms > _TABLE_SIZE:
+        raise ValueError("too many hidden cards to sample")
+    _count_completions(known, unseen, places, strides, ways[:rooms])
+    return unseen, rooms - 1
 
 
 @rule

@@ -57,7 +57,7 @@ def cards_below(state: TrickState, card: int) -> int:
     return suit_of(state, card) & (bit(card) - 1)
 
 
-@rule
+@contract.cards_in_hand.register
 def cards_held(state: TrickState, seat: int) -> int:
     """How many cards a seat holds, from public knowledge."""
     return state.hand_size - count(state.played[seat])

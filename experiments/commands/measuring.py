@@ -69,27 +69,40 @@ def exploit(
     game: GameSpec,
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="An agent spec.")],
     table: Annotated[Path | None, typer.Option(help="A solved Senet table.")] = None,
-    deals: Annotated[int, typer.Option(min=2, help="Deals, where they are sampled.")] = 2000,
+    deals: Annotated[
+        int | None,
+        typer.Option(
+            min=2, help="Deals to sample. In a small game, this estimates the exact figure."
+        ),
+    ] = None,
+    cards: Annotated[
+        int | None,
+        typer.Option(min=1, help="Respond exactly from this many cards in hand. Default: by time."),
+    ] = None,
     steps: Annotated[
         int | None,
         typer.Option(min=1, help="Training steps for a trained response. Default: a million."),
     ] = None,
+    from_agent: Annotated[
+        bool, typer.Option("--from-agent", help="Train the response from the agent's own weights.")
+    ] = False,
     responder: Annotated[
         str | None,
         typer.Option(
-            help="trained, search, or an agent spec. Default: exact if possible, else trained."
+            help="endgame, trained, search, or an agent spec. Default: the best possible."
         ),
     ] = None,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
     """Measure an agent's exploitability: what a best response gains against it."""
-    from ..exploit.measure import exploitability
+    from ..exploit.measure import Request, exploitability
     from ..progress import progress_bar
     from ..reports.judgements import print_exploitability
 
     with progress_bar("Measuring") as report:
-        found = exploitability(game, agent, table, deals, steps, seed, responder, report)
+        request = Request(table, deals, cards, steps, from_agent, seed, responder)
+        found = exploitability(game, agent, request, report)
     show(found, as_json, print_exploitability)
 
 

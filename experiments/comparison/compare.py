@@ -137,7 +137,7 @@ def compare(
     return Comparison(
         unit=measured.unit,
         measures=[_measure(name, scores, seed) for name, scores in measured.scores.items()],
-        curves={name: each for name, each in curves.items() if each.curve or each.grade_curve},
+        curves={name: each for name, each in curves.items() if each.has_any_curve},
         runs=measured.runs,
         notes=measured.notes + notes,
     )

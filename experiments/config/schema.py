@@ -125,8 +125,20 @@ class EvaluationSettings(Settings):
     """A solved table, to measure the luck for `adjust` and to draw positions for `grade`."""
     grade: bool = False
     """Senet: measure the exact loss per decision too, at each point of the curve and at the end."""
+    exploitability: bool = False
+    """Measure NashConv too, at each point of the curve and at the end. Exact in small games."""
+    exploit_deals: Deals | None = None
+    """Sample this many deals for NashConv. Defaults to none in a small game, and else to 100."""
+    exploit_cards: Annotated[Whole, Field(ge=1)] | None = None
+    """Bound NashConv from this many cards in hand. Defaults to 3, unless the game is small."""
     snapshot_deals: Annotated[Whole, Field(ge=0)] = 200
     """Deals for each pairing of up to 8 snapshots, which rates the run over time. 0 skips it."""
+
+    @model_validator(mode="after")
+    def _measures_what_it_sets(self) -> Self:
+        for key in () if self.exploitability else ("exploit_deals", "exploit_cards"):
+            self.refuse_if_changed(key, "exploitability is not measured")
+        return self
 
 
 class SweepSettings(Settings):

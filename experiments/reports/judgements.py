@@ -5,11 +5,12 @@ from folkzoo.files import printable
 from ..analysis.advice import Advice
 from ..analysis.opinions import Opinion
 from ..analysis.review import JudgedDecision, Review, SeatReview, SeatReviewWithLuck
-from ..exploit.results import BestResponse, Exploitability, LowerBound
+from ..exploit.results import BestResponse, Exploitability, LosingMove, LowerBound, SampledHands
 from ..results import Grade, Loss
-from .printing import interval_text, print_table
+from .printing import interval_text, nash_conv_text, print_table
 
 _WORST_SHOWN = 10
+_POSITIONS_SHOWN = 3
 Rows = tuple[list[str], list[list[str]]]
 """The columns' names, and the cells."""
 
@@ -115,32 +116,49 @@ def print_grade(grade: Grade) -> None:
 def print_exploitability(measured: Exploitability) -> None:
     found, unit = measured.found, measured.unit
     print(printable(f"{measured.agent} in {measured.game}"))
-    if isinstance(found, BestResponse):
-        print(f"NashConv: {found.nash_conv:.6g} {unit}")
-    elif found.found_gain and found.ci95:
-        interval = "95% interval {:.4g} to {:.4g}".format(*found.ci95)
-        print(f"NashConv: at least {found.nash_conv:.6g} {unit} ({interval})")
-    else:
-        print("NashConv: unknown. This response showed no gain, but a better one may.")
+    print(nash_conv_text(found, unit))
     print(printable(f"Method: {found.method}"))
+    if measured.temperature:
+        print("The policy is measured as it mixes. For its greedy play, give it temperature=0.")
     _print_transfer(measured.transferred_from)
     if measured.why_not_exact:
-        print(f"It is not exact because {measured.why_not_exact}.")
+        print(printable(f"It is not exact because {measured.why_not_exact}."))
+    if isinstance(found, BestResponse | SampledHands) and found.samples_per_state:
+        print(f"Its policy is estimated from {found.samples_per_state} moves in each state.")
     if isinstance(found, LowerBound):
         _print_response(found, unit)
-    elif found.samples_per_state:
-        print(f"Its policy is estimated from {found.samples_per_state} moves in each state.")
+    if isinstance(found, LowerBound | SampledHands) and found.gains:
+        rows = ([f"player_{seat}", interval_text(gain)] for seat, gain in enumerate(found.gains))
+        print()
+        print_table("Gain in each seat", ["seat", unit], rows)
+    if isinstance(found, LowerBound) and found.worst_moves:
+        _print_worst_moves(found.worst_moves, unit)
 
 
 def _print_response(found: LowerBound, unit: str) -> None:
     if found.gain_per_seat:
-        print(f"The responder makes {interval_text(found.gain_per_seat)} {unit} in a seat.")
+        print(f"The responder gains {interval_text(found.gain_per_seat)} {unit} in a seat.")
+    if found.cards:
+        print(f"To repeat this exactly, pass --cards {found.cards} --deals {found.deals}.")
     if found.loss_per_decision:
         print(
             f"Win chance lost per decision: {interval_text(found.loss_per_decision, signed=False)}"
         )
         print(f"This allows for the table's values being wrong by {found.table_error:.2g}.")
-    if moves := found.worst_moves:
-        rows = ([f"{m.loss:.4f}", *map(str, m.position.values()), m.played, m.best] for m in moves)
+
+
+def _print_worst_moves(moves: list[LosingMove], unit: str) -> None:
+    if fields := moves[0].position:
+        rows = (
+            [f"{m.loss:.4f}", *map(str, (m.position or {}).values()), m.played, m.best]
+            for m in moves
+        )
         print()
-        print_table("Worst moves", ["loss", *moves[0].position, "played", "best"], rows)
+        print_table("Worst moves", ["loss", *fields, "played", "best"], rows)
+        return
+    print("The decisions that give away most")
+    for move in moves[:_POSITIONS_SHOWN]:
+        cost = f"{move.loss:.3g} {unit}"
+        print()
+        print(printable(f"player_{move.seat} played {move.played}; {move.best} gains {cost} more"))
+        print(*(f"  {printable(line)}" for line in str(move.text).splitlines()), sep="\n")

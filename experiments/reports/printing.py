@@ -15,11 +15,13 @@ from ..results import (
     Entrant,
     Estimate,
     Evaluation,
+    NashConv,
     RunResults,
     SweepResults,
     TrainingResults,
     all_adjusted,
     caveats,
+    plain_unit,
 )
 
 
@@ -98,6 +100,18 @@ def _print_training(results: TrainingResults) -> None:
     )
     if grade := results.grade:
         print(f"Exact loss per decision: {interval_text(grade, signed=False)} {grade.unit}")
+    if found := results.exploitability:
+        print(nash_conv_text(found, plain_unit(results.unit)))
+        print(f"Method: {found.method}")
+
+
+def nash_conv_text(found: NashConv, unit: str) -> str:
+    if found.lower_bound and not (found.ci95 and found.ci95[0] > 0):
+        return "NashConv: unknown. This response showed no gain, but a better one may."
+    text = f"NashConv: {'at least ' * found.lower_bound}{found.nash_conv:.6g} {unit}"
+    if found.exact or found.ci95 is None:
+        return text
+    return text + " (95% interval {:.4g} to {:.4g})".format(*found.ci95)
 
 
 def ranked(agents: Iterable[Entrant]) -> list[Entrant]:

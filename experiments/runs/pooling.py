@@ -46,12 +46,19 @@ def over_seeds(name: str, runs: Mapping[str, SingleResults]) -> SeedGroup:
 
 
 def pooled_curves(runs: Sequence[Curves]) -> Curves:
-    """It has a `grade_curve` only if all runs have one."""
+    """It has a curve of exact losses, or of NashConv, only if all runs have the same kind."""
     points = []
     for opponent in dict.fromkeys(point.opponent for run in runs[:1] for point in run.curve):
         points += _joined([[p for p in run.curve if p.opponent == opponent] for run in runs])
     grades = _joined([run.grade_curve or [] for run in runs])
-    return Curves(curve=sorted(points, key=lambda point: point.steps), grade_curve=grades or None)
+    labels = {run.nash_conv_label for run in runs}
+    nash_convs = _joined([run.nash_conv_curve or [] for run in runs if len(labels) == 1])
+    return Curves(
+        curve=sorted(points, key=lambda point: point.steps),
+        grade_curve=grades or None,
+        nash_conv_curve=nash_convs or None,
+        nash_conv_label=labels.pop() if nash_convs else None,
+    )
 
 
 def _pooled(outcomes: Sequence[Outcome]) -> Outcome:

@@ -18,6 +18,7 @@ from ..analysis.grading import benchmark_for
 from ..arena.run import make_contest, run_arena
 from ..config import Config
 from ..config.loading import ConfigLike, Overrides, load_with, parse_overrides
+from ..exploit.measure import require_measurable_in_training
 from ..progress import Report, silent
 from ..results import ArenaResults, RunResults, SweepResults
 from ..tables import write_csv, write_tables
@@ -91,6 +92,9 @@ def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
             load_agent(spec, game, loader)
         if each.evaluation.grade:
             benchmark_for(game, each.evaluation.table, loader)
+        if each.evaluation.exploitability:
+            cards, deals = each.evaluation.exploit_cards, each.evaluation.exploit_deals
+            require_measurable_in_training(game, cards, deals)
         may_adjust = each.evaluation.adjust is not False
         if may_adjust and (judge := luck_judge(game, each.evaluation.table)):
             load_agent(judge, game, loader)

@@ -49,6 +49,9 @@ def tidy_row(run: StoredRun) -> Row:
         row |= outcome_columns(f"{prefix}.{name}", outcome)
     if isinstance(results, TrainingResults) and results.grade:
         row |= flattened({"exact_loss": results.grade.bare().to_dict()})
+    if isinstance(results, TrainingResults) and results.exploitability:
+        row |= flattened({"nash_conv": results.exploitability.to_estimate().to_dict()})
+        row["nash_conv.lower_bound"] = results.exploitability.lower_bound
     return row
 
 

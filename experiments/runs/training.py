@@ -13,6 +13,7 @@ from folkzoo.agents.learning.trainer import Trainer
 from folkzoo.agents.networks.model_file import FILE_NAME, save_model
 from folkzoo.agents.search.defaults import luck_judge
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import root_key
 from folkzoo.errors import DivergedError
 from folkzoo.formats import load_tensors
 from folkzoo.loader import Loader
@@ -27,8 +28,17 @@ from ..charts import learning_curves, save_chart
 from ..compute.settings import make_workers
 from ..compute.workers import Stopwatch, Workers
 from ..config import Config
+from ..exploit.measure import curve_label, nash_conv_in_training
 from ..progress import Report
-from ..results import CurvePoint, Evaluation, Grade, MixtureWeight, Result, TrainingResults
+from ..results import (
+    CurvePoint,
+    Evaluation,
+    Grade,
+    MixtureWeight,
+    NashConv,
+    Result,
+    TrainingResults,
+)
 from .folder import RunFolder
 from .metrics import MetricsLog
 from .stored import snapshot_file, stages_of
@@ -52,6 +62,7 @@ class _Progress(Result):
     """The latest point of the curve, in words."""
     curve: list[CurvePoint] = Field(default_factory=list)
     grade_curve: list[CurvePoint] = Field(default_factory=list)
+    nash_conv_curve: list[CurvePoint] = Field(default_factory=list)
 
 
 class TrainingRun:
@@ -62,7 +73,7 @@ class TrainingRun:
         self.trainer = Trainer(self.game, config.train, config.seed, threads, loader=loader)
         self.is_extension = any(stages_of(folder))
         self.checkpoint = Checkpoint(folder.path / checkpoint.FILE_NAME, self.trainer)
-        self.progress = _Progress()
+        self.progress, self._exact_by_steps = _Progress(), dict[int, NashConv]()
         if self.checkpoint.path.exists():
             stored = load_tensors(self.checkpoint.path, "checkpoint", checkpoint.FORMAT_VERSION)
             notes = self.checkpoint.restore(*migrations.upgraded_checkpoint(*stored))
@@ -137,7 +148,7 @@ class TrainingRun:
         def interval(steps: int) -> int:
             return int(steps / self.trainer.settings.steps * evaluation.curve_points)
 
-        curve = progress.curve or progress.grade_curve
+        curve = progress.curve or progress.grade_curve or progress.nash_conv_curve
         last = curve[-1].steps if curve else None
         is_due = last is None or interval(steps) > interval(last) or self.trainer.progress >= 1
         if not is_due or last == steps:
@@ -153,7 +164,24 @@ class TrainingRun:
             progress.grade_curve.append(CurvePoint(steps=steps, mean=loss.mean, ci95=loss.ci95))
             progress.standing += f"  exact loss {loss.mean:.3f}"
             metrics["exact_loss"] = loss.mean
+        if (found := self._exploitability("curve")) is not None:
+            progress.nash_conv_curve.append(CurvePoint(steps=steps, **dict(found.to_estimate())))
+            progress.standing += f"  NashConv {found.nash_conv:.3g}"
+            metrics["nash_conv"] = found.nash_conv
         return metrics
+
+    def _exploitability(self, purpose: str) -> NashConv | None:
+        chosen, trainer = self.config.evaluation, self.trainer
+        if not chosen.exploitability:
+            return None
+        if trainer.steps in self._exact_by_steps:
+            return self._exact_by_steps[trainer.steps]
+        key = root_key(self.config.seed, "exploit", purpose)
+        sampling = chosen.exploit_cards, chosen.exploit_deals
+        found = nash_conv_in_training(trainer.agent(), *sampling, key, trainer.threads)
+        if found.exact:
+            self._exact_by_steps[trainer.steps] = found
+        return found
 
     def _grade(self) -> Grade | None:
         if not self.config.evaluation.grade:
@@ -174,7 +202,7 @@ class TrainingRun:
 
     def _results(self) -> TrainingResults:
         trainer, evaluation, league = self.trainer, self.config.evaluation, self.trainer.league
-        mixture = None
+        mixture, found = None, self._exploitability("results")
         if league.settings.weighting == "psro":
             weights = zip(league.snapshots, league.meta_strategy().round(6).tolist())
             mixture = [MixtureWeight(steps=each.steps, weight=weight) for each, weight in weights]
@@ -192,5 +220,9 @@ class TrainingRun:
             curve=self.progress.curve,
             grade=self._grade(),
             grade_curve=self.progress.grade_curve or None,
+            nash_conv=found.nash_conv if found else None,
+            exploitability=found.bare() if found else None,
+            nash_conv_curve=self.progress.nash_conv_curve or None,
+            nash_conv_label=curve_label(found) if found else None,
             snapshots=rate_snapshots(trainer, evaluation.snapshot_deals),
         )

@@ -160,7 +160,7 @@ def _in_words(key: str) -> str:
 
 
 def _blurb(name: str, game: AnyGame) -> str:
-    if name in game_names() and game.name not in name:
+    if name in game_names() and not re.fullmatch(rf"{re.escape(game.name)}(_v\d+)?", name):
         return f"{game.name.capitalize()} with {options_in_words(game)}."
     return re.split(r"(?<=\.)\s", inspect.cleandoc(type(game).__doc__ or ""))[0]
 

@@ -13,6 +13,7 @@ from ...results import (
     TrainingResults,
     all_adjusted,
     caveats,
+    plain_unit,
 )
 from ...runs.grouping import grouped_by_settings, named_by_content
 from ...runs.pooling import over_seeds
@@ -102,7 +103,24 @@ def _group_parts(results: SweepResults | TrainingResults, groups: list[SeedGroup
         columns, drawn = [*columns, LUCK_OFF], [row.best for row in estimates]
         rows = [[*row, interval_text(estimate)] for row, estimate in zip(rows, drawn)]
     parts = [with_bars(table("Results", note, columns, rows), drawn)]
-    if curves := {g.name: g for g in groups if g.curve or g.grade_curve}:
+    if measured := [(g, g.nash_conv_curve[-1]) for g in groups if g.nash_conv_curve]:
+        rows = [
+            [
+                g.name,
+                str(g.nash_conv_label),
+                interval_text(last, signed=False) if last.margin else f"{last.mean:.6g}",
+            ]
+            for g, last in measured
+        ]
+        parts.append(
+            table(
+                "Exploitability",
+                f"{note} At the end of the curve.",
+                ["", "measure", plain_unit(unit)],
+                rows,
+            )
+        )
+    if curves := {g.name: g for g in groups if g.has_any_curve}:
         parts.append(chart("Learning curves", note, learning_curves(curves, unit)))
     return parts
 

@@ -1,0 +1,116 @@
+"""An agent's policy as the exact solvers need it: asked once for each view, from many threads."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+from queue import SimpleQueue
+
+import numpy as np
+from numpy.typing import NDArray
+
+from folkzoo.envs import View, make_matches
+from folkzoo.envs.compiling import Rows
+from folkzoo.envs.compiling.jit import working_clock
+from folkzoo.envs.compiling.records import users_rules_digest
+from folkzoo.envs.drivers.actions import draw_actions
+from folkzoo.envs.streams import spawn_keys
+from folkzoo.envs.view import view_of
+from folkzoo.user_code import is_ours
+
+from ..base import Agent, certain
+from ..heuristics.baselines import HeuristicAgent, RandomAgent
+from ..networks.agent import NetworkAgent
+from ..referee import ask_actions, ask_probabilities
+
+_ROWS_AT_ONCE = 8192
+_TRIAL_GAMES, _TRIAL_MOVES = 16, 12
+
+
+class OutOfTimeError(Exception):
+    """The policy's deadline has passed."""
+
+
+class AgentPolicy:
+    """The probabilities that an agent states, or with `samples` the shares of that many moves."""
+
+    def __init__(self, agent: Agent, threads: int = 1, samples: int = 0, key: int = 0) -> None:
+        self.agent, self.game, self.threads, self.samples = agent, agent.game, threads, samples
+        self._key, self._deadline = key, math.inf
+        self._idle = SimpleQueue[Agent]()
+        for copy in _copies_for_threads(agent, threads):
+            self._idle.put(copy)
+
+    def __call__(
+        self, states: Rows, rows: NDArray[np.int64], hashes: NDArray[np.int64]
+    ) -> NDArray[np.float64]:
+        """[rows, actions], for the movers in `states[rows]`, whose views have these hashes."""
+        chances, agent = np.empty((len(rows), self.game.num_actions)), self._idle.get()
+        try:
+            for first in range(0, max(len(rows), 1), _ROWS_AT_ONCE):
+                if working_clock() > self._deadline:
+                    raise OutOfTimeError
+                if len(rows[part := slice(first, first + _ROWS_AT_ONCE)]):
+                    view = view_of(self.game, states, rows[part], hashes[part] ^ self._key)
+                    chances[part] = self._ask(agent, view)
+        finally:
+            self._idle.put(agent)
+        return chances
+
+    @contextmanager
+    def thread_pool(self, seconds: float = math.inf) -> Iterator[ThreadPoolExecutor]:
+        """Its tasks end at their next question once the time is up, or once the block is left."""
+        pool, self._deadline = ThreadPoolExecutor(self.threads), working_clock() + seconds
+        try:
+            yield pool
+        finally:
+            self._deadline = -math.inf
+            pool.shutdown(cancel_futures=True)
+            self._deadline = math.inf
+
+    def _ask(self, agent: Agent, view: View) -> NDArray[np.float64] | None:
+        if not self.samples:
+            return ask_probabilities(agent, view)
+        shares = np.zeros((len(view), self.game.num_actions))
+        for sample in range(self.samples):
+            actions = ask_actions(agent, replace(view[:], keys=spawn_keys(view.keys, sample)))
+            shares += certain(actions, self.game.num_actions)
+        return shares / self.samples
+
+
+def states_its_policy(agent: Agent) -> bool:
+    """Whether it gives probabilities, and the same ones whatever its random keys are."""
+    matches = make_matches(agent.game, _TRIAL_GAMES, seed=0)
+    for _ in range(_TRIAL_MOVES):
+        if not len(rows := matches.pending()):
+            break
+        view = matches.view(rows)
+        first = ask_probabilities(agent, view[:])
+        second = ask_probabilities(agent, replace(view[:], keys=spawn_keys(view.keys, 1)))
+        if first is None or second is None or not np.allclose(first, second, rtol=0, atol=1e-6):
+            return False
+        matches.step(rows, draw_actions(view.legal, view.streams()))
+    return True
+
+
+def treats_seats_alike(agent: Agent) -> bool:
+    """Whether it is sure to count seats from its own. A user's code may read a seat's number."""
+    if type(agent) is HeuristicAgent:
+        return not users_rules_digest(agent.game.state_class)
+    return type(agent) is RandomAgent or _plain_network(agent) is not None
+
+
+def _plain_network(agent: Agent) -> NetworkAgent | None:
+    is_ours_alone = isinstance(agent, NetworkAgent) and is_ours(type(agent).__module__)
+    return agent if is_ours_alone and agent.model.encoder is None else None  # type: ignore[attr-defined,return-value]
+
+
+def _copies_for_threads(agent: Agent, threads: int) -> list[Agent]:
+    """A user's agent or encoder may not be thread-safe, so the threads take turns with it."""
+    if type(agent) in (RandomAgent, HeuristicAgent):
+        return [agent] * threads
+    if threads == 1 or (network := _plain_network(agent)) is None:
+        return [agent]
+    settings = {"temperature": network.temperature, "epsilon": network.settings.epsilon}
+    return [NetworkAgent(agent.game, network.model, **settings) for _ in range(threads)]
