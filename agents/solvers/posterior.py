@@ -27,7 +27,7 @@ from .best_response import Floats
 from .information_states import MOVER, Ints, distinct, view_hashes
 from .whole_tree import MAX_NODES, TreeTooLargeError
 
-_MAX_WORLDS = 200_000_000
+_MAX_WORLDS = 100_000_000
 _WORLDS_AT_ONCE = 260_000
 _DONE, _FORCED, _CHOICE = range(3)
 
@@ -36,13 +36,18 @@ def has_exact_beliefs(game: AnyGame) -> bool:
     return can_list_worlds(game.state_class) and retrace.supports(game.dtype)
 
 
+def checked_world_count(view: Rows, seat: int) -> int:
+    if (total := count_worlds(view, seat)) > _MAX_WORLDS:
+        raise TreeTooLargeError(f"{total:,} deals fit what a seat has seen")
+    return total
+
+
 def posterior(policy: AgentPolicy, view: Rows, seat: int) -> tuple[Rows, Floats]:
     """The worlds in which the agent can have played as it was seen to, and the chance of each.
 
     `view` is an array of one state, as the seat sees it. If no world fits, both are empty.
     """
-    if (total := count_worlds(view, seat)) > _MAX_WORLDS:
-        raise TreeTooLargeError(f"{total:,} deals fit what a seat has seen")
+    total = checked_world_count(view, seat)
     worlds, weights = [view[:0]], [np.zeros(0)]
     for first in range(0, total, _WORLDS_AT_ONCE):
         listed = listed_worlds(view, seat, first, _WORLDS_AT_ONCE)

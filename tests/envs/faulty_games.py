@@ -151,6 +151,11 @@ def legal_actions__run_out(state):
     return 0b11 if state.moves < 2 else 0
 
 
+@plant("sampling")
+def list_worlds__ignore_first(state, seat, first, worlds):
+    return kuhn.list_worlds(state, seat, 0, worlds)
+
+
 @plant("chance")
 def chance_weight__is_always_zero(state, outcome):
     return 0
@@ -165,6 +170,21 @@ def apply_action__pays_from_nowhere(state, action):
 @plant("compile", blamed="its rules")
 def apply_action__has_a_typo(state, action):
     state.movs += 1
+
+
+class UnlistedState(kuhn.State):
+    pass
+
+
+@contract.conceal.register
+def conceal(state: UnlistedState, seat):
+    kuhn.conceal(state, seat)
+
+
+class Unlisted(KuhnPoker):
+    """No fault: with a `conceal` of its own, it does not inherit `list_worlds`."""
+
+    state_class = UnlistedState
 
 
 class TellsTheCard(KuhnPoker):
