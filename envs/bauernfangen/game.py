@@ -88,7 +88,7 @@ class Options(Settings):
     legs: Annotated[Literal["both", "avoid", "catch"], AnyCase] = "both"
     """both, avoid (only the first leg) or catch (only the return leg)."""
     ranks: str = RANKS
-    """The ranks in play: U and any others, if all hands come out equal. UK is solvable."""
+    """The ranks in play: U and any others, if all hands come out equal."""
 
     @field_validator("ranks")
     @classmethod

@@ -29,7 +29,10 @@ CHECKS = {
     "chance": "a chance event has from 1 to 63 outcomes, with weights that can be drawn from",
     "returns": "results stay within `max_return`, and sum to zero if `is_zero_sum`",
     "leak": "observations, legal actions and text depend on nothing that `conceal` erases",
-    "sampling": "sampled worlds fit the view, could have come about, and have the deal's odds",
+    "sampling": (
+        "sampled worlds fit the view, could have come about, and have the deal's odds; "
+        "`list_worlds`, if there is one, gives each of them once"
+    ),
     "names": "each action has a name of its own",
     "history": "`retrace`, if there is one, leads to the state that it was given",
 }

@@ -1,6 +1,6 @@
 """Run by test_trainer.py: every learner on a torch device that is not the CPU.
 
-The device computes on the CPU, but like CUDA it refuses to mix its tensors with others, and to
+The mock device computes on the CPU, but like CUDA it refuses to mix its tensors with others, and to
 hand one to numpy. torch allows one such device in a process, so this is a program of its own.
 """
 
@@ -94,7 +94,7 @@ class Remembering(PPO):
 
     def loss(self, batch):
         self.kept = self.kept or [batch.returns.mean(0), batch.returns.mean(0).cpu()]
-        assert [each.device.type for each in self.kept] == [NAME, "cpu"]
+        assert [each.device.type for each in self.kept] == [self.config.device, "cpu"]
         return super().loss(batch) + 0 * (batch.returns - self.kept[0]).sum()
 
 
@@ -116,10 +116,10 @@ def stop_half_way(share, note):
         raise KeyboardInterrupt
 
 
-def main(folder):
+def main(folder, device):
     for number, (game, train) in enumerate(RUNS):
         train = train | {
-            "device": NAME,
+            "device": device,
             "steps": 300,
             "games": 16 if game == KUHN else 1,
             "checkpoint_seconds": 0,
@@ -132,10 +132,10 @@ def main(folder):
         with contextlib.suppress(KeyboardInterrupt):
             run(config, folder / str(number), stop_half_way)
         results = resume(folder / str(number))
-        assert results["device"] == NAME and results["steps"] >= 300
+        assert results["device"] == device and results["steps"] >= 300
         print("resumed", train)
 
 
 if __name__ == "__main__":
-    _registered = install()  # its kernels last as long as it does
-    main(Path(sys.argv[1]))
+    _registered = sys.argv[2] == NAME and install()  # its kernels last as long as it does
+    main(Path(sys.argv[1]), sys.argv[2])
