@@ -39,6 +39,7 @@ _KEYS_OF = {
     "distil": "value_coef",
 }
 _ONCE_SHARED = {key for keys in _KEYS_OF.values() for key in keys.split()}
+_LATER_EVALUATION_KEYS = {"exploitability": False, "exploit_deals": None, "exploit_cards": None}
 _FIRST_CHAMPIONS = {"bauernfangen": [256, 128], "grasobern": [256, 128], "senet": [256, 64]}
 """The hidden layers of version 0. For an MLP like that, `init: champion` meant this version."""
 
@@ -140,13 +141,14 @@ def upgraded_about(stored: Json) -> Json:
 
 
 def _with_own_keys(config: Json) -> Json:
-    """With the keys of `train` that a new run records, so that the two can be compared."""
+    """With the keys that a new run records, so that the two can be compared."""
     if "train" not in config:
         return config
+    evaluation = _LATER_EVALUATION_KEYS | config.get("evaluation", {})
     train, grid = {"schedule": "linear"} | config["train"], config.get("sweep", {}).get("grid", {})
     if (own := _KEYS_OF.get(train["algorithm"])) and "train.algorithm" not in grid:
         train = {k: v for k, v in train.items() if k not in _ONCE_SHARED or k in own.split()}
-    return config | {"train": train}
+    return config | {"train": train, "evaluation": evaluation}
 
 
 def _without_digests(config: Json, dotted: str) -> Any:
