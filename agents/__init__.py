@@ -3,7 +3,7 @@
 from .adapters.seat_env import SeatEnv
 from .adapters.text_agent import TextAgent, TextSettings
 from .adapters.vector_env import SeatVectorEnv
-from .base import Agent, Analysis, Decision, SimpleAgent
+from .base import Agent, Analysis, Decision, SimpleAgent, sample_actions
 from .bot import Bot, make_bot
 from .registry import make_agent
 
@@ -19,4 +19,5 @@ __all__ = [
     "TextSettings",
     "make_agent",
     "make_bot",
+    "sample_actions",
 ]

@@ -14,10 +14,14 @@ from folkzoo.envs import State, View, make_game
 from folkzoo.envs.compiling import members
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.state import Rng
+from folkzoo.envs.streams import uniforms
 from folkzoo.envs.validation import Settings, validated
 from folkzoo.errors import InputError
 from folkzoo.specs import write_spec
 from folkzoo.user_code import name_of
+
+Extras = dict[str, NDArray[Any]]
+"""Arrays by name, each with a row for each decision."""
 
 
 class Analysis(NamedTuple):
@@ -77,6 +81,13 @@ class Agent(ABC):
     def act(self, view: View) -> NDArray[np.int64]:
         """One legal action for each row."""
 
+    def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
+        """What the trainer asks of an actor: its actions, and arrays with a row for each.
+
+        The arrays arrive in `Experience.extras`. The default has none.
+        """
+        return self.act(view), {}
+
     def probabilities(self, view: View) -> NDArray[np.float64] | None:
         """[rows, actions]: the exact chance of each move, if the agent knows it."""
         return None
@@ -119,6 +130,11 @@ class Decision:
     def player(self) -> int:
         """The seat that is to move."""
         return int(self.state.player)
+
+    @property
+    def episode(self) -> int:
+        """An id that is the same for all decisions of an episode, and random otherwise."""
+        return int(self.view.episodes[self.row])
 
     @property
     def legal_actions(self) -> list[int]:
@@ -184,6 +200,13 @@ def best_actions(scores: NDArray[np.floating], view: View) -> NDArray[np.int64]:
     return np.asarray(
         np.where(view.action_mask & ~np.isnan(scores), scores, -np.inf).argmax(axis=1)
     )
+
+
+def sample_actions(probabilities: NDArray[np.floating], view: View) -> NDArray[np.int64]:
+    """An action for each row, drawn from [rows, actions] with the row's key."""
+    totals = probabilities.cumsum(axis=1)
+    tickets = uniforms(view.keys) * totals[:, -1]
+    return np.asarray((totals > tickets[:, None]).argmax(axis=1))
 
 
 def uniform(view: View) -> NDArray[np.float64]:

@@ -15,7 +15,7 @@ from folkzoo.envs.view import action_masks
 from folkzoo.errors import InputError
 from folkzoo.user_code import FAILURES, describe_failure
 
-from .base import Agent, Analysis, certain
+from .base import Agent, Analysis, Extras, certain
 
 T = TypeVar("T")
 
@@ -77,6 +77,15 @@ def _actions(agent: Agent, view: View) -> NDArray[np.int64]:
     return checked_actions(view.game, agent.act(view), view.legal, view.states)
 
 
+def _actions_and_extras(agent: Agent, view: View) -> tuple[NDArray[np.int64], Extras]:
+    actions, given = agent.act_with_extras(view)
+    extras = {name: np.array(each) for name, each in given.items()}
+    for name, each in extras.items():
+        if each.shape[:1] != (len(view),) or each.dtype.hasobject:
+            raise ValueError(f"the extra {name!r} must be an array with a row for each decision")
+    return checked_actions(view.game, actions, view.legal, view.states), extras
+
+
 def _probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
     answer = agent.probabilities(view)
     if answer is None:
@@ -128,6 +137,7 @@ class Turn(NamedTuple):
     actions: NDArray[np.int64]
     seconds: float
     """Less any that went to compiling."""
+    extras: Extras
 
 
 def turns(
@@ -135,6 +145,7 @@ def turns(
     agents: Sequence[Agent],
     lineups: NDArray[np.int64],
     after_step: Callable[[NDArray[np.intp]], None] | None = None,
+    extras_from: int | None = None,
 ) -> Iterator[Turn]:
     """Play on until all games are over. `lineups[game, seat]` is an index into `agents`."""
     while len(pending := matches.pending()):
@@ -146,11 +157,14 @@ def turns(
             view = matches.view(rows, sees_all=agent.sees_all)
             started = working_clock()
             try:
-                actions = ask_actions(agent, view)
+                if index == extras_from:
+                    actions, extras = _blaming(_actions_and_extras, agent, view)
+                else:
+                    actions, extras = ask_actions(agent, view), {}
             except MoveError as error:
                 row = int(rows[error.row])
                 raise MoveError(row, error.position, error.cause, index) from error.__cause__
-            yield Turn(index, rows, view, actions, max(working_clock() - started, 0))
+            yield Turn(index, rows, view, actions, max(working_clock() - started, 0), extras)
             matches.step(rows, actions)
             if after_step is not None:
                 after_step(rows)

@@ -1,18 +1,22 @@
 """From a spec to an agent: a built-in name, a model or run folder, or a user's class."""
 
+from typing import Any
+
 from folkzoo.envs import make_game
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.validation import validated
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Loader
-from folkzoo.specs import Spec
+from folkzoo.specs import Spec, normal_name
 from folkzoo.user_code import FAILURES, describe_failure, split_code_name
 
 from .base import Agent
 from .heuristics.baselines import HeuristicAgent, RandomAgent
 from .networks.agent import ChampionAgent, StoredAgent
+from .networks.mixture import MixtureAgent, MixtureSettings
 from .networks.model_file import warn_of_hidden_run
+from .search.gumbel import GumbelAgent
 from .search.ismcts import IsmctsAgent
 from .search.openspiel import OpenSpielIsmcts, OpenSpielMcts
 from .search.pimc import OracleAgent, PimcAgent
@@ -30,6 +34,7 @@ BUILT_IN: dict[str, type[Agent]] = {
     "pimc": PimcAgent,
     "ismcts": IsmctsAgent,
     "mcts": IsmctsAgent,
+    "gumbel": GumbelAgent,
     "expectimax": ExpectimaxAgent,
     "perfect": PerfectAgent,
     "oracle": OracleAgent,
@@ -41,13 +46,19 @@ BUILT_IN: dict[str, type[Agent]] = {
 }
 
 
-def make_agent(spec: AgentLike, game: GameLike) -> Agent:
+def make_agent(spec: AgentLike, game: GameLike, **settings: Any) -> Agent:
     """Build the agent for a class, or a spec such as `heuristic`, `runs/first` or `bots.py:Greedy`.
 
     `game` is a game or its name. An agent that is passed in is returned, if it is for these rules.
+    Keywords are added to the spec's settings, and may be objects: `network=trainer`.
     """
-    loader = Loader()
-    agent = load_agent(spec, make_game(game), loader)
+    loader, source = Loader(), Spec.of(spec)
+    if settings:
+        if isinstance(spec, Agent):
+            raise InputError(f"{source} is already built, so it takes no settings")
+        objects = {k: Spec.of(v) for k, v in settings.items() if hasattr(v, "spec_text")}
+        source = source.with_settings(settings | objects)
+    agent = load_agent(source, make_game(game), loader)
     if agent is not spec:
         agent._files = {name: file.path for name, file in loader.files.items()}
     return agent
@@ -67,7 +78,7 @@ def load_agent(source: AgentLike | Spec, game: AnyGame, loader: Loader) -> Agent
 def _build(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
     try:
         if spec.keyword not in BUILT_IN and spec.given is None and _is_path(spec.name, loader):
-            agent: Agent = StoredAgent(game, loader, spec.name, **spec.settings)
+            agent = _stored(spec, game, loader)
         elif BUILT_IN.get(spec.keyword or "") is EndgameAgent:
             warn_of_hidden_run(spec.name)
             against = load_agent(validated(EndgameSettings, spec.settings).against, game, loader)
@@ -84,6 +95,14 @@ def _build(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
     agent._spec_text = spec.text
     _adopt_files(agent, loader)
     return agent
+
+
+def _stored(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
+    asked = {key: value for key, value in spec.settings.items() if normal_name(key) == "mixture"}
+    if validated(MixtureSettings, asked).mixture:
+        return MixtureAgent(game, loader, spec.name, **spec.settings)
+    settings = {key: value for key, value in spec.settings.items() if key not in asked}
+    return StoredAgent(game, loader, spec.name, **settings)
 
 
 def _class_of(spec: Spec, loader: Loader) -> type[Agent]:

@@ -121,7 +121,7 @@ def spec_value(value: Any) -> str:
     if isinstance(value, Spec):
         value = value.text
     is_bare = isinstance(value, str) and _value(value) == value == value.strip()
-    if is_bare and not _SPECIAL & {*value}:
+    if is_bare and not _SPECIAL & {*value} and value.count("(") == value.count(")"):
         return str(value)
     try:
         return json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=_text_of)
@@ -182,10 +182,12 @@ def _value(text: str) -> Any:
 
 def _split_at_commas(text: str) -> list[str]:
     items, depth, is_quoted = [""], 0, False
+    # Round brackets nest too, as in OpenSpiel's names, unless one stands alone in a file's name.
+    opening, closing = ("[{(", "]})") if text.count("(") == text.count(")") else ("[{", "]}")
     for character in text:
         is_quoted ^= character == '"'
         if not is_quoted:
-            depth += (character in "[{") - (character in "]}")
+            depth += (character in opening) - (character in closing)
         if depth > _MAX_DEPTH:
             raise InputError(f"brackets in a spec nest at most {_MAX_DEPTH} deep")
         if character == "," and depth == 0 and not is_quoted:

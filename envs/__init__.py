@@ -20,6 +20,7 @@ from .drivers.table import Table
 from .game import Game
 from .grasobern import Grasobern
 from .kuhn_poker import KuhnPoker
+from .openspiel import OpenSpielGame
 from .registry import game_names, make_game, register_game
 from .senet import Senet
 from .state import State
@@ -60,3 +61,4 @@ register_game(Bauernfangen)
 register_game(Bauernfangen, "bauernfangen12", ranks="UOK", legs="avoid", deals_per_leg=1)
 register_game(Senet)
 register_game(KuhnPoker)
+register_game(OpenSpielGame)

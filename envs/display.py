@@ -25,7 +25,7 @@ class Display(ABC, Generic[StateT]):
     """Its name in specs, results and files."""
     unit: ClassVar[str] = "points"
     """What rewards are counted in."""
-    score_per_unit: ClassVar[int] = 1
+    score_per_unit: int = 1
     """Scores are whole numbers, and this many make a reward of 1."""
     text_styles: ClassVar[Mapping[str, str]] = {}
     """For the terminal: a Rich style, such as `bold red`, for each regular expression."""

@@ -80,9 +80,9 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     """Declares its options. They arrive, checked, as `self.options`."""
     state_class: type[StateT]
     """The `GameState` subclass for which its rules are registered."""
-    num_actions: ClassVar[int]
+    num_actions: int
     """Actions are numbered from 0, and there are at most 63."""
-    hides_information: ClassVar[bool]
+    hides_information: bool
     """Whether `conceal` ever erases anything."""
     max_return: float = 1e6
     """No seat wins or loses more in an episode."""
@@ -93,13 +93,14 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     statistics: ClassVar[tuple[Statistic, ...]] = ()
     """The rows of the arena's breakdown."""
     bid_actions: ClassVar[tuple[int, ...]] = ()
-    """The actions that declare a contract. `branching` explores them, and no search cuts them."""
+    """The actions that declare a contract. Learners rehearse them, and no search cuts them."""
     start_keys: ClassVar[tuple[str, ...]] = ()
     """The reset options that `start_from` takes."""
     length_options: ClassVar[tuple[str, ...]] = ()
     """Options that only say how long an episode is. A model works whatever they are."""
 
-    _not_in_digest = ("observation_size", "_actions_by_name")
+    _is_listed: ClassVar[bool] = True  # false for a family of games, whose name alone is no game
+    _not_in_digest: ClassVar[tuple[str, ...]] = ("observation_size", "_actions_by_name")
 
     def __init__(self, /, **options: Any) -> None:
         self.options = validated(self.options_class, options)
@@ -143,14 +144,6 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
         _write_stakes(np.ascontiguousarray(states), stakes)
         return stakes
 
-    def situations(self, final_states: Rows) -> NDArray[np.int64]:
-        """A number for each finished game's kind. `train.rehearsal` deals rare kinds more often.
-
-        It should not tell a win from a loss, or lucky deals would be picked. The default is the
-        size of the largest result.
-        """
-        return np.asarray(np.abs(final_states["score"].astype(np.int64)).max(axis=1))
-
     def start_from(self, position: Mapping[str, Any]) -> Start:
         """The start for reset options that hold some of `start_keys`."""
         raise NotImplementedError
@@ -190,8 +183,14 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
         """Kernels size their arrays by the game, and index them by what a state says."""
         if getattr(states, "dtype", None) != self.dtype or states.ndim != 1:
             raise InputError(f"these are not states of {self}")
-        if (others := states["seats"][states["seats"] != self.players]).size:
-            raise InputError(f"these are not states of {self}: one has {others[0]} seats")
+        if not (is_own := self._owns(states)).all():
+            seats = states["seats"][~is_own][0]
+            cause = f": one has {seats} seats" if seats != self.players else ""
+            raise InputError(f"these are not states of {self}{cause}")
+
+    def _owns(self, states: Rows) -> NDArray[np.bool_]:
+        """Which of these rows of its dtype have its sizes."""
+        return np.asarray(states["seats"] == self.players)
 
     def start(self, options: Mapping[str, Any] | None = None) -> Start:
         """The start for the options of a `reset`."""

@@ -1,6 +1,7 @@
 """Games by name, by version and by spec."""
 
 import re
+import sys
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
@@ -11,7 +12,7 @@ import pettingzoo
 
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Loader
-from folkzoo.specs import Spec, normal_name
+from folkzoo.specs import Spec, normal_name, write_spec
 from folkzoo.user_code import FAILURES, describe_failure, name_of, split_code_name
 
 from . import contract
@@ -19,7 +20,7 @@ from .compiling import dtype_of
 from .game import AnyGame, Game
 
 GameLike = str | AnyGame | type[AnyGame]
-"""A name or a spec, a game, or its class."""
+"""A name or a spec, a game, or its class. A `pyspiel.Game` does as well."""
 
 _REQUIRED_RULES = (
     "legal_actions",
@@ -60,7 +61,7 @@ def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any)
         )
     _require_whole(game)
     _entries.setdefault(name, {})[game.version] = _Entry(game, defaults)
-    if old is None:
+    if old is None and game._is_listed:
         _register_with_libraries(name, game.version)
 
 
@@ -70,7 +71,8 @@ def game_names() -> list[str]:
     A plain name means a game's lowest version. Later ones are listed as `NAME_v1` and so on.
     """
     later = (f"{name}_v{v}" for name, versions in _entries.items() for v in sorted(versions)[1:])
-    return sorted({*_entries, *later, *entry_points(group="folkzoo.games").names})
+    listed = (name for name, each in _entries.items() if each[min(each)].game_class._is_listed)
+    return sorted({*listed, *later, *entry_points(group="folkzoo.games").names})
 
 
 def make_game(name: GameLike, /, **options: Any) -> AnyGame:
@@ -88,7 +90,7 @@ def load_game(source: GameLike | Spec, loader: Loader, options: Mapping[str, Any
             raise InputError("a Game object already has its options; pass its name to set others")
         loader.keep(type(source))
         return source
-    spec = Spec.of(source, loader.files)
+    spec = Spec.of(named_if_openspiel(source), loader.files)
     key, options = spec.name, {**spec.settings, **options}
     given = set(map(normal_name, options))
     entry = _registered(key) if spec.given is None else None
@@ -109,6 +111,13 @@ def load_game(source: GameLike | Spec, loader: Loader, options: Mapping[str, Any
         if getattr(game.options, option) != value:
             raise SettingError(f"in {key} this is always {value}", (option,))
     return game
+
+
+def named_if_openspiel(source: Any) -> Any:
+    """The spec of a `pyspiel.Game`. Anything else is returned as it is."""
+    pyspiel = sys.modules.get("pyspiel")
+    is_theirs = pyspiel is not None and isinstance(source, pyspiel.Game)
+    return write_spec("openspiel", {"game": str(source)}) if is_theirs else source
 
 
 def is_known_by_name(game: AnyGame) -> bool:
@@ -163,7 +172,8 @@ def _registered(name: str) -> _Entry | None:
 
 def _users_class(spec: Spec, loader: Loader) -> type[AnyGame]:
     if spec.given is None and (":" not in spec.name or split_code_name(spec.name) is None):
-        raise InputError(f"{unknown('game', spec.name, game_names())}, or file.py:Class")
+        others = "openspiel:game=NAME, or file.py:Class"
+        raise InputError(f"{unknown('game', spec.name, game_names())}, {others}")
     found = loader.load(spec).target
     if not (isinstance(found, type) and issubclass(found, Game)):
         raise InputError(f"{spec.name} is not a subclass of Game")

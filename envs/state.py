@@ -58,7 +58,7 @@ class State:
     def __init__(self, game: "AnyGame", record: Any = None) -> None:
         """The start of the game, or the position in a whole `record`: `batch.states[0]`, say."""
         rows = game.initial_state() if record is None else np.asarray(record).reshape(-1)
-        if rows.dtype != game.dtype or len(rows) != 1 or rows["seats"][0] != game.players:
+        if rows.dtype != game.dtype or len(rows) != 1 or not game._owns(rows)[0]:
             raise InputError(f"this record is not a state of {game}")
         self.game = game
         # numpy copies plain bytes much faster than a row with fields.

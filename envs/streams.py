@@ -82,6 +82,11 @@ def spawn_keys(keys: ArrayLike, indices: ArrayLike) -> NDArray[np.int64]:
     return out
 
 
+def episode_ids(keys: ArrayLike) -> NDArray[np.int64]:
+    """What agents are told of the episodes that have these keys."""
+    return spawn_keys(keys, keys)
+
+
 def root_key(seed: int | None, *purpose: object) -> int:
     """The key for a user's seed. Each purpose, such as training or evaluation, gets its own."""
     if seed is None:

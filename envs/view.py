@@ -1,7 +1,7 @@
 """What an agent is given: a batch of positions, each as its mover sees it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,8 @@ from .contract import (
     observe,
     sample_worlds,
 )
-from .streams import make_streams
+from .history import History, history_of
+from .streams import episode_ids, make_streams, spawn_keys
 
 if TYPE_CHECKING:
     from .game import AnyGame
@@ -42,14 +43,42 @@ class View:
     """Whether nothing has been erased, for an agent that sees all cards."""
     viewers: NDArray[np.int64] | None = None
     """Whose views these are, if not the movers': as for the afterstates that `td` values."""
+    _episodes: NDArray[np.int64] | None = None
 
     def __len__(self) -> int:
         return len(self.states)
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> "View":
-        states = take_rows(self.states, rows)
-        viewers = None if self.viewers is None else self.viewers[rows]
-        return View(self.game, states, self.legal[rows], self.keys[rows], self.shows_all, viewers)
+        viewers, episodes = (
+            None if each is None else each[rows] for each in (self.viewers, self._episodes)
+        )
+        parts = take_rows(self.states, rows), self.legal[rows], self.keys[rows]
+        return View(self.game, *parts, self.shows_all, viewers, episodes)
+
+    @property
+    def episodes(self) -> NDArray[np.int64]:
+        """[rows]: an id that is the same for all decisions of an episode, and random otherwise."""
+        if self._episodes is None:
+            raise InputError(
+                "these positions belong to no one episode, as in an exact best response or as a "
+                "network's inputs, so they have no ids"
+            )
+        return self._episodes
+
+    @cached_property
+    def history(self) -> History:
+        """The moves of the current deal in order, as far as each row's seat saw them."""
+        return history_of(self.game, self.states, self.player, self.shows_all)
+
+    def earlier_decisions(self) -> tuple["View", NDArray[np.intp], NDArray[np.int64]]:
+        """The seats' own earlier moves in this deal: the views, their rows here, the actions."""
+        history = self.history
+        rows, places = np.nonzero(history.seats == self.player[:, None])
+        before = np.empty(len(rows), self.game.dtype)
+        history_of(self.game, self.states, self.player, self.shows_all, before)
+        keys = spawn_keys(self.keys[rows], places)
+        view = view_of(self.game, before, np.arange(len(rows)), keys, sees_all=self.shows_all)
+        return replace(view, _episodes=self[rows]._episodes), rows, history.actions[rows, places]
 
     @property
     def player(self) -> NDArray[np.int64]:
@@ -120,13 +149,18 @@ def view_of(
     keys: NDArray[np.int64],
     *,
     sees_all: bool = False,
+    episodes: NDArray[np.int64] | None = None,
 ) -> View:
-    """The movers' views of `states[rows]`, in each of which a seat must be to move."""
+    """The movers' views of `states[rows]`, in each of which a seat must be to move.
+
+    Without the ids of their `episodes`, each position counts as an episode of its own.
+    """
     if (states["player"][rows] < 0).any():
         raise ValueError("no seat is to move")
     views, legal = np.empty(len(rows), game.dtype), np.empty(len(rows), np.int64)
     _gather_views(states, np.ascontiguousarray(rows, np.int64), sees_all, views, legal)
-    return View(game, views, legal, keys, sees_all)
+    episodes = episode_ids(keys) if episodes is None else episodes
+    return View(game, views, legal, keys, sees_all, None, episodes)
 
 
 def concealed(states: Rows, seat: int) -> Rows:

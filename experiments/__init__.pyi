@@ -9,6 +9,7 @@ from .exploit.measure import measure_exploitability as measure_exploitability
 from .records.export import decision_arrays as decision_arrays
 from .records.files import read_records as read_records
 from .records.offline import train_on_records as train_on_records
+from .runs.callbacks import Update as Update
 from .runs.runner import resume as resume
 from .runs.runner import run as run
 from .runs.tidy import run_table as run_table

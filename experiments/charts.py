@@ -70,7 +70,7 @@ def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
 
 
 def learning_curves(runs: Mapping[str, Curves], unit: str) -> Figure:
-    """A line for each name, in a panel for each opponent and in one for each yardstick.
+    """A line for each name, in a panel for each opponent, yardstick and callback's curve.
 
     If every point has its luck taken out, those values are drawn. Many lines get no bands.
     """
@@ -88,6 +88,10 @@ def learning_curves(runs: Mapping[str, Curves], unit: str) -> Figure:
         ):
             if title and points:
                 lines.setdefault(title, {})[name], yardsticks[title] = points, its_unit
+    added = {title for run in runs.values() for title in run.added_curves or ()}
+    for name, run in runs.items():
+        for title, points in (run.added_curves or {}).items():
+            lines.setdefault(title, {})[name] = points
 
     has_band, numbers = len(runs) <= _MOST_WITH_BANDS, {name: n for n, name in enumerate(runs)}
     y_label = f"{unit} per game" + f", {LUCK_OFF}" * is_adjusted
@@ -100,6 +104,8 @@ def learning_curves(runs: Mapping[str, Curves], unit: str) -> Figure:
         if title in yardsticks:
             _scale_towards_zero(axes, [p.mean for each in panel.values() for p in each])
             axes.set_ylabel(yardsticks[title], parse_math=False)
+        elif title in added:
+            axes.set_ylabel("")
     if len(runs) > 1:
         add_legend(figure, list(runs))
     return figure

@@ -39,6 +39,7 @@ _KEYS_OF = {
     "distil": "value_coef",
 }
 _ONCE_SHARED = {key for keys in _KEYS_OF.values() for key in keys.split()}
+_NO_BIDS = ("bauernfangen", "senet", "kuhn_poker")
 _LATER_EVALUATION_KEYS = {"exploitability": False, "exploit_deals": None, "exploit_cards": None}
 _FIRST_CHAMPIONS = {"bauernfangen": [256, 128], "grasobern": [256, 128], "senet": [256, 64]}
 """The hidden layers of version 0. For an MLP like that, `init: champion` meant this version."""
@@ -64,6 +65,8 @@ def upgraded_config(data: Json) -> Json:
     if not isinstance(data.get("train"), dict):
         return data
     train = {_renamed(key): _renamed_value(key, value) for key, value in data["train"].items()}
+    if train.setdefault("rehearsal", False) and train.get("algorithm") != "branching":
+        train.pop("final_bid_share", None)  # which was branching's alone
     train |= {"device": "cpu"} if train.get("device") == "auto" else {}  # which was the default
     if train.get("init") and _means_first_champion(train, data.get("game")):
         train["init"] = Spec.of(train["init"]).with_settings({"version": 0}).text
@@ -78,6 +81,8 @@ def _renamed(dotted: str) -> str:
 def _renamed_value(key: str, value: Any) -> Any:
     if isinstance(value, dict):
         return {name: _renamed_value(name, item) for name, item in value.items()}
+    if _renamed(str(key)).endswith("rehearsal"):  # it was a share of the deals
+        return bool(value)
     return (
         "pfsp"
         if str(key).lower().endswith("weighting") and normal_name(value) == "hardest"
@@ -148,6 +153,11 @@ def _with_own_keys(config: Json) -> Json:
     train, grid = {"schedule": "linear"} | config["train"], config.get("sweep", {}).get("grid", {})
     if (own := _KEYS_OF.get(train["algorithm"])) and "train.algorithm" not in grid:
         train = {k: v for k, v in train.items() if k not in _ONCE_SHARED or k in own.split()}
+        train = {"bid_share": 0.08, "final_bid_share": 0.0} | train
+        is_optional = (
+            train["algorithm"] in ("ppo", "dmc") and config["game"]["name"] not in _NO_BIDS
+        )
+        train |= {} if is_optional else {"rehearsal": True}  # the default, where it is not a choice
     return config | {"train": train, "evaluation": evaluation}
 
 
@@ -236,6 +246,10 @@ def upgraded_checkpoint(tensors: Tensors, about: Json) -> tuple[Tensors, Json]:
         for number, (name, packed) in enumerate(about.get("attributes", {}).items())
     }
     layouts = {"optimiser": {"state": state}, "algorithm": attributes}
+    if {"bonuses", "variances", "labels"} <= attributes.keys():  # branching kept its own bonuses
+        layouts["bids"] = {"bonuses": attributes.pop("bonuses")}
+        theirs = [key for key in upgraded if key.startswith("algorithm/")]
+        upgraded |= {key.replace("algorithm/", "bids/", 1): upgraded[key] for key in theirs}
     for part, items in layouts.items():
         upgraded[f"{part}/layout"] = np.frombuffer(
             json.dumps(_packed_dict(items)).encode(), np.uint8

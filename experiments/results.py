@@ -223,10 +223,12 @@ class Curves(Result):
     nash_conv_curve: list[CurvePoint] | None = None
     nash_conv_label: str | None = None
     """What that curve shows, which may be only a lower bound."""
+    added_curves: dict[str, list[CurvePoint]] | None = None
+    """Those of callbacks, by name."""
 
     @property
     def has_any_curve(self) -> bool:
-        return bool(self.curve or self.grade_curve or self.nash_conv_curve)
+        return bool(self.curve or self.grade_curve or self.nash_conv_curve or self.added_curves)
 
 
 class SnapshotRatings(Result):
@@ -247,6 +249,7 @@ class TrainingResults(Curves):
     unit: str
     seed: int
     steps: int
+    ended_by_callback: bool | None = None
     threads: int
     device: str | None = None
     transferred_from: str | None = None

@@ -142,9 +142,12 @@ class Checkpoint:
             function = self.trainer.shaping and self.trainer.shaping.function
             return function, function
         algorithm = self.trainer.algorithm
-        owner: Any = {"optimiser": algorithm.optimiser, "schedule": self.trainer.schedule}.get(
-            name, algorithm
-        )
+        owner: Any = {
+            "optimiser": algorithm.optimiser,
+            "schedule": self.trainer.schedule,
+            "bids": algorithm.bid_bonuses,
+            "algorithm": algorithm,
+        }[name]
         return owner, owner.state_dict()
 
     def _watch_new_parts(self) -> None:
@@ -153,7 +156,7 @@ class Checkpoint:
         elsewhere = algorithm, algorithm.optimiser, *algorithm.trained.modules()
         self._packers = {
             name: Packer(self._part(name)[0], elsewhere)
-            for name in ("optimiser", "schedule", "algorithm", "shaping")
+            for name in ("optimiser", "schedule", "bids", "algorithm", "shaping")
         }
         self._packed_states()
 

@@ -1,7 +1,7 @@
 """Training data: whole games, split into one trajectory of decisions for each seat."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any
 
@@ -13,8 +13,9 @@ from folkzoo.envs.compiling import Rows, kernel
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.view import join_rows, observations, take_rows, view_of
+from folkzoo.errors import InputError
 
-from ..base import Agent
+from ..base import Agent, Extras
 from ..referee import turns
 
 LEARNER = 0
@@ -49,6 +50,14 @@ class Experience:
     """[games]: the whole state at the end of each game."""
     advice: NDArray[np.float32]
     """[decisions, actions]: the teacher's policy or values. It has no columns without a teacher."""
+    episodes: NDArray[np.int64]
+    """[games]: the id that the views of each game had."""
+    lineups: NDArray[np.int64]
+    """[games, seats]: who played. 0 is the learner, and the `opponents` are numbered from 1."""
+    opponents: Sequence[Agent] = ()
+    """The agents of the league."""
+    extras: Extras = field(default_factory=dict)
+    """What the actor's `act_with_extras` handed back with each move."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -67,7 +76,7 @@ class Experience:
     def view(self) -> View:
         """The decisions as their movers saw them."""
         rows = np.arange(len(self))
-        return view_of(self.game, self.states, rows, 0 * rows)
+        return view_of(self.game, self.states, rows, 0 * rows, episodes=self.episodes[self.games])
 
     @cached_property
     def next_states(self) -> Rows:
@@ -136,11 +145,12 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
     """Play the games, and keep the decisions of `agents[LEARNER]`."""
     game, nothing = matches.game, np.zeros(0, np.int64)
     parts: list[tuple[Any, ...]] = [(np.zeros(0, game.dtype), nothing, nothing)]
-    deal_ends = _DealEnds(matches)
-    for turn in turns(matches, agents, lineups, deal_ends.note):
+    deal_ends, extras = _DealEnds(matches), []
+    for turn in turns(matches, agents, lineups, deal_ends.note, extras_from=LEARNER):
         if turn.agent == LEARNER:
             before = take_rows(matches.states, turn.rows)
             parts.append((before, turn.actions, turn.rows))
+            extras.append(turn.extras)
     states = join_rows([part[0] for part in parts])
     actions, games = (np.concatenate([part[i] for part in parts]) for i in (1, 2))
 
@@ -167,7 +177,20 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
         moments=order,
         final_states=matches.states,
         advice=np.zeros((len(order), 0), np.float32),
+        episodes=matches.episodes,
+        lineups=lineups,
+        extras={name: each[order] for name, each in _joined_extras(extras).items()},
     )
+
+
+def _joined_extras(parts: Sequence[Extras]) -> Extras:
+    shapes = {
+        tuple(sorted((name, each.shape[1:]) for name, each in part.items())) for part in parts
+    }
+    if len(shapes) > 1:
+        first, second, *_ = map(dict, sorted(shapes))
+        raise InputError(f"an actor must always give the same extras, not {first} and {second}")
+    return {name: np.concatenate([part[name] for part in parts]) for p in parts[:1] for name in p}
 
 
 def join_experience(parts: Sequence[Experience]) -> Experience:
@@ -175,11 +198,12 @@ def join_experience(parts: Sequence[Experience]) -> Experience:
     if len(parts) == 1:
         return parts[0]
     firsts = np.cumsum([0, *(len(part.final_states) for part in parts)])
-    columns = {
-        field.name: np.concatenate([getattr(part, field.name) for part in parts])
-        for field in fields(Experience)
-        if field.name not in ("game", "states", "final_states", "games")
+    names = {each.name for each in fields(Experience)}
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts])
+        for name in names - {"game", "states", "final_states", "games", "opponents", "extras"}
     }
+    columns["extras"] = _joined_extras([part.extras for part in parts if len(part)])
     games = np.concatenate([part.games + first for part, first in zip(parts, firsts)])
     for name in ("states", "final_states"):
         columns[name] = join_rows([getattr(part, name) for part in parts])

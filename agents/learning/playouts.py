@@ -1,7 +1,8 @@
-"""Playing out every legal move of some decisions, each in its true deal."""
+"""Valuing the moves of some decisions by playing them out, each in its true deal."""
 
+import itertools
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from folkzoo.envs.compiling import (
     Rows,
     count,
     dtype_of,
+    has,
     kernel,
     lowest,
     overwrite,
@@ -33,18 +35,23 @@ from folkzoo.envs.contract import (
     redundant_actions,
     seats_after,
 )
-from folkzoo.envs.streams import make_streams
-from folkzoo.envs.view import action_masks, take_rows
+from folkzoo.envs.streams import make_streams, spawn_keys
+from folkzoo.envs.view import action_masks, take_rows, view_of
 from folkzoo.machine import Slices, even_edges
 
+from ..base import Agent
 from ..networks.agent import NetworkAgent
 from ..networks.inference import Floats, best_of
+from ..referee import ask_actions
+from .experience import LEARNER, Experience
 
 
 class Playout(Record):
     mover: Int64
     deal: Int64
     scores_before: Annotated[list[int], np.int64, MAX_SEATS]
+    greedy_seats: Int64
+    """The bit set of the seats that the critic plays. Of equivalent moves they take the lowest."""
     trusts_values: Flag
     action: Int64
     """The next to be made."""
@@ -56,26 +63,77 @@ class Playout(Record):
     """By seat from the mover, in the game's whole units."""
 
 
-def play_out(
-    agent: NetworkAgent,
-    view: View,
-    states: Rows,
-    tried: NDArray[np.bool_],
-    gae_lambda: float,
-    horizon: int,
-) -> NDArray[np.float32]:
-    """[rows, actions, seats from the mover]: each tried move's λ-return, with greedy play after it.
+class Critic(NamedTuple):
+    """A network of action values that plays greedily, and whose values shorten its playouts.
 
-    Moves that are sure to be worth the same get it too, and the rest NaN. The λ-return mixes the
-    deal's result with the mover's own values at its later decisions. Other seats' values would not
-    do, since they do not know the mover's hand. The moves of a row share the luck of its key.
+    A return is then a λ-return, which mixes the deal's result with the mover's own values at its
+    later decisions. Other seats' values would not do, since they do not know the mover's hand.
     """
-    game, (_, kinds) = view.game, _kinds(view)
-    roots, first_moves = np.nonzero(tried)
-    by_kind = np.full((kinds.max() + 1, game.players), np.nan, np.float32)
-    by_kind[kinds[tried]] = _play_on(
-        agent, take_rows(states, roots), view.keys[roots], first_moves, gae_lambda, horizon
-    )
+
+    agent: NetworkAgent
+    gae_lambda: float
+    horizon: int
+    """The playout ends after this many of the mover's later decisions."""
+
+
+def play_out(
+    agent: Agent | Critic,
+    experience: Experience,
+    rows: NDArray[np.intp],
+    tried: NDArray[np.bool_],
+    keys: NDArray[np.int64],
+) -> NDArray[np.float32]:
+    """[rows, actions, seats from the mover]: the return after each `tried` move, and else NaN.
+
+    From each of these `rows` of the experience, the deal is played on with its true cards. `agent`
+    takes the learner's seats, and any opponents keep theirs. The moves of a row share the luck of
+    its key: common random numbers.
+    """
+    game, (roots, first_moves) = experience.game, np.nonzero(tried)
+    states, games = take_rows(experience.states, rows[roots]), experience.games[rows[roots]]
+    lineups, keys, size = experience.lineups[games], keys[roots], len(roots)
+    playouts, streams = np.zeros(size, dtype_of(Playout)), make_streams(keys)
+    playouts["action"], playouts["weight"] = first_moves, 1
+    playouts["mover"], playouts["deal"] = states["player"], states["deals_done"]
+    playouts["scores_before"] = states["score"]
+    if isinstance(agent, Critic):
+        playouts["greedy_seats"] = (lineups == LEARNER) @ (1 << np.arange(game.players))
+        # The network knows the value of the contracts that it plays, and not of any other.
+        playouts["trusts_values"] = ~np.isin(first_moves, game.bid_actions)
+    players = {number: (agent, *experience.opponents)[number] for number in np.unique(lineups)}
+
+    # Each agent is asked once a round, about all playouts. The rest is compiled.
+    live, views, legal = np.arange(size), np.empty(size, game.dtype), np.empty(size, np.int64)
+    for round_number in itertools.count():
+        if not (size := _reach_choices(states, streams, playouts, live[:size], views, legal)):
+            break
+        movers = lineups[live[:size], views["player"][:size]]
+        for number, player in players.items():
+            if not len(places := np.flatnonzero(movers == number)):
+                continue
+            own = live[places]
+            if isinstance(player, Critic):
+                view = View(game, views[:size], legal[:size], keys[live[:size]])
+                view = view[places] if len(places) < size else view
+                how = float(player.gae_lambda), player.horizon, game.score_per_unit
+                scores, values = player.agent.outputs(view)
+                _choose(states, playouts, own, view.legal, scores, values, *how)
+            else:
+                draws, ids = spawn_keys(keys[own], round_number), experience.episodes[games[own]]
+                view = view_of(game, states, own, draws, sees_all=player.sees_all, episodes=ids)
+                playouts["action"][own] = ask_actions(player, view)
+    results = np.full((*tried.shape, game.players), np.nan, np.float32)
+    results[tried] = playouts["returns"][:, : game.players] / game.score_per_unit
+    return results
+
+
+def with_equivalents(
+    view: View, tried: NDArray[np.bool_], results: NDArray[np.float32]
+) -> NDArray[np.float32]:
+    """Each result is also given to the moves that are sure to be worth the same."""
+    _, kinds = _kinds(view)
+    by_kind = np.full((kinds.max() + 1, view.game.players), np.nan, np.float32)
+    by_kind[kinds[tried]] = results[tried]
     return np.asarray(by_kind[kinds])
 
 
@@ -95,30 +153,6 @@ def _distinct(view: View) -> NDArray[np.int64]:
     distinct = np.empty_like(view.legal)
     _distinct_actions(view.states, view.legal, distinct)
     return distinct
-
-
-def _play_on(
-    agent: NetworkAgent,
-    states: Rows,
-    keys: NDArray[np.int64],
-    actions: NDArray[np.int64],
-    gae_lambda: float,
-    horizon: int,
-) -> NDArray[np.float64]:
-    """Any network is asked once a round, about all playouts. The rest is compiled."""
-    game, size, streams = agent.game, len(actions), make_streams(keys)
-    playouts = np.zeros(size, dtype_of(Playout))
-    playouts["action"], playouts["weight"] = actions, 1
-    playouts["mover"], playouts["deal"] = states["player"], states["deals_done"]
-    playouts["scores_before"] = states["score"]
-    # The network knows the value of the contracts that it plays, and not of any other.
-    playouts["trusts_values"] = ~np.isin(actions, game.bid_actions)
-    rows, views, legal = np.arange(size), np.empty(size, game.dtype), np.empty(size, np.int64)
-    while size := _reach_choices(states, streams, playouts, rows[:size], views, legal):
-        scores, values = agent.outputs(View(game, views[:size], legal[:size], keys[rows[:size]]))
-        how = float(gae_lambda), horizon, game.score_per_unit
-        _choose(states, playouts, rows[:size], legal, scores, values, *how)
-    return np.asarray(playouts["returns"][:, : game.players] / game.score_per_unit)
 
 
 @kernel
@@ -142,7 +176,8 @@ def _reach_choices(
                 apply_chance(state, draw_outcome(state, streams[row]))
                 continue
             actions = legal_actions(state)
-            if count(actions & ~redundant_actions(state, actions)) > 1:
+            is_greedy = has(playout.greedy_seats, state.player)
+            if count(actions & ~redundant_actions(state, actions) if is_greedy else actions) > 1:
                 overwrite(views[live], state)
                 conceal(views[live], state.player)
                 rows[live], legal[live] = row, actions

@@ -1,7 +1,9 @@
 """Playing the games of training. Any worker can play a share of an update's games."""
 
+import operator
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,8 +23,6 @@ from ..referee import ask_policy, ask_values, turns
 from ..registry import load_agent
 from .experience import LEARNER, Experience, collect
 
-_CANDIDATES_PER_DEAL = 12
-_RAREST_SHARE = 0.01  # anything rarer is not raised further, or a few deals would keep repeating
 AdviceKind = Literal["policy", "values"]
 
 
@@ -46,15 +46,24 @@ class Rollouts:
         return [replace(self, lineups=a, deal_keys=b, choice_keys=c) for a, b, c in pieces]
 
 
+class Opponents(Sequence[Agent]):
+    """The agents of a task's league. Each is built when it is asked for."""
+
+    def __init__(self, task: Rollouts) -> None:
+        self._task = task
+
+    def __len__(self) -> int:
+        return len(self._task.opponents)
+
+    def __getitem__(self, index: Any) -> Any:
+        task, source = self._task, self._task.opponents[operator.index(index)]
+        if isinstance(source, Spec):
+            return load_agent(source, task.game, task.loader)
+        return sparring_agent(task.game, source, task.threads)
+
+
 def play_rollouts(task: Rollouts) -> Experience:
-    game = task.game
-    agents = [task.actor]
-    for each in task.opponents:
-        agents.append(
-            load_agent(each, game, task.loader)
-            if isinstance(each, Spec)
-            else sparring_agent(game, each, task.threads)
-        )
+    game, agents = task.game, [task.actor, *Opponents(task)]
     asked = (task.lineups == LEARNER) & task.keeps_forced_moves
     matches = Matches(game, task.deal_keys, task.choice_keys, asked=asked)
     experience = collect(matches, agents, task.lineups)
@@ -64,7 +73,14 @@ def play_rollouts(task: Rollouts) -> Experience:
     teacher, rows = load_agent(task.teacher, game, task.loader), np.arange(len(experience))
     places_in_game = rows - np.searchsorted(experience.games, experience.games)
     keys = spawn_keys(task.choice_keys[experience.games], -1 - places_in_game)
-    view = view_of(game, experience.states, rows, keys, sees_all=teacher.sees_all)
+    view = view_of(
+        game,
+        experience.states,
+        rows,
+        keys,
+        sees_all=teacher.sees_all,
+        episodes=experience.episodes[experience.games],
+    )
     advice = (ask_policy if task.advice_kind == "policy" else ask_values)(teacher, view)
     if advice is None:
         raise InputError(f"the teacher {task.teacher} gives no values of moves; try imitate")
@@ -93,19 +109,3 @@ def sparring_agent(game: AnyGame, model: Model, threads: int, epsilon: float = 0
     samples = model.kind == "policy"
     settings = {"temperature": float(samples), "epsilon": 0.0 if samples else epsilon}
     return NetworkAgent(game, model, threads, **settings)
-
-
-def rare_deals(teacher: Agent, count: int, rng: np.random.Generator) -> NDArray[np.int64]:
-    """Deal keys, drawn so that each of the game's `situations` is about as common as any other.
-
-    Where a bold move loses unless it is followed up well, self-play learns to avoid the move before
-    it has learnt the follow-up. Dealing into such situations on purpose lets it practise both.
-    """
-    keys = rng.integers(2**63, size=_CANDIDATES_PER_DEAL * count)
-    matches = Matches(teacher.game, keys, spawn_keys(keys, -1))
-    for _ in turns(matches, [teacher], np.zeros((len(keys), teacher.game.players), np.int64)):
-        pass
-    situations = teacher.game.situations(matches.states)
-    _, kinds, counts = np.unique(situations, return_inverse=True, return_counts=True)
-    weights = 1 / np.maximum(counts, _RAREST_SHARE * len(keys))[kinds]
-    return np.asarray(rng.choice(keys, count, p=weights / weights.sum()))

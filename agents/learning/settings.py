@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import AnyCase, Real, Settings, SpecField, Whole, loader_in, validated
 from folkzoo.errors import InputError, NoEffectError, SettingError, unknown
 from folkzoo.loader import Code, Loader
@@ -23,6 +24,11 @@ from ..networks.suits.shapes import SuitsSettings
 
 ALGORITHMS = {
     "ppo": "PPO",
+    "mmd": "MMD",
+    "rnad": "RNaD",
+    "nfsp": "NFSP",
+    "deep_cfr": "DeepCFR",
+    "alphazero": "AlphaZero",
     "branching": "Branching",
     "dmc": "DMC",
     "td": "TD",
@@ -31,6 +37,8 @@ ALGORITHMS = {
     "distil": "Distillation",
 }
 """The classes' names in `folkzoo.agents.learning`, which imports them, and torch, on first use."""
+
+REHEARSAL_KEYS = ("rehearsal", "bid_share", "final_bid_share")
 
 Share = Annotated[Real, Field(ge=0, le=1)]
 Weight = Annotated[Real, Field(ge=0)]
@@ -85,7 +93,7 @@ class TrainSettings(Settings):
     """
 
     algorithm: SpecField = Spec.of("ppo")
-    """ppo, branching, dmc, td, expected_td, imitate, distil, or the spec of your own."""
+    """One of the built-in algorithms, or the spec of your own."""
     network: SpecField = Spec.of("mlp")
     """mlp, suits (for trick games), or the spec of a torch module."""
     hidden: Widths = (128, 128)
@@ -115,11 +123,15 @@ class TrainSettings(Settings):
     epsilon: Share = 0.05
     """For algorithms that learn values and no policy: the chance of a random move in training."""
     teacher: SpecField | None = None
-    """The spec of the agent that imitate, distil, a warm start and rehearsal learn from."""
+    """The spec of the agent that imitate, distil and a warm start learn from."""
     warm_start_steps: Annotated[Whole, Field(ge=0)] = 0
     """For algorithms that learn a policy: how many steps at the start imitate the teacher."""
-    rehearsal: Share = 0.0
-    """The initial share of deals that oversample rare situations. It falls linearly to 0."""
+    rehearsal: bool = True
+    """In a game with bids: give each a bonus, so that its contract keeps being practised."""
+    bid_share: Share = 0.08
+    """At the start, that bonus has each bid made in about this share of the games."""
+    final_bid_share: Share = 0.0
+    """The value of `bid_share` at the end, which is reached linearly."""
     opponents: OpponentSettings = OpponentSettings()
     snapshots: Annotated[Whole, Field(ge=1, le=100)] = 10
     """How many frozen copies to keep, evenly spaced, for the pool and for rating the run."""
@@ -162,6 +174,15 @@ class TrainSettings(Settings):
         """The hidden widths of our MLP: those in its spec, or else `hidden`."""
         inline = {} if self.users_network else self.network.settings
         return tuple(inline.get("hidden", self.hidden))
+
+    def _check_for(self, game: AnyGame) -> None:
+        """Raise an `InputError` if these settings do not suit the game."""
+        for key in () if game.bid_actions else REHEARSAL_KEYS:
+            self.refuse_if_changed(key, f"{game.name} has no bids")
+        self.algorithm_class.check(game, self)
+
+    def _uses_epsilon(self) -> bool:
+        return self.algorithm_class.kind != "policy" or isinstance(self.algorithm, Code)
 
     def _uses_hidden(self) -> bool:
         is_plain_mlp = self.network.keyword == "mlp" and "hidden" not in self.network.settings
@@ -206,16 +227,20 @@ class TrainSettings(Settings):
             self.refuse_if_changed("shaping", f"{name} does not learn from shaped rewards")
         if not algorithm.supports_league and (self.opponents.pool or self.opponents.baselines):
             raise SettingError(f"{name} learns the values of self-play alone", ("opponents",))
-        if algorithm.kind == "policy" and not isinstance(self.algorithm, Code):
-            self.refuse_if_changed("epsilon", f"{name} explores by sampling its policy")
+        if not self._uses_epsilon():
+            self.refuse_if_changed("epsilon", f"{name} explores by sampling")
         if algorithm.kind != "policy" or algorithm.needs_teacher:
             self.refuse_if_changed("warm_start_steps", f"{name} has no warm start")
         if self.warm_start_steps >= self.steps:
             raise SettingError("this must be below steps", ("warm_start_steps",))
-        if not (algorithm.needs_teacher or self.warm_start_steps or self.rehearsal):
-            self.refuse_if_changed("teacher", f"{name} asks one only for a warm start or rehearsal")
+        for key in REHEARSAL_KEYS if algorithm.needs_teacher else ():
+            self.refuse_if_changed(key, f"{name} learns its teacher's bids")
+        for key in () if self.rehearsal else ("bid_share", "final_bid_share"):
+            self.refuse_if_changed(key, "rehearsal is false")
+        if not (algorithm.needs_teacher or self.warm_start_steps):
+            self.refuse_if_changed("teacher", f"{name} asks one only for a warm start")
         elif self.teacher is None:
-            cause = "imitate, distil, warm_start_steps and rehearsal need a teacher"
+            cause = "imitate, distil and warm_start_steps need a teacher"
             raise SettingError(cause, ("teacher",))
         if not self._uses_hidden():
             self.refuse_if_changed("hidden", f"the network is {self.network}")

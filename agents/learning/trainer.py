@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -32,13 +33,12 @@ from ..networks.modules import (
     weights_of,
 )
 from ..referee import MoveError
-from ..registry import load_agent
 from .algorithms.base import Algorithm, Metrics
 from .algorithms.imitation import Imitation, ImitationConfig
 from .experience import LEARNER, Experience, join_experience
 from .first_model import first_model
 from .league import League, Snapshot
-from .rollouts import Rollouts, margin_between, play_rollouts, rare_deals
+from .rollouts import Opponents, Rollouts, margin_between, play_rollouts
 from .schedule import Schedule
 from .settings import TrainSettings, train_settings
 from .shaping import Shaping
@@ -55,6 +55,9 @@ class Trainer:
     randomness from the seed and its own number, so between updates no game is in flight.
     """
 
+    spec_text = "trained"
+    """What results call its agent."""
+
     def __init__(
         self,
         game: GameLike,
@@ -67,7 +70,7 @@ class Trainer:
         self._loader = loader or Loader()
         self.game = load_game(game, self._loader)
         self.settings = train_settings(settings or {}, self._loader)
-        self.settings.algorithm_class.check(self.game, self.settings)
+        self.settings._check_for(self.game)
         require_room_for(self.game, self.settings.games)
         for code in filter(None, (self.settings.users_network, self.settings.users_encoder)):
             _ = code.contents  # a model's file describes the code as it is now
@@ -102,6 +105,9 @@ class Trainer:
         with torch_threads(self.threads):
             self.start()
             rollouts, experience = self._play(map_tasks, parts)
+            if self.game.bid_actions:
+                with self._running_users_code("bids"):
+                    self.algorithm.adapt_bid_bonuses(experience)
             metrics = self._learn(experience)
             self.league.record(rollouts.lineups, experience.payoffs)
             self._keep_snapshot()
@@ -125,7 +131,7 @@ class Trainer:
     def agent(self, **settings: Any) -> Agent:
         """The network as it is now, as an agent. It takes `temperature` and `epsilon`."""
         agent = NetworkAgent(self.game, self.model(), self.threads, **settings)
-        agent._spec_text = "trained"
+        agent._spec_text = self.spec_text
         return agent
 
     def save(self, path: str | Path) -> None:
@@ -197,15 +203,11 @@ class Trainer:
                 f"nothing to learn from: the learner had no choice in {self.settings.games} games "
                 f"of {self.game}"
             )
-        return rollouts, experience
+        return rollouts, replace(experience, opponents=Opponents(rollouts))
 
     def _rollouts(self, threads: int) -> Rollouts:
         settings, games = self.settings, np.arange(self.settings.games)
         deal_keys = spawn_keys(self._key("deals"), games)
-        rehearsed = round(len(games) * settings.rehearsal * (1 - self.progress))
-        if rehearsed and settings.teacher:
-            teacher = load_agent(settings.teacher, self.game, self._loader)
-            deal_keys[:rehearsed] = rare_deals(teacher, rehearsed, self._rng("rehearsal"))
         self.algorithm.progress, self.algorithm.threads = self._stage_progress(), threads
         with self._running_users_code("actor"):
             actor = self.algorithm.actor()
@@ -230,7 +232,10 @@ class Trainer:
         with self._running_users_code("torch"):
             self.algorithm.threads = self.threads
             self.schedule.apply(self.algorithm.progress)
-            metrics = self.algorithm.run_update(shaped, self._rng("minibatches"))
+            try:
+                metrics = self.algorithm.run_update(shaped, self._rng("minibatches"))
+            except MoveError as error:  # in a playout
+                raise InputError(f"an agent failed in update {self.updates + 1}: {error}") from None
         if self.algorithm.updates == 1:
             self._require_faithful_model()
         if shaped is not experience:

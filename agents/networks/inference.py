@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs.compiling import Rows, bit, copy_of, large_rule, lowest, rule, scratch
+from folkzoo.envs.compiling.asking import ask_python
 from folkzoo.envs.compiling.lanes import Floats as Floats
 from folkzoo.envs.compiling.lanes import aligned
 from folkzoo.envs.compiling.stack import uncleared
@@ -18,6 +19,7 @@ from folkzoo.envs.contract import (
     GameState,
     afterstate_viewer,
     apply_action,
+    conceal,
     observe,
     seats_after,
 )
@@ -50,14 +52,12 @@ class Network(NamedTuple):
     is_suits: bool = False
     is_clamped: bool = False
     no_facts: Rows = FACTS
+    asker: int = 0
+    """For a network that runs in torch: the `id` of the Python function that answers for it."""
 
 
 def compile_model(model: Model, game: AnyGame) -> Network:
-    if model.needs_users_code:
-        raise InputError(
-            "a compiled search cannot call a user's network or encoder; distil the model with "
-            "train.algorithm=imitate, or search in Python with State"
-        )
+    assert not model.needs_users_code
     kind, is_tanh = get_args(Kind).index(model.kind), model.activation == "tanh"
     if model.architecture == "suits":
         sizes = np.array([*shapes.size_of(model.tensors), game.num_actions + game.players])
@@ -81,7 +81,11 @@ def compile_model(model: Model, game: AnyGame) -> Network:
 @large_rule
 def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
     """The action scores and then the seats' values, from one seat's observation."""
-    if network.is_suits:  # which has no afterstates, so the seat is the mover's
+    if network.asker:
+        seen = copy_of(state)
+        conceal(seen, seat)
+        ask_python(network.asker, seen, seat, out[: network.widths[-1]])
+    elif network.is_suits:  # which has no afterstates, so the seat is the mover's
         suits_forward(state, network.widths, network.parameters, network.no_facts, out)
         for index in range(network.widths[-1]):
             out[index] /= network.score_per_unit

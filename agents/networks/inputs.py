@@ -70,8 +70,9 @@ class Inputs:
 
     def _features(self, view: View) -> NDArray[Any]:
         try:
-            # Without keys, a position has the same features in play as in training.
-            features = np.array(self._encode(replace(view[:], keys=0 * view.keys)), np.float32)
+            # Without keys and ids, a position has the same features in play as in training.
+            bare = replace(view[:], keys=0 * view.keys, _episodes=None)
+            features = np.array(self._encode(bare), np.float32)
         except FAILURES as error:
             cause = describe_failure(error)
             raise InputError(f"the encoder {self.encoder} failed: {cause}") from error

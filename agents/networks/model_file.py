@@ -123,6 +123,10 @@ def find_model(spec: Spec, game: AnyGame, loader: Loader, **settings: Any) -> Mo
     return load_model(name, game, loader, chosen, shown_as="the champion")
 
 
+def snapshot_file(run: Path, steps: int) -> Path:
+    return run / "snapshots" / f"{steps}.safetensors"
+
+
 def warn_of_hidden_run(built_in: str) -> None:
     if is_there(Path(built_in, FILE_NAME)):
         warning = f"{built_in} means the built-in one; for the run folder, write ./{built_in}"

@@ -4,6 +4,7 @@ A determinization, here called a *world*, is a whole state that fits what the mo
 """
 
 from abc import abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,10 +14,20 @@ from folkzoo.envs.compiling import Rows, copy_of, has, kernel, rule, scratch
 from folkzoo.envs.contract import MAX_ACTIONS, MAX_SEATS, apply_action, legal_actions
 from folkzoo.envs.streams import child_key, make_streams
 from folkzoo.envs.view import blind_rows
+from folkzoo.loader import Loader
 
 from ..base import Agent, Analysis, best_actions
 from ..networks.inference import OUTPUTS, best_of, score_actions
-from .playouts import SearchPolicy, has_action_values, play_out, write_prior
+from .beliefs import importance_weights, weigh_all
+from .network import SearchNetwork
+from .playouts import (
+    SearchPolicy,
+    SearchPolicySettings,
+    has_action_values,
+    make_search_policy,
+    play_out,
+    write_prior,
+)
 
 _DEALS_FOR_EACH_WORLD = 100
 _MAX_DEALS = 20_000
@@ -39,10 +50,19 @@ class DeterminizingSearch(Agent):
 
     _not_in_digest = ("_blind_tables",)
 
-    def set_policy(self, policy: SearchPolicy, worlds: int) -> None:
+    def set_policy(self, settings: SearchPolicySettings, loader: Loader, worlds: int) -> None:
         """Set the search policy. `worlds` scales the budget for a decision before the deal."""
-        self.policy, self._worlds = policy, worlds
-        self._blind_tables: dict[bool, MoveTable] = {}
+        needs_values = settings.horizon is not None
+        self.network = SearchNetwork(settings, self.game, loader, needs_values=needs_values)
+        self.transferred_from = self.network.transferred_from
+        self.policy, self._worlds = make_search_policy(settings, self.game, self.network), worlds
+        self._blind_tables: dict[tuple[bool, int], MoveTable] = {}
+
+    def over_rows(self, search: Callable[[SearchPolicy, slice], object], rows: int) -> None:
+        """Have `search` cover so many rows, with a policy whose network it can ask."""
+        self.network.run(
+            lambda asked, part: search(self.policy._replace(network=asked), part), rows
+        )
 
     def act(self, view: View) -> NDArray[np.int64]:
         return best_actions(self._table_for(view, best_only=True)[..., SCORE], view)
@@ -62,6 +82,16 @@ class DeterminizingSearch(Agent):
         With `best_only`, it may skip work that cannot change which move scores highest.
         """
 
+    def world_weights(self, worlds: Rows) -> NDArray[np.float64]:
+        """How likely it believes each of these worlds of one decision to be. They sum to 1."""
+        likelihoods = np.ones((2, len(worlds)))
+        if self.policy.has_beliefs:
+            self.over_rows(
+                lambda policy, part: weigh_all(policy, worlds[part], *likelihoods[:, part]),
+                len(worlds),
+            )
+        return importance_weights(*likelihoods)
+
     def empty_table(self, rows: int) -> MoveTable:
         return np.full((rows, self.game.num_actions, 4), np.nan)
 
@@ -78,14 +108,15 @@ class DeterminizingSearch(Agent):
 
         Deals are independent and seats are symmetric, so a game's first decision stands for all.
         """
-        if best_only not in self._blind_tables:
+        if (key := (best_only, self.network.version)) not in self._blind_tables:
             states, table = make_matches(self.game, 1, 0).states, self.empty_table(1)
             deals = min(_DEALS_FOR_EACH_WORLD * self._worlds, _MAX_DEALS)
             if has_action_values(self.policy):  # then the deals only measure the network's error
                 deals = 1 if best_only else min(self._worlds, deals)
-            _play_many_deals(self.policy, states, make_streams([0]), deals, table[0])
-            self._blind_tables[best_only] = table
-        return self._blind_tables[best_only]
+            rest = states, make_streams([0]), deals, table[0]
+            self.over_rows(lambda policy, _: _play_many_deals(policy, *rest), 1)
+            self._blind_tables[key] = table
+        return self._blind_tables[key]
 
 
 @rule

@@ -55,25 +55,22 @@ _LEAST_BOUND = 1e-60
 Floats64 = NDArray[np.float64]
 
 
-def world_weights(policy: SearchPolicy, worlds: Rows) -> Floats64:
-    """Normalised importance weights for uniformly sampled worlds of one decision.
+def importance_weights(weights: Floats64, under_random_play: Floats64) -> Floats64:
+    """Normalised weights for uniformly sampled worlds of one decision, from `weigh_all`.
 
     They are used to report probabilities, which must also hold against random opponents. So they
     stay uniform until the opponent model explains the moves 20 times as well as random play does
     (a Bayes factor of 20).
     """
-    weights, under_random_play = np.ones((2, len(worlds)))
-    if policy.has_beliefs:
-        _weigh_all(policy, worlds, weights, under_random_play)
     if not weights.sum() > _BAYES_FACTOR_NEEDED * under_random_play.sum():
-        return np.full(len(worlds), 1 / len(worlds))
+        return np.full(len(weights), 1 / len(weights))
     # Truncated importance sampling (Ionides, 2008), so that no one world decides.
-    weights = np.minimum(weights, weights.mean() * np.sqrt(len(worlds)))
+    weights = np.minimum(weights, weights.mean() * np.sqrt(len(weights)))
     return np.asarray(weights / weights.sum())
 
 
 @kernel
-def _weigh_all(
+def weigh_all(
     policy: SearchPolicy, worlds: Rows, weights: Floats64, under_random_play: Floats64
 ) -> None:
     for index in range(len(worlds)):

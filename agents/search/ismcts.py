@@ -52,8 +52,6 @@ from .playouts import (
     SearchPolicy,
     SearchPolicySettings,
     deal_is_over,
-    guiding_model,
-    make_search_policy,
     play_out,
     write_prior,
 )
@@ -91,29 +89,25 @@ class IsmctsAgent(DeterminizingSearch):
 
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        game, model = self.game, guiding_model(self.settings, self.game, loader)
-        self.transferred_from = model.transferred_from if model else None
-        self.iterations = self.settings.iterations or (2000 if game.hides_information else 400)
-        self.set_policy(make_search_policy(self.settings, game, model), -(-self.iterations // 10))
+        self.iterations = self.settings.iterations or (2000 if self.game.hides_information else 400)
+        self.set_policy(self.settings, loader, -(-self.iterations // 10))
 
     def search(self, view: View, *, best_only: bool) -> MoveTable:
-        table = self.grow(view, self.new_tree())
+        table = self.empty_table(len(view))
+        self.over_rows(lambda policy, rows: self.grow(policy, view[rows], table[rows]), len(view))
         tie_break = np.tanh(table[..., VALUE] / self.game.score_per_unit) / 2
         table[..., SCORE] = table[..., VISITS] + tie_break
         return table
 
-    def new_tree(self) -> Rows:
-        """Allocate nodes for every legal move of each visited node. Unused memory is untouched."""
+    def grow(self, policy: SearchPolicy, view: View, table: MoveTable) -> Rows:
+        """Search each row of `view` in turn, into `table`. It returns the last row's tree."""
+        # There is room for every legal move of each visited node. Unused memory is untouched.
         size = (self.iterations + 1) * self.game.num_actions + 2 * MAX_ACTIONS
-        return np.empty(min(size, _MAX_NODES), dtype_of(_Node))
-
-    def grow(self, view: View, tree: Rows) -> MoveTable:
-        """Search each row of `view` in turn, reusing `tree`, which keeps the last row's nodes."""
-        table = self.empty_table(len(view))
+        tree = np.empty(min(size, _MAX_NODES), dtype_of(_Node))
         worlds = np.empty(self.iterations + _WORLDS_AT_ONCE, self.game.dtype)
-        settings = self.policy, float(self.settings.exploration), not self.game.hides_information
+        settings = policy, float(self.settings.exploration), not self.game.hides_information
         _search(*settings, view.states, view.streams(), worlds, tree, table)
-        return table
+        return tree
 
 
 @kernel

@@ -55,9 +55,7 @@ from .playouts import (
     SearchPolicy,
     SearchPolicySettings,
     deal_is_over,
-    guiding_model,
     has_action_values,
-    make_search_policy,
     play_out,
     playout_action,
     write_prior,
@@ -108,10 +106,17 @@ class _Pimc(DeterminizingSearch):
 
     def search(self, view: View, *, best_only: bool) -> MoveTable:
         table, plan = self.empty_table(len(view)), self.plan._replace(best_only=best_only)
-        memo = make_memo(MEMO_SIZE if plan.exact_cards_in_contracts else 1)
-        worlds = np.empty(self.worlds, self.game.dtype)
-        totals = np.empty(MAX_ACTIONS, dtype_of(MoveTotals))
-        _search(self.policy, plan, view.states, view.streams(), worlds, totals, memo, table)
+        streams = view.streams()
+
+        def search_rows(policy: SearchPolicy, rows: slice) -> None:
+            memo = make_memo(MEMO_SIZE if plan.exact_cards_in_contracts else 1)
+            worlds = np.empty(self.worlds, self.game.dtype)
+            totals = np.empty(MAX_ACTIONS, dtype_of(MoveTotals))
+            _search(
+                policy, plan, view.states[rows], streams[rows], worlds, totals, memo, table[rows]
+            )
+
+        self.over_rows(search_rows, len(view))
         return table
 
 
@@ -124,10 +129,8 @@ class PimcAgent(_Pimc):
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         chosen = self.settings
-        model = guiding_model(chosen, self.game, loader)
-        self.transferred_from = model.transferred_from if model else None
         self.worlds = chosen.worlds or (_WORLDS_WITH_BELIEFS if chosen.beliefs else _WORLDS)
-        self.set_policy(make_search_policy(chosen, self.game, model), self.worlds)
+        self.set_policy(chosen, loader, self.worlds)
         # The fewer the worlds, the noisier the means, and the more the prior should count.
         weight = 3 / self.worlds if chosen.prior_weight is None else chosen.prior_weight
         uses_shrinkage = has_action_values(self.policy) and chosen.prior_weight is None
@@ -151,8 +154,7 @@ class OracleAgent(_Pimc):
             raise InputError(
                 f"{self.game.name} hides nothing from its players, so it has no oracle"
             )
-        policy = make_search_policy(SearchPolicySettings(), self.game, None)
-        self.set_policy(policy, _WORLDS)
+        self.set_policy(SearchPolicySettings(), Loader(), _WORLDS)
         self.worlds = 1
         self.plan = _Plan(
             exact_cards=self.settings.exact_cards,

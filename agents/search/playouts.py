@@ -1,6 +1,6 @@
 """The search policy: a search's playout (rollout) policy, its prior, and its leaf evaluation."""
 
-from typing import Annotated, Any, Literal, NamedTuple, Self, get_args
+from typing import Annotated, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,8 @@ from folkzoo.envs.contract import (
 )
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, draw_member
-from folkzoo.envs.validation import AnyCase, Settings, SpecField, Whole
+from folkzoo.envs.validation import AnyCase, Whole
 from folkzoo.errors import InputError
-from folkzoo.loader import Loader
 
 from ..heuristics import heuristic_action
 from ..networks.inference import (
@@ -30,12 +29,10 @@ from ..networks.inference import (
     Network,
     add_position_values,
     best_of,
-    compile_model,
     network_action,
     network_policy,
 )
-from ..networks.model import Model
-from ..networks.model_file import find_model
+from .network import NetworkChoice, SearchNetwork
 
 Policy = Literal["random", "heuristic", "network"]
 RANDOM, HEURISTIC, NETWORK = range(len(get_args(Policy)))
@@ -49,13 +46,9 @@ _LEAST_FOR_A_BID = 0.02  # floor on a bid's prior, so that bids the network neve
 _DOUBT_IN_TRANSFER = 0.5  # share of a transferred network's bidding prior that is spread evenly
 
 
-class SearchPolicySettings(Settings):
+class SearchPolicySettings(NetworkChoice):
     """The settings that `pimc` and `ismcts` share."""
 
-    network: SpecField | None = None
-    """A model file, a run folder or `champion`, for the settings below to use."""
-    transfer: bool = False
-    """Use that network even if it was trained under other options of the game."""
     rollout: Annotated[Policy, AnyCase] | None = None
     """The playout policy: random, heuristic or network.
 
@@ -94,27 +87,8 @@ class SearchPolicy(NamedTuple):
     initial: Rows
 
 
-def guiding_model(settings: Any, game: AnyGame, loader: Loader) -> Model | None:
-    """The model that a search's `network` and `transfer` settings name."""
-    if settings.network is None:
-        return None
-    return find_model(settings.network, game, loader, transfer=settings.transfer)
-
-
-def compiled_network(model: Model | None, game: AnyGame, *, needs_values: bool) -> Network:
-    """The model in the form that compiled code takes, or an empty network if there is no model."""
-    if model is None:
-        return Network(0, np.zeros(0, np.int64), np.zeros(0, np.float32), game.score_per_unit)
-    network = compile_model(model, game)
-    if needs_values and not model.has_values(game):
-        raise InputError(
-            "this model holds a policy and no values, so it cannot judge a search's leaves"
-        )
-    return network
-
-
 def make_search_policy(
-    settings: SearchPolicySettings, game: AnyGame, model: Model | None
+    settings: SearchPolicySettings, game: AnyGame, network: SearchNetwork
 ) -> SearchPolicy:
     """Fill in the settings' defaults, and check that the game supports what they ask for."""
     has_heuristic = heuristic_action.supports(game.dtype)
@@ -128,10 +102,10 @@ def make_search_policy(
         rollout=get_args(Policy).index(settings.rollout or best),
         prior=get_args(Policy).index(settings.prior or best),
         horizon=TO_THE_END if settings.horizon is None else settings.horizon,
-        network=compiled_network(model, game, needs_values=settings.horizon is not None),
+        network=network.compiled,
         has_beliefs=settings.beliefs,
         has_heuristic=has_heuristic,
-        is_transferred=model is not None and model.transferred_from is not None,
+        is_transferred=network.transferred_from is not None,
         bids=sum(1 << bid for bid in game.bid_actions),
         initial=game.initial_state(),
     )

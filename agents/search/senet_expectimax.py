@@ -25,7 +25,7 @@ from folkzoo.envs.contract import (
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.senet import Senet
 from folkzoo.envs.senet.rules import REJUVENATION, State
-from folkzoo.envs.validation import Settings, SpecField, Whole
+from folkzoo.envs.validation import Whole
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
 from folkzoo.specs import write_spec
@@ -37,7 +37,7 @@ from ..networks.model_file import has_champion
 from ..solvers.senet.lookup import Solution, covers, exact_result, no_solution
 from ..solvers.senet.table_folder import open_table
 from .defaults import default_adviser, default_search, luck_judge, play_left
-from .playouts import compiled_network, guiding_model
+from .network import NetworkChoice, SearchNetwork
 
 _WIDE = 2.0  # an alpha-beta bound beyond any result
 
@@ -49,17 +49,13 @@ class _Judge(NamedTuple):
     network: Network
 
 
-class ExpectimaxSettings(Settings):
+class ExpectimaxSettings(NetworkChoice):
     """The settings of `expectimax`."""
 
     depth: Annotated[Whole, Field(ge=1, le=8)] | None = None
     """Moves to look ahead, whoever makes them. Defaults to 4, or to 2 with a network."""
     table: str | None = None
     """A solved table, used wherever neither side has more pieces left than it covers."""
-    network: SpecField | None = None
-    """A model file, a run folder or `champion`, to judge the leaves in place of the heuristic."""
-    transfer: bool = False
-    """Use that network even if it was trained under other options of the game."""
 
 
 class ExpectimaxAgent(GreedyAgent):
@@ -72,15 +68,12 @@ class ExpectimaxAgent(GreedyAgent):
         super().__init__(game, **settings)
         if not isinstance(game, Senet):
             raise InputError(f"expectimax plays senet only; for {game.name} try pimc or ismcts")
-        model = guiding_model(self.settings, game, loader)
-        self.transferred_from = model.transferred_from if model else None
-        table, network = self.settings.table, self.settings.network
-        values = no_solution()
-        if table:
-            solved = open_table(table, game, loader)
-            values, self.table_error = solved.solution(), 2 * solved.error_bound
-        self.judge = _Judge(values, compiled_network(model, game, needs_values=True))
-        self.depth = self.settings.depth or (2 if network else 4)
+        self.network = SearchNetwork(self.settings, game, loader, needs_values=True)
+        self.transferred_from, self.solution = self.network.transferred_from, no_solution()
+        if self.settings.table:
+            solved = open_table(self.settings.table, game, loader)
+            self.solution, self.table_error = solved.solution(), 2 * solved.error_bound
+        self.depth = self.settings.depth or (2 if self.settings.network else 4)
 
     def act(self, view: View) -> NDArray[np.int64]:
         return best_actions(self._search(view, best_only=True), view)
@@ -96,7 +89,12 @@ class ExpectimaxAgent(GreedyAgent):
     def _search(self, view: View, *, best_only: bool) -> NDArray[np.float64]:
         self.require_own_game(view)
         out = np.full(view.action_mask.shape, np.nan)
-        _search_all(self.judge, self.depth, best_only, view.states, out)
+
+        def search_rows(network: Network, rows: slice) -> None:
+            judge = _Judge(self.solution, network)
+            _search_all(judge, self.depth, best_only, view.states[rows], out[rows])
+
+        self.network.run(search_rows, len(view))
         return out
 
 

@@ -53,7 +53,7 @@ class AgentPolicy:
                     raise OutOfTimeError
                 if len(rows[part := slice(first, first + _ROWS_AT_ONCE)]):
                     view = view_of(self.game, states, rows[part], hashes[part] ^ self._key)
-                    chances[part] = self._ask(agent, view)
+                    chances[part] = self._ask(agent, replace(view, _episodes=None))
         finally:
             self._idle.put(agent)
         return chances

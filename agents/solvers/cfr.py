@@ -14,10 +14,9 @@ from pydantic import Field
 from folkzoo.envs import View
 from folkzoo.envs.compiling.records import users_rules_digest
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.streams import uniforms
 from folkzoo.envs.validation import Settings, Whole
 
-from ..base import Agent
+from ..base import Agent, sample_actions
 from .whole_tree import GameTree, Policy
 
 
@@ -69,6 +68,4 @@ class CfrAgent(Agent):
         return np.array([self.policy[key] for key in view.information_keys()])
 
     def act(self, view: View) -> NDArray[np.int64]:
-        totals = self.probabilities(view).cumsum(axis=1)
-        tickets = uniforms(view.keys) * totals[:, -1]
-        return np.asarray((totals > tickets[:, None]).argmax(axis=1))
+        return sample_actions(self.probabilities(view), view)

@@ -6,7 +6,6 @@ train:
   steps: 70_000_000
   teacher: heuristic
   warm_start_steps: 6_000_000
-  rehearsal: 0.5
   learning_rate: 1.2e-3
   games: 2048
   hidden: [256, 128]

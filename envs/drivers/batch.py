@@ -13,7 +13,7 @@ from folkzoo.machine import over_slices, require_memory
 from ..compiling import Rows, kernel, overwrite, rule, spread
 from ..contract import CUT_OFF, FINISHED, GameState, apply_action, is_over, legal_actions, observe
 from ..registry import GameLike, make_game
-from ..streams import make_streams, spawn_keys
+from ..streams import episode_ids, make_streams, spawn_keys
 from ..validation import Settings, Whole, validated
 from ..view import View, observations, take_rows, view_of
 from .actions import checked_actions, draw_actions
@@ -101,7 +101,8 @@ class Batch:
         streams = self._action_streams
         streams["position"][chosen] += 1
         keys = spawn_keys(streams["key"][chosen], streams["position"][chosen])
-        return view_of(self.game, self._states, chosen, keys, sees_all=sees_all)
+        episodes = episode_ids(self._slots["key"][chosen])
+        return view_of(self.game, self._states, chosen, keys, sees_all=sees_all, episodes=episodes)
 
     @property
     def states(self) -> Rows:

@@ -20,7 +20,7 @@ from ..contract import (
     tally,
 )
 from ..registry import GameLike, make_game
-from ..streams import make_streams, root_key, spawn_keys
+from ..streams import episode_ids, make_streams, root_key, spawn_keys
 from ..validation import IllegalActionError, require_whole
 from ..view import View, view_of
 from .actions import checked_actions
@@ -59,6 +59,8 @@ class Matches:
         self._deal_scores = np.zeros((size, game.players), np.int64)
         self._streams = make_streams(deal_keys)
         self._choice_keys = np.zeros(size, np.int64)
+        self.episodes = np.zeros(size, np.int64)
+        """[games]: the ids that the views have."""
         self._start = game.initial_state() if start is None else start
         if self._start.dtype != game.dtype or self._start.shape not in ((1,), (size,)):
             raise InputError(f"start must be an array of 1 or {size} states of {game}")
@@ -74,6 +76,7 @@ class Matches:
         rows = self._checked(rows)
         self._streams[rows], self._choice_keys[rows] = make_streams(deal_keys), choice_keys
         self.decisions[rows] = self.counts[rows] = 0
+        self.episodes[rows] = episode_ids(choice_keys)
         self._advance(rows, np.full(len(rows), _RESTART))
 
     def pending(self) -> NDArray[np.intp]:
@@ -84,7 +87,9 @@ class Matches:
         """The pending decisions in these rows, as an agent takes them."""
         rows = self._checked(rows)
         keys = spawn_keys(self._choice_keys[rows], self.decisions[rows])
-        return view_of(self.game, self.states, rows, keys, sees_all=sees_all)
+        return view_of(
+            self.game, self.states, rows, keys, sees_all=sees_all, episodes=self.episodes[rows]
+        )
 
     def step(self, rows: NDArray[np.intp], actions: object) -> None:
         """Make one move in each of these distinct rows, or raise and make none."""

@@ -11,6 +11,7 @@ from folkzoo.errors import InputError
 from ..compiling import Rows, copy_of, kernel
 from ..contract import CUT_OFF, FINISHED, apply_action, mover_actions, observe
 from ..registry import GameLike, make_game
+from ..streams import episode_ids
 from ..validation import IllegalActionError
 from ..view import View, concealed, view_of
 from .episodes import begin_episode, follow_script, make_slots
@@ -80,8 +81,10 @@ class Table:
 
     def view(self, key: int, *, sees_all: bool = False) -> View:
         """The pending decision, as an agent takes it; `key` seeds the agent's choice."""
-        keys = np.array([key], np.int64)
-        return view_of(self.game, self.states, _FIRST_ROW, keys, sees_all=sees_all)
+        keys, episodes = np.array([key], np.int64), episode_ids(self._slots["key"])
+        return view_of(
+            self.game, self.states, _FIRST_ROW, keys, sees_all=sees_all, episodes=episodes
+        )
 
     def seen_by(self, seat: int | None) -> Any:
         """A copy of the state as a seat sees it, or as a spectator does with `None`."""

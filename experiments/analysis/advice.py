@@ -12,7 +12,6 @@ from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.agents.referee import MoveError, ask_actions, ask_analysis
 from folkzoo.agents.registry import AgentLike
 from folkzoo.agents.search.base import DeterminizingSearch
-from folkzoo.agents.search.beliefs import world_weights
 from folkzoo.envs import Matches, State, View, make_game
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.streams import root_key, spawn_keys
@@ -158,9 +157,7 @@ def likely_holders(view: View, agent: Agent) -> dict[str, list[float]]:
         return {}
     worlds = view.sample_worlds(count).ravel()
     holders: dict[str, NDArray[np.int64]] = game.holders(view.states[0], worlds)
-    weights = (
-        world_weights(agent.policy, worlds) if isinstance(agent, DeterminizingSearch) else None
-    )
+    weights = agent.world_weights(worlds) if isinstance(agent, DeterminizingSearch) else None
     readings = [game.possible_holders(state) for state in view.states]
     anybody = [seat for seat in range(-1, game.players) if seat != view.player[0]]
     found = {}

@@ -19,10 +19,11 @@ from pydantic import (
 )
 
 from folkzoo.agents import Agent
+from folkzoo.agents.heuristics import heuristic_action
 from folkzoo.agents.learning.settings import TrainSettings, train_settings
 from folkzoo.envs import Game, game_names
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.registry import is_known_by_name, load_game
+from folkzoo.envs.registry import is_known_by_name, load_game, named_if_openspiel
 from folkzoo.envs.validation import Settings, SpecField, Whole, loader_in, validated
 from folkzoo.errors import InputError, NoEffectError, SettingError
 from folkzoo.loader import Loader
@@ -112,7 +113,10 @@ class GameSettings(Settings):
 
 class EvaluationSettings(Settings):
     opponents: tuple[SpecField, ...] = (Spec.of("random"), Spec.of("heuristic"))
-    """Agent specs. The trained agent plays alone against a table of each, in every seat."""
+    """Agent specs. The trained agent plays alone against a table of each, in every seat.
+
+    The default has `heuristic` only if the game has one.
+    """
     deals: Deals = 10_000
     """Deals for the final results."""
     curve_points: Annotated[Whole, Field(ge=1, le=1000)] = 10
@@ -205,6 +209,7 @@ class Config(Settings):
     def _from_spec(cls, given: Any) -> Any:
         if isinstance(given, Game):
             return given.identity | {"name": type(given)}
+        given = named_if_openspiel(given)
         return {"name": given} if isinstance(given, str | type | Spec) else given
 
     @field_validator("game")
@@ -229,7 +234,11 @@ class Config(Settings):
             raise SettingError("a config has a `train` section or an `arena`, not both", ("arena",))
         else:
             with _within("train"):
-                self.train.algorithm_class.check(self.game.make(loader_in(info)), self.train)
+                self.train._check_for(game := self.game.make(loader_in(info)))
+            is_default = "opponents" not in self.evaluation.model_fields_set
+            if is_default and not heuristic_action.supports(game.dtype):
+                evaluation = self.evaluation.model_copy(update={"opponents": (Spec.of("random"),)})
+                return self.model_copy(update={"evaluation": evaluation})
         return self
 
     def sweep_points(self) -> list[tuple[str, list["Config"]]]:

@@ -15,7 +15,7 @@ from folkzoo.envs.compiling import Rows
 from folkzoo.envs.drivers.episodes import make_slots
 from folkzoo.envs.drivers.transcript import Transcript, outcome_at, replay
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.streams import root_key, spawn_keys
+from folkzoo.envs.streams import episode_ids, root_key, spawn_keys
 from folkzoo.envs.validation import validated
 from folkzoo.envs.view import concealed, view_of
 from folkzoo.errors import InputError
@@ -171,7 +171,10 @@ class Sitting:
         moves = len(self.moves) if moves is None else moves
         keys = spawn_keys(root_key(self.seed, "play"), np.array([moves]))
         states = _rows(self.state_after(moves))
-        return view_of(self.game, states, _FIRST_ROW, keys, sees_all=agent.sees_all)
+        episodes = episode_ids([root_key(self.seed, "episode")])
+        return view_of(
+            self.game, states, _FIRST_ROW, keys, sees_all=agent.sees_all, episodes=episodes
+        )
 
     def seen(self, state: State) -> Any:
         """Its record, with only what the person may see."""

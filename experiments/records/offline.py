@@ -7,10 +7,10 @@ import numpy as np
 
 from folkzoo.agents.learning.algorithms.imitation import Cloning
 from folkzoo.agents.learning.experience import Experience, join_experience
-from folkzoo.agents.learning.settings import train_settings
+from folkzoo.agents.learning.settings import REHEARSAL_KEYS, train_settings
 from folkzoo.agents.learning.trainer import Trainer
 from folkzoo.envs.contract import FINISHED
-from folkzoo.envs.streams import root_key
+from folkzoo.envs.streams import episode_ids, root_key
 from folkzoo.envs.view import take_rows, view_of
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Loader
@@ -20,7 +20,7 @@ from .export import next_decisions
 from .files import RecordedGame
 from .selection import of_one_game
 
-_FOR_PLAYING = ("opponents", "teacher", "rehearsal", "warm_start_steps", "epsilon")
+_FOR_PLAYING = ("opponents", "teacher", "warm_start_steps", "epsilon", *REHEARSAL_KEYS)
 
 
 def train_on_records(
@@ -46,10 +46,10 @@ def train_on_records(
         raise SettingError(f"{chosen.algorithm} learns only from its own play", ("algorithm",))
     for key in chosen.model_fields_set.intersection(_FOR_PLAYING):
         raise SettingError("no games are played, so this would have no effect", (key,))
-    names, games = set[str](), []
+    names, games = set[str](), list[Experience]()
     for record in of_one_game(records):
         names.update(record.agents)
-        if len(experience := _experience(record, agent)):
+        if len(experience := _experience(record, len(games), agent)):
             games.append(experience)
     if not games:
         is_misnamed = agent is not None and agent not in names
@@ -64,7 +64,7 @@ def train_on_records(
     return trainer
 
 
-def _experience(record: RecordedGame, agent: str | None) -> Experience:
+def _experience(record: RecordedGame, number: int, agent: str | None) -> Experience:
     game, states, moves = record.game, record.states, np.arange(len(record.actions))
     players, deals = states["player"][moves], states["deals_done"]
     is_choice = view_of(game, states, moves, moves).action_mask.sum(axis=1) > 1
@@ -88,4 +88,6 @@ def _experience(record: RecordedGame, agent: str | None) -> Experience:
         moments=rows,
         final_states=take_rows(states, slice(-1, None)),
         advice=np.zeros((len(rows), 0), np.float32),
+        episodes=episode_ids([number]),
+        lineups=np.zeros((1, game.players), np.int64),
     )

@@ -53,7 +53,12 @@ def pooled_curves(runs: Sequence[Curves]) -> Curves:
     grades = _joined([run.grade_curve or [] for run in runs])
     labels = {run.nash_conv_label for run in runs}
     nash_convs = _joined([run.nash_conv_curve or [] for run in runs if len(labels) == 1])
+    by_run = [run.added_curves or {} for run in runs]
+    added = {
+        name: _joined([each.get(name, []) for each in by_run]) for r in by_run[:1] for name in r
+    }
     return Curves(
+        added_curves={name: curve for name, curve in added.items() if curve} or None,
         curve=sorted(points, key=lambda point: point.steps),
         grade_curve=grades or None,
         nash_conv_curve=nash_convs or None,

@@ -1,8 +1,9 @@
 """Running the experiment that a config describes, and carrying on one that was stopped."""
 
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from ..exploit.measure import require_measurable_in_training
 from ..progress import Report, silent
 from ..results import ArenaResults, RunResults, SweepResults
 from ..tables import write_csv, write_tables
+from .callbacks import Callback, checked_callbacks
 from .folder import RunFolder
 from .resuming import (
     EXTENDABLE,
@@ -37,17 +39,25 @@ from .tidy import tidy_rows
 _SECONDS_WORTH_KEEPING = 10
 
 
-def run(config: ConfigLike, out: str | Path, report: Report = silent) -> dict[str, Any]:
+def run(
+    config: ConfigLike,
+    out: str | Path,
+    report: Report = silent,
+    *,
+    callbacks: Iterable[Callback] = (),
+) -> dict[str, Any]:
     """Run an experiment in the new or empty folder `out`, and return what `results.json` holds.
 
     `config` is a `Config`, or anything that `load_config` takes. `report` is called now and then
-    with the share that is done and a short note.
+    with the share that is done and a short note. Each of the `callbacks` is given an `Update` after
+    every update of training. A true result ends the run, with its model and its results.
     """
     require_no_import_under_way()
     loader, folder = Loader(), RunFolder(user_path(out))
     config = load_with(loader, config)
+    callbacks = checked_callbacks(callbacks, config)
     check(config, loader)
-    start(config, folder, loader, report)
+    start(config, folder, loader, report, callbacks)
     return folder.read_json("results")
 
 
@@ -57,6 +67,7 @@ def resume(
     *,
     overrides: Overrides = (),
     changed_code: bool = False,
+    callbacks: Iterable[Callback] = (),
 ) -> dict[str, Any]:
     """Carry on a stopped run or extend a finished one, and return its results.
 
@@ -64,6 +75,7 @@ def resume(
     `sweep.seeds` to anything that includes the work done, change `compute`, or give again an
     object that the run was given. They can also say where a model, a table or a source file has
     moved to. If one of those has changed since, the run carries on only with `changed_code`.
+    A run does not store its `callbacks`, so give them again.
     """
     require_no_import_under_way()
     if not callable(report):
@@ -75,7 +87,8 @@ def resume(
         asked = [key for key in EXTENDABLE if key in given or key.partition(".")[0] in given]
         require_no_sweep_member(folder, asked)
         config = stored_config(folder, loader, overrides, changed_code)
-        _carry_on(config, folder, loader, report, asked, changed_code)
+        callbacks = checked_callbacks(callbacks, config)
+        _carry_on(config, folder, loader, report, asked, changed_code, callbacks)
     return folder.read_json("results")
 
 
@@ -106,10 +119,16 @@ def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
         try_out(game, train, loader, loads_init=not is_resumed)
 
 
-def start(config: Config, folder: RunFolder, loader: Loader, report: Report) -> RunResults:
+def start(
+    config: Config,
+    folder: RunFolder,
+    loader: Loader,
+    report: Report,
+    callbacks: Sequence[Callback] = (),
+) -> RunResults:
     """Run a config that has been checked, in a new folder."""
     with _resumable(folder), folder.created(config, loader):
-        return _carry_out(config, folder, loader, report)
+        return _carry_out(config, folder, loader, report, callbacks)
 
 
 def run_arena_command(
@@ -161,6 +180,7 @@ def _carry_on(
     report: Report,
     asked: Collection[str],
     changed_code: bool,
+    callbacks: Sequence[Callback],
 ) -> RunResults:
     with _resumable(folder), locked(folder.path):
         if asked or not folder.is_finished:
@@ -168,14 +188,17 @@ def _carry_on(
         record_changes(folder, config, loader, asked, changed_code)
         if folder.is_finished:
             return folder.read_results()
-        return _carry_out(config, folder, loader, report)
+        return _carry_out(config, folder, loader, report, callbacks)
 
 
-def _carry_out(config: Config, folder: RunFolder, loader: Loader, report: Report) -> RunResults:
+def _carry_out(
+    config: Config, folder: RunFolder, loader: Loader, report: Report, callbacks: Sequence[Callback]
+) -> RunResults:
     results: RunResults
     try:
         if config.sweep is not None:
-            results = run_sweep(config, folder.path, loader, _start_or_carry_on, report)
+            run_one = partial(_start_or_carry_on, callbacks)
+            results = run_sweep(config, folder.path, loader, run_one, report)
             sweep = StoredRun(folder.path, folder.read_about(), results)
             write_csv(folder.path / "runs.csv", tidy_rows([sweep]))
         elif config.arena is not None:
@@ -184,7 +207,7 @@ def _carry_out(config: Config, folder: RunFolder, loader: Loader, report: Report
         else:
             from .training import TrainingRun  # it imports torch
 
-            results = TrainingRun(config, folder, loader, report).finish()
+            results = TrainingRun(config, folder, loader, report, callbacks).finish()
     finally:
         loader.note_uses()
     _store(results, folder)
@@ -202,8 +225,12 @@ def _store(results: RunResults, folder: RunFolder) -> None:
         raise InputError(f"{results.failure}\n{done} are kept in {folder.path}")
 
 
-def _start_or_carry_on(config: Config, folder: RunFolder, loader: Loader) -> RunResults:
+def _start_or_carry_on(
+    callbacks: Sequence[Callback], config: Config, folder: RunFolder, loader: Loader
+) -> RunResults:
     """For a run of a sweep. The sweep has been through the checks, for all of its runs."""
     if not (folder.path / "config.yaml").exists():
-        return start(config, folder, loader, silent)
-    return _carry_on(config, folder, loader, silent, EXTENDABLE, changed_code=True)
+        return start(config, folder, loader, silent, callbacks)
+    return _carry_on(
+        config, folder, loader, silent, EXTENDABLE, changed_code=True, callbacks=callbacks
+    )

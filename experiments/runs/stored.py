@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from folkzoo.agents.networks.model_file import CHAMPION, FILE_NAME
+from folkzoo.agents.networks.model_file import CHAMPION, FILE_NAME, snapshot_file
 from folkzoo.errors import InputError
 from folkzoo.files import for_shell, user_path
 from folkzoo.specs import Spec, normal_name
@@ -19,10 +19,6 @@ from ..tables import flattened
 from .folder import RunAbout, RunFolder, earlier_results_name
 from .inputs import identities
 from .resuming import EXTENDABLE
-
-
-def snapshot_file(folder: Path, steps: int) -> Path:
-    return folder / "snapshots" / f"{steps}.safetensors"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A training run: the updates, checkpoints and learning curve, and then the model and results."""
 
 import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -10,11 +11,11 @@ from folkzoo.agents.learning import checkpoint
 from folkzoo.agents.learning.checkpoint import Checkpoint
 from folkzoo.agents.learning.settings import TrainSettings
 from folkzoo.agents.learning.trainer import Trainer
-from folkzoo.agents.networks.model_file import FILE_NAME, save_model
+from folkzoo.agents.networks.model_file import FILE_NAME, save_model, snapshot_file
 from folkzoo.agents.search.defaults import luck_judge
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import root_key
-from folkzoo.errors import DivergedError
+from folkzoo.errors import DivergedError, InputError
 from folkzoo.formats import load_tensors
 from folkzoo.loader import Loader
 from folkzoo.machine import usable_cores
@@ -39,9 +40,10 @@ from ..results import (
     Result,
     TrainingResults,
 )
+from .callbacks import Callback, Update, call_all
 from .folder import RunFolder
 from .metrics import MetricsLog
-from .stored import snapshot_file, stages_of
+from .stored import stages_of
 
 
 def try_out(game: AnyGame, train: TrainSettings, loader: Loader, *, loads_init: bool) -> None:
@@ -63,10 +65,21 @@ class _Progress(Result):
     curve: list[CurvePoint] = Field(default_factory=list)
     grade_curve: list[CurvePoint] = Field(default_factory=list)
     nash_conv_curve: list[CurvePoint] = Field(default_factory=list)
+    added_curves: dict[str, list[CurvePoint]] = Field(default_factory=dict)
+    ended_short_of: int | None = None
+    """If a callback has ended the run: its `train.steps` then. Another target lets it go on."""
 
 
 class TrainingRun:
-    def __init__(self, config: Config, folder: RunFolder, loader: Loader, report: Report) -> None:
+    def __init__(
+        self,
+        config: Config,
+        folder: RunFolder,
+        loader: Loader,
+        report: Report,
+        callbacks: Sequence[Callback],
+    ) -> None:
+        self.callbacks = callbacks
         self.config, self.folder, self.loader, self.report = config, folder, loader, report
         self.game = config.game.make(loader)
         threads = config.compute.threads or usable_cores()
@@ -105,20 +118,43 @@ class TrainingRun:
         with noting_interrupts() as interrupted:
             trainer.start()
             self._save()
-            while trainer.progress < 1:
+            while not self._is_done:
                 stopwatch = Stopwatch(workers)
                 metrics = trainer.update(stopwatch.map, workers.count)
                 progress.seconds += stopwatch.seconds
                 self.checkpoint.after_update()
-                log.write({**metrics, "seconds": progress.seconds, **self._add_curve_point()})
+                self._log({**metrics, "seconds": progress.seconds, **self._add_curve_point()}, log)
                 self.report(trainer.progress, progress.standing)
                 is_due = time.monotonic() - saved_at >= trainer.settings.checkpoint_seconds
                 is_stopping = interrupted.is_set()
-                if is_due or is_stopping or trainer.progress >= 1:
+                if is_due or is_stopping or self._is_done:
                     self._save()
                     saved_at = time.monotonic()
                 if is_stopping:
                     break
+
+    @property
+    def _is_done(self) -> bool:
+        trainer = self.trainer
+        return trainer.progress >= 1 or self.progress.ended_short_of == trainer.settings.steps
+
+    def _log(self, metrics: dict[str, float], log: MetricsLog) -> None:
+        """Show the callbacks an update's metrics, and write them with what those have added."""
+        trainer, progress = self.trainer, self.progress
+        try:
+            ends, points = call_all(self.callbacks, Update(metrics, self.config, trainer))
+        except InputError as error:
+            log.write(metrics)
+            self._save()
+            raise InputError(
+                f"{error}\nThe run is saved in {self.folder.path}"
+            ) from error.__cause__
+        for name, value in points.items():
+            point = CurvePoint(steps=trainer.steps, mean=value, ci95=[value, value])
+            progress.added_curves.setdefault(name, []).append(point)
+        if ends and trainer.progress < 1:
+            progress.ended_short_of = trainer.settings.steps
+        log.write(metrics | points | self._add_curve_point())
 
     def _save(self) -> None:
         """A finished model stays in place until the extension that replaces it has finished."""
@@ -150,7 +186,7 @@ class TrainingRun:
 
         curve = progress.curve or progress.grade_curve or progress.nash_conv_curve
         last = curve[-1].steps if curve else None
-        is_due = last is None or interval(steps) > interval(last) or self.trainer.progress >= 1
+        is_due = last is None or interval(steps) > interval(last) or self._is_done
         if not is_due or last == steps:
             return {}
         rows = self._evaluate(evaluation.curve_deals, "curve")
@@ -224,5 +260,7 @@ class TrainingRun:
             exploitability=found.bare() if found else None,
             nash_conv_curve=self.progress.nash_conv_curve or None,
             nash_conv_label=curve_label(found) if found else None,
+            added_curves=self.progress.added_curves or None,
+            ended_by_callback=trainer.progress < 1 or None,
             snapshots=rate_snapshots(trainer, evaluation.snapshot_deals),
         )

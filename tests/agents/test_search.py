@@ -155,8 +155,7 @@ def test_search_is_stronger_than_its_baseline(spec, search, opponent, deals):
 
 def test_ismcts_counts_every_descent_in_which_a_move_was_legal():
     agent = make_agent("ismcts:iterations=300", "bauernfangen")
-    tree = agent.new_tree()
-    agent.grow(sample_view(agent.game, 1)[:1], tree)
+    tree = agent.grow(agent.policy, sample_view(agent.game, 1)[:1], agent.empty_table(1))
 
     def children(node):
         child = tree[node].first_child

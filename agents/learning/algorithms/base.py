@@ -8,6 +8,7 @@ import statistics
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -29,6 +30,8 @@ from ...networks.model import Kind, Model
 from ...networks.modules import build_network, evaluating, outputs_of, seeded, weights_of
 from ...networks.suits.module import Suits
 from ...networks.suits.shapes import require_trick_game
+from ..bids import BidBonuses
+from ..buffers import Buffer
 from ..experience import Experience
 from ..muon import Muon
 from ..rollouts import AdviceKind, sparring_agent
@@ -38,7 +41,7 @@ Metrics = dict[str, float]
 _ROWS_IN_CACHE = 2048
 _BASE_ATTRIBUTES = {
     *("game", "config", "settings", "rng", "updates", "progress", "threads", "device"),
-    *("network", "trained", "optimiser", "_inputs", "_logged", "_rates_used"),
+    *("network", "trained", "optimiser", "bid_bonuses", "_inputs", "_logged", "_rates_used"),
 }
 
 
@@ -48,7 +51,9 @@ class Minibatch:
     The network's outputs are computed when they are first used, and only once.
     """
 
-    def __init__(self, network: nn.Module, columns: Mapping[str, Tensor], rows: Tensor) -> None:
+    def __init__(
+        self, network: nn.Module, columns: Mapping[str, Tensor], rows: Tensor | slice = slice(None)
+    ) -> None:
         self._network, self._columns, self._rows = network, columns, rows
         self._outputs: tuple[Tensor, Tensor] | None = None
 
@@ -61,7 +66,8 @@ class Minibatch:
         return column
 
     def __len__(self) -> int:
-        return len(self._rows)
+        rows = self._rows
+        return len(next(iter(self._columns.values()))[rows] if isinstance(rows, slice) else rows)
 
     @property
     def scores(self) -> Tensor:
@@ -91,8 +97,8 @@ class Algorithm(ABC):
     """Turns each update's games into gradient steps. Define `loss`, and override what else differs.
 
     It has `game`, `config` (the `train` section), `settings` (its own), `network`, `optimiser`,
-    `device` and `updates`. During an update it also has `progress` from 0 to 1, `threads`, and a
-    numpy generator `rng`. Subclasses inherit the declarations below.
+    `bid_bonuses`, `device` and `updates`. During an update it also has `progress` from 0 to 1,
+    `threads`, and a numpy generator `rng`. Subclasses inherit the declarations below.
     """
 
     config_class: ClassVar[type[TrainSettings]] = TrainSettings
@@ -128,6 +134,7 @@ class Algorithm(ABC):
         self._inputs = Inputs(game, config.users_encoder, config.architecture)
         self._logged: dict[str, list[Tensor]] = defaultdict(list)
         self._rates_used: list[float] = []
+        self.bid_bonuses = BidBonuses(game)
         self.network = self.new_network()
         self.trained = nn.ModuleDict({"network": self.network, **self.other_networks()})
         self.trained.to(self.device)
@@ -166,11 +173,23 @@ class Algorithm(ABC):
         """The network as it is now, as an agent. It takes `temperature` and `epsilon`."""
         return NetworkAgent(self.game, self.model(), self.threads, **settings)
 
+    def values_agent(self, network: nn.Module) -> NetworkAgent:
+        """Another network like its own, as an agent that reads the scores as action values."""
+        model = replace(Algorithm.model(self), kind="action_values", tensors=weights_of(network))
+        return NetworkAgent(self.game, model, self.threads, temperature=0)
+
+    def bidder(self) -> NetworkAgent:
+        """The network that `bid_bonuses` is adapted to before each update. This is its own."""
+        return self.agent(temperature=1) if self.kind == "policy" else self.agent()
+
     def actor(self) -> Agent:
         """The agent that plays the next update's games. Workers are sent a copy.
 
-        This samples a policy. A network of values is ε-greedy, with `train.epsilon`.
+        This samples a policy. A network of values is ε-greedy, with `train.epsilon`, and bids with
+        its `bid_bonuses`.
         """
+        if self.kind != "policy" and self._rehearses:
+            return self.bid_bonuses.explorer(self.agent(), self.config.epsilon)
         return sparring_agent(self.game, self.model(), self.threads, self.config.epsilon)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
@@ -199,8 +218,19 @@ class Algorithm(ABC):
 
     def update(self, experience: Experience) -> None:
         """Learn from one update's games: `train.epochs` passes in random minibatches."""
-        for batch in self._minibatches(self.prepare(experience)):
-            self.step(self.loss(batch))
+        columns = self.prepare(experience)
+        has_bonuses = self.kind == "policy" and self.bid_bonuses.bonuses.any()
+        for batch in self._minibatches(columns):
+            loss = self.loss(batch)
+            if has_bonuses and isinstance(loss, Tensor) and {"inputs", "masks"} <= columns.keys():
+                loss = loss + self.bid_bonuses.loss(batch.log_policy)
+            self.step(loss)
+
+    def replay(self, buffer: Buffer, network: nn.Module, steps: int) -> Iterator[Minibatch]:
+        """So many random minibatches from a buffer, for this network. None while it is empty."""
+        for _ in range(steps if len(buffer) else 0):
+            columns = buffer.sample(self.config.minibatch, self.rng)
+            yield Minibatch(network, {name: each.to(self.device) for name, each in columns.items()})
 
     def step(self, loss: Tensor) -> None:
         """One gradient step, clipped to `train.max_grad_norm`."""
@@ -253,6 +283,13 @@ class Algorithm(ABC):
         """Take back what `state_dict` gave. It is called once, after `__init__`."""
         vars(self).update(state)
 
+    def adapt_bid_bonuses(self, experience: Experience) -> None:
+        """For the trainer: it calls this with the learner's own games, before `run_update`."""
+        if self._rehearses:
+            first, final = self.config.bid_share, self.config.final_bid_share
+            times = (first + self.progress * (final - first)) * self.config.games
+            self.bid_bonuses.adapt(self.bidder(), experience, times)
+
     def run_update(self, experience: Experience, rng: np.random.Generator) -> Metrics:
         """For the trainer: call `update`, check that nothing diverged, and return the metrics."""
         self.rng, first_rate = rng, float(self.optimiser.param_groups[0]["lr"])
@@ -269,6 +306,10 @@ class Algorithm(ABC):
             )
         self.updates += 1
         return {**metrics, "learning_rate": statistics.mean(self._rates_used or [first_rate])}
+
+    @property
+    def _rehearses(self) -> bool:
+        return bool(self.game.bid_actions and self.config.rehearsal and not self.needs_teacher)
 
     def _minibatches(self, columns: Mapping[str, Tensor]) -> Iterator[Minibatch]:
         size = len(next(iter(columns.values())))
@@ -291,11 +332,13 @@ def _keep_frozen_layers_still(networks: nn.Module) -> None:
 
 
 def masked_log_softmax(scores: Tensor, masks: Tensor) -> Tensor:
+    """[rows, actions]: the log-softmax of the scores over the legal actions."""
     # A large finite number, so that 0 × log 0 comes out as 0.
     return torch.where(masks, scores, -1e9).log_softmax(dim=1)
 
 
 def at_actions(table: Tensor, actions: Tensor) -> Tensor:
+    """[rows]: of [rows, actions], each row's entry for its action."""
     return table.gather(1, actions[:, None])[:, 0]
 
 

@@ -7,36 +7,32 @@ vine sampler of Schulman and others, "Trust region policy optimization" (2015).
 """
 
 import copy
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import Field, field_validator
 from torch import Tensor, nn
 
 from folkzoo.envs import View
-from folkzoo.envs.compiling import Rows
 from folkzoo.envs.contract import at_stake
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.streams import spawn_keys, uniforms
 from folkzoo.envs.validation import Real, Whole
-from folkzoo.envs.view import blind_rows, take_rows
+from folkzoo.envs.view import blind_rows
+from folkzoo.errors import NoEffectError
 
-from ...base import Agent, best_actions
+from ...base import Agent
 from ...networks.agent import NetworkAgent
 from ...networks.inference import Floats
 from ...networks.model import Model
 from ...networks.modules import torch_threads, weights_of
 from ..experience import Experience
-from ..playouts import Columns, Labels, distinct_moves, play_out
+from ..playouts import Columns, Critic, Labels, distinct_moves, play_out, with_equivalents
 from ..settings import Share, TrainSettings, Weight
 from .base import Algorithm, Minibatch
 
-_NOISE = 0.1  # on a bid, as a share of the stake
-_MOST_OF_ITS_CHANCES = 0.15  # a bid that is seldom legal must leave room for the other moves
 _LEAST_CHANCE = 0.1  # of a hopeless move, to be played out
 _SHARE_OF_BLIND = 0.25  # a decision before the deal is the same one every time
 _LEAST_NEW_SHARE = 0.05  # of an update's weights in the average
@@ -56,10 +52,15 @@ class BranchingConfig(TrainSettings):
     """Decisions are played out in proportion to their stakes to this power."""
     branch_horizon: Annotated[Whole, Field(ge=1)] = 10
     """A playout ends after this many of the mover's later decisions, with the network's value."""
-    bid_share: Share = 0.08
-    """At the start, an exploration bonus has each bid made in at least this share of games."""
     final_bid_share: Share = 0.02
     """The value of `bid_share` at the end, which is reached linearly."""
+
+    @field_validator("rehearsal")
+    @classmethod
+    def _always_rehearses(cls, rehearsal: bool) -> bool:
+        if not rehearsal:
+            raise NoEffectError("this would have no effect: branching takes bid_share=0 instead")
+        return rehearsal
 
 
 class Branching(Algorithm):
@@ -70,8 +71,8 @@ class Branching(Algorithm):
     the moves. So a rare bid is valued at every auction, however seldom it is chosen.
 
     Playouts cost most of the time, so they go to close calls with much at stake. That choice reads
-    only the mover's view, and so biases no value. The network plays all seats of a playout, so the
-    values are those of self-play.
+    only the mover's view, and so biases no value. In a playout the network takes the learner's
+    seats, and opponents keep theirs. So against a fixed agent it learns a best response.
 
     An update learns from the playouts that the one before it began, so all threads stay busy.
     """
@@ -79,21 +80,17 @@ class Branching(Algorithm):
     config_class = BranchingConfig
     config: BranchingConfig
     supports_shaping = False
-    supports_league = False
     supports_records = False
     kind = "action_values"
 
     def __init__(self, game: AnyGame, config: TrainSettings, rng: np.random.Generator) -> None:
         super().__init__(game, config, rng)
-        self.bonuses = np.zeros(game.num_actions)
         self.variances = np.ones(game.num_actions)
         """Of each action's results about its value, in stakes. A bid's are far above a card's."""
         self.labels = Labels()
 
     @classmethod
     def check(cls, game: AnyGame, config: BranchingConfig) -> None:
-        for key in ("bid_share", "final_bid_share") if not game.bid_actions else ():
-            config.refuse_if_changed(key, f"{game.name} has no bids")
         if not at_stake.supports(game.dtype):
             config.refuse_if_changed("branch_stakes", f"the stakes of {game.name} do not vary")
 
@@ -114,23 +111,19 @@ class Branching(Algorithm):
             average.copy_(average.lerp(new, share) if new.is_floating_point() else new)
 
     def actor(self) -> Agent:
-        return Explorer(self.agent(), self.bonuses, self.config.epsilon)
+        return self.bid_bonuses.explorer(self.agent(), self.config.epsilon)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
-        config, agent, stakes = self.config, self.agent(), self.game.stakes(experience.states)
+        agent, stakes = self.agent(), self.game.stakes(experience.states)
         scores = np.where(experience.view.action_mask, agent.outputs(experience.view)[0], -np.inf)
-        share = config.bid_share + self.progress * (config.final_bid_share - config.bid_share)
-        self.bonuses = bid_bonuses(self.game, scores / stakes[:, None], share * config.games)
-
         rows, tried = self._choose(experience.view, scores, stakes[:, None])
         view = replace(experience.view[rows], keys=self.rng.integers(2**63, size=len(rows)))
-        states = take_rows(experience.states, rows)
         known = {
             "inputs": self.inputs(view).cpu().numpy(),
             "scores": scores[rows],
             "stakes": stakes[rows, None],
         }
-        earlier, self.labels = self.labels, self._play_out(view, states, tried, known)
+        earlier, self.labels = self.labels, self._play_out(experience, rows, view, tried, known)
         return self._targets(**(earlier.columns() or self.labels.columns()))
 
     def _targets(
@@ -164,7 +157,7 @@ class Branching(Algorithm):
     ) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
         """The rows to learn from, and in each the best move and one or more rivals."""
         best, noise = scores.argmax(axis=1), stakes * np.sqrt(self.variances)
-        gaps = scores.max(axis=1, keepdims=True) - scores - self.bonuses * stakes
+        gaps = scores.max(axis=1, keepdims=True) - scores - self.bid_bonuses.bonuses * stakes
         chances = np.exp(-2 * gaps.clip(0) / noise).clip(_LEAST_CHANCE) * distinct_moves(view, best)
         priorities = np.sqrt(np.square(chances * noise).sum(axis=1))
         priorities *= stakes[:, 0] ** (self.config.branch_stakes - 1)
@@ -178,14 +171,23 @@ class Branching(Algorithm):
         return rows, tried
 
     def _play_out(
-        self, view: View, states: Rows, tried: NDArray[np.bool_], known: Columns
+        self,
+        experience: Experience,
+        rows: NDArray[np.intp],
+        view: View,
+        tried: NDArray[np.bool_],
+        known: Columns,
     ) -> Labels:
-        agent = NetworkAgent(self.game, self.model())
-        how = self.config.gae_lambda, self.config.branch_horizon
+        config = self.config
+        critic = Critic(
+            NetworkAgent(self.game, self.model()), config.gae_lambda, config.branch_horizon
+        )
+        experience = replace(experience, opponents=list(experience.opponents))
 
         def work(begin: int, end: int) -> Columns:
             part = slice(begin, end)
-            results = play_out(agent, view[part], states[part], tried[part], *how)
+            results = play_out(critic, experience, rows[part], tried[part], view.keys[part])
+            results = with_equivalents(view[part], tried[part], results)
             return {name: column[part] for name, column in known.items()} | {"results": results}
 
         return Labels.begin(work, len(view), self._playout_threads)
@@ -193,7 +195,13 @@ class Branching(Algorithm):
     @property
     def _playout_threads(self) -> int:
         # torch's thread settings are the whole process's, so a user's network is asked in turn.
-        return 1 if self.config.users_network or self.config.encoder else self.threads
+        # So is an opponent, which may not be thread-safe.
+        config, league = self.config, self.config.opponents
+        return (
+            1
+            if config.users_network or config.encoder or league.pool or league.baselines
+            else self.threads
+        )
 
     def _note_errors(self, errors: NDArray[np.floating], masks: NDArray[np.bool_]) -> None:
         counts = masks.sum(axis=0)
@@ -204,42 +212,3 @@ class Branching(Algorithm):
         self.variances = np.where(
             counts, kept * self.variances + (1 - kept) * found, self.variances
         )
-
-
-class Explorer(Agent):
-    """Greedy, with a bonus and noise on each bid. Where no bid is legal it is ε-greedy.
-
-    A learner that plays a contract badly stops bidding it, and then never learns to play it. Random
-    bids do not help, since nearly all are hopeless. A bonus picks the hands that suit a bid best.
-    """
-
-    def __init__(self, agent: NetworkAgent, bonuses: NDArray[np.float64], epsilon: float) -> None:
-        super().__init__(agent.game)
-        self.agent, self.bonuses, self.epsilon = agent, bonuses, epsilon
-
-    def act(self, view: View) -> NDArray[np.int64]:
-        scores, bids = self.agent.outputs(view)[0].astype(float), list(self.game.bid_actions)
-        rows = np.flatnonzero(view.action_mask[:, bids].any(axis=1))
-        draws = _draws(view.keys[rows], bids)
-        extras = self.bonuses[bids] + _NOISE * np.log(draws / (1 - draws) + 1e-30)
-        scores[rows[:, None], np.array(bids, np.intp)] += (
-            extras * self.game.stakes(view[rows].states)[:, None]
-        )
-        explorers = np.setdiff1d(np.flatnonzero(uniforms(view.keys) < self.epsilon), rows)
-        scores[explorers] = _draws(view.keys[explorers], range(scores.shape[1]))
-        return best_actions(scores, view)
-
-
-def bid_bonuses(game: AnyGame, scores: NDArray[np.floating], times: float) -> NDArray[np.float64]:
-    """[actions]: what would have had each bid made so many times. Illegal moves score -inf."""
-    bonuses = np.zeros(game.num_actions)
-    for bid in game.bid_actions:
-        if len(own := scores[scores[:, bid] > -np.inf]):
-            gaps = np.delete(own, bid, axis=1).max(axis=1) - own[:, bid]
-            bonuses[bid] = np.quantile(gaps, min(times / len(own), _MOST_OF_ITS_CHANCES))
-    return bonuses.clip(0)
-
-
-def _draws(keys: NDArray[np.int64], actions: Sequence[int]) -> NDArray[np.float64]:
-    keys = spawn_keys(keys[:, None], np.array(actions, np.int64))
-    return uniforms(keys.ravel()).reshape(keys.shape)

@@ -1,0 +1,94 @@
+"""AlphaZero, with Gumbel search.
+
+Silver and others, "A general reinforcement learning algorithm that masters chess, shogi, and Go
+through self-play" (2018). Every move of self-play is chosen by a search that the network guides.
+The network then learns, from a replay buffer, the search's policy and the game's value. The search
+is that of Danihelka and others, "Policy improvement by planning with Gumbel" (2022), which improves
+a policy even with few simulations: see `agents/search/gumbel.py`.
+"""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from torch import Tensor
+
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.validation import Count, Whole
+from folkzoo.errors import SettingError
+
+from ...base import Agent
+from ...registry import make_agent
+from ..buffers import ReplayBuffer
+from ..experience import Experience
+from ..settings import Positive, Share, TrainSettings, Weight
+from .base import Algorithm, Minibatch
+
+
+class AlphaZeroConfig(TrainSettings):
+    """The keys of `train` for `alphazero`."""
+
+    games: Annotated[Whole, Field(ge=1, le=100_000)] = 64
+    """Whole games played for each update."""
+    epochs: Count = 4
+    """An update's gradient steps draw this many times its decisions from the replay buffer."""
+    minibatch: Count = 512
+    """Decisions in one gradient step."""
+    simulations: Annotated[Whole, Field(ge=2, le=100_000)] = 32
+    """The search's simulations for each move."""
+    value_scale: Positive = 1.0
+    """How far the search's values move its policy from the network's: `gumbel`'s setting."""
+    replay: Count = 200_000
+    """How many of the latest decisions it learns from."""
+    gae_lambda: Share = 0.7
+    """λ of the value targets, over the search's values. With 1 they are the games' results."""
+    value_coef: Weight = 4.0
+    """The weight of the value loss, relative to the policy loss."""
+
+
+class AlphaZero(Algorithm):
+    """AlphaZero. Its batches have `inputs`, `masks`, the search's `policy`, and `returns`."""
+
+    config_class = AlphaZeroConfig
+    config: AlphaZeroConfig
+    supports_shaping = False
+    supports_league = False
+    supports_records = False
+
+    def __init__(self, game: AnyGame, config: AlphaZeroConfig, rng: np.random.Generator) -> None:
+        super().__init__(game, config, rng)
+        self.positions = ReplayBuffer(config.replay)
+
+    @classmethod
+    def check(cls, game: AnyGame, config: AlphaZeroConfig) -> None:
+        if game.hides_information:
+            cause = f"alphazero needs a game that hides nothing, and {game} hides information"
+            raise SettingError(f"{cause}; try mmd or branching", ("algorithm",))
+
+    def actor(self) -> Agent:
+        search = {"simulations": self.config.simulations, "value_scale": self.config.value_scale}
+        return make_agent("gumbel", self.game, network=self.agent(), noise=1, **search)
+
+    def prepare(self, experience: Experience) -> dict[str, Tensor]:
+        config, found = self.config, experience.extras
+        # Each target begins with the search's own value, which no later throw has touched.
+        sampled = experience.returns(found["values"], config.gae_lambda)
+        returns = found["values"] + config.gae_lambda * (sampled - found["values"])
+        return {
+            "inputs": self.inputs(experience.view),
+            "masks": self.tensor(experience.view.action_mask),
+            "policy": self.tensor(found["policy"]),
+            "returns": self.tensor(returns),
+        }
+
+    def update(self, experience: Experience) -> None:
+        self.positions.add(self.prepare(experience), self.rng)
+        steps = -(-self.config.epochs * len(experience) // self.config.minibatch)
+        for batch in self.replay(self.positions, self.network, steps):
+            self.step(self.loss(batch) + self.bid_bonuses.loss(batch.log_policy))
+
+    def loss(self, batch: Minibatch) -> Tensor:
+        policy_loss = -(batch.policy * batch.log_policy).sum(dim=1).mean()
+        value_loss = (batch.values - batch.returns).square().mean()
+        self.log(policy_loss=policy_loss, value_loss=value_loss)
+        return policy_loss + self.config.value_coef * value_loss

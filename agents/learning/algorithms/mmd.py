@@ -1,0 +1,47 @@
+"""Magnetic mirror descent (MMD), in its form for networks.
+
+Sokota, D'Orazio, Kolter, Loizou, Lanctot, Mitliagkas, Brown and Kroer, "A unified approach to
+reinforcement learning, quantal response equilibria, and two-player zero-sum games" (2023). At each
+information state, an update moves the policy towards
+
+    argmax over π of   E_π[q]  −  α KL(π, magnet)  −  KL(π, old policy) / η.
+
+With a uniform magnet the second term is an entropy bonus, so α is `entropy`, and 1/η is `kl_coef`.
+For a fixed α the policy converges to a quantal response equilibrium, which nears a Nash equilibrium
+as α falls. As in the paper's deep experiments, the first term is PPO's clipped objective.
+"""
+
+from torch import Tensor
+
+from ..experience import Experience
+from ..settings import Weight
+from .base import Minibatch, masked_log_softmax
+from .ppo import PPO, PPOConfig
+
+
+class MMDConfig(PPOConfig):
+    """The keys of `train` for `mmd`."""
+
+    entropy: Weight = 0.2
+    """α at the start: the weight of the pull towards the uniform magnet."""
+    final_entropy: Weight | None = 0.05
+    """α at the end, which is reached linearly."""
+    kl_coef: Weight = 0.05
+    """1/η: the weight of the KL divergence from the policy that played the update's games."""
+
+
+class MMD(PPO):
+    """Magnetic mirror descent. Its batches add `old_log_policy` to those of `PPO`."""
+
+    config_class = MMDConfig
+    config: MMDConfig
+
+    def prepare(self, experience: Experience) -> dict[str, Tensor]:
+        data = super().prepare(experience)
+        old_scores = self.predict(self.network, data["inputs"])[0]
+        return data | {"old_log_policy": masked_log_softmax(old_scores, data["masks"])}
+
+    def loss(self, batch: Minibatch) -> Tensor:
+        reverse_kl = (batch.log_policy.exp() * (batch.log_policy - batch.old_log_policy)).sum(dim=1)
+        self.log(reverse_kl=reverse_kl)
+        return super().loss(batch) + self.config.kl_coef * reverse_kl.mean()

@@ -1,0 +1,137 @@
+"""Neural fictitious self-play (NFSP).
+
+Heinrich and Silver, "Deep reinforcement learning from self-play in imperfect-information games"
+(2016). Each seat plays a whole game either by an ε-greedy *best response*, with probability η, or
+by the *average policy*. The best response learns from all games, by Q-learning on a replay buffer.
+The average policy imitates a reservoir of all the best responses' moves so far, and is the result.
+"""
+
+import copy
+from typing import Annotated
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+from torch import Tensor, nn
+
+from folkzoo.envs import View
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import spawn_keys, uniforms
+from folkzoo.envs.validation import Count, Real
+
+from ...base import Agent, Extras
+from ...networks.agent import NetworkAgent
+from ..buffers import ReplayBuffer, ReservoirBuffer
+from ..experience import Experience
+from ..settings import Share, TrainSettings, Weight
+from .base import Algorithm, Minibatch, at_actions
+
+
+class NFSPConfig(TrainSettings):
+    """The keys of `train` for `nfsp`."""
+
+    epochs: Count = 1
+    """Each network's gradient steps in an update draw this many times the update's decisions."""
+    minibatch: Count = 512
+    """Decisions in one gradient step."""
+    epsilon: Share = 0.06
+    """The best response's chance of a random move at the start. It falls linearly to 0."""
+    anticipatory: Annotated[Real, Field(gt=0, le=1)] = 0.1
+    """η: the chance that a seat plays a game by its best response."""
+    replay: Count = 200_000
+    """How many of the latest decisions the best response learns from."""
+    reservoir: Count = 1_000_000
+    """How many of the best responses' decisions the average policy learns from."""
+    target_every: Count = 4
+    """Updates between copies of the best response to its target network."""
+    value_coef: Weight = 0.1
+    """The weight of the average network's value loss. Only searches use its values."""
+
+    def _uses_epsilon(self) -> bool:
+        return True
+
+
+class NFSP(Algorithm):
+    """Neural fictitious self-play. `network` is the average policy."""
+
+    config_class = NFSPConfig
+    config: NFSPConfig
+    supports_records = False
+
+    def __init__(self, game: AnyGame, config: NFSPConfig, rng: np.random.Generator) -> None:
+        super().__init__(game, config, rng)
+        self.transitions = ReplayBuffer(config.replay)
+        self.best_moves = ReservoirBuffer(config.reservoir)
+
+    def other_networks(self) -> dict[str, nn.Module]:
+        best_response = self.new_network()
+        target = copy.deepcopy(best_response).requires_grad_(False)
+        return {"best_response": best_response, "target": target}
+
+    def bidder(self) -> NetworkAgent:
+        return self.values_agent(self.trained["best_response"])
+
+    def actor(self) -> Agent:
+        epsilon = self.config.epsilon * (1 - self.progress)
+        best_response = self.bid_bonuses.explorer(self.bidder(), epsilon)
+        return Anticipating(best_response, self.agent(temperature=1), self.config.anticipatory)
+
+    def update(self, experience: Experience) -> None:
+        config, data = self.config, self.prepare(experience)
+        best_response = self.trained["best_response"]
+        is_best = self.tensor(experience.extras["is_best_response"])
+        self.best_moves.add({name: each[is_best] for name, each in data.items()}, self.rng)
+        transitions = {
+            "inputs": data["inputs"],
+            "actions": data["actions"],
+            "rewards": self.tensor(experience.rewards[:, 0]),
+            "continues": self.tensor(experience.continues),
+            "next_inputs": data["inputs"].roll(-1, 0),
+            "next_masks": data["masks"].roll(-1, 0),
+        }
+        self.transitions.add(transitions, self.rng)
+
+        if self.updates % config.target_every == 0:
+            self.trained["target"].load_state_dict(best_response.state_dict())
+        steps = -(-config.epochs * len(experience) // config.minibatch)
+        for batch in self.replay(self.transitions, best_response, steps):
+            self.step(self.q_loss(batch))
+        for batch in self.replay(self.best_moves, self.network, steps):
+            self.step(self.loss(batch))
+
+    def q_loss(self, batch: Minibatch) -> Tensor:
+        """The best response's: the squared error of one step of Q-learning."""
+        later = self.predict(self.trained["target"], batch.next_inputs)[0]
+        best = later.where(batch.next_masks, -torch.inf).amax(dim=1)
+        targets = batch.rewards + best * batch.continues
+        q_loss = (at_actions(batch.scores, batch.actions) - targets).square().mean()
+        self.log(q_loss=q_loss)
+        return q_loss
+
+    def loss(self, batch: Minibatch) -> Tensor:
+        """The average policy's: the cross-entropy to the best responses' moves."""
+        policy_loss = -at_actions(batch.log_policy, batch.actions).mean()
+        variance = batch.returns[:, 0].var(correction=0) + 1e-4
+        value_loss = (batch.values - batch.returns).square().mean() / variance
+        self.log(policy_loss=policy_loss, value_loss=value_loss)
+        return policy_loss + self.config.value_coef * value_loss
+
+
+class Anticipating(Agent):
+    """Draws, once for each seat and game, whether to play the best response or the average."""
+
+    def __init__(self, best_response: Agent, average: Agent, anticipatory: float) -> None:
+        super().__init__(average.game)
+        self.best_response, self.average, self.anticipatory = best_response, average, anticipatory
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        return self.act_with_extras(view)[0]
+
+    def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
+        is_best = uniforms(spawn_keys(view.episodes, view.player)) < self.anticipatory
+        actions = np.empty(len(view), np.int64)
+        for agent, is_its in ((self.best_response, is_best), (self.average, ~is_best)):
+            if is_its.any():
+                actions[is_its] = agent.act(view[np.flatnonzero(is_its)])
+        return actions, {"is_best_response": is_best}

@@ -1,0 +1,129 @@
+"""Regularised Nash dynamics (R-NaD), the algorithm of DeepNash.
+
+Perolat and others, "Mastering the game of Stratego with model-free multiagent reinforcement
+learning" (2022). It repeats three steps:
+
+1. *Reward transformation.* A move costs its mover η log(π / π_reg), which the other seats share.
+2. *Dynamics.* The policy follows the replicator dynamics of that game to their fixed point, by the
+   NeuRD update of Hennes and others, "Neural replicator dynamics" (2020).
+3. *Update.* The fixed point becomes the next regularisation policy, π_reg.
+"""
+
+import copy
+from dataclasses import replace
+from typing import Annotated
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from pydantic import Field
+from torch import Tensor, nn
+
+from folkzoo.envs.validation import Whole
+
+from ..experience import Experience
+from ..settings import Positive, Share, TrainSettings, Weight
+from .base import Algorithm, Minibatch, at_actions, masked_log_softmax
+
+
+class RNaDConfig(TrainSettings):
+    """The keys of `train` for `rnad`."""
+
+    epochs: Annotated[Whole, Field(ge=1)] = 1
+    """Passes over each update's decisions."""
+    eta: Weight = 0.2
+    """η: the weight of the regularisation, in standard deviations of the returns."""
+    iterations: Annotated[Whole, Field(ge=1)] = 10
+    """How many regularisation policies there are in a run. Each lasts for as many steps."""
+    logit_limit: Positive = 2.0
+    """β: no logit is pushed further than this from the mean of the legal ones."""
+    gae_lambda: Share = 0.9
+    """λ of the returns."""
+    value_coef: Weight = 0.5
+    """The weight of the value loss, relative to the policy loss."""
+
+
+class RNaD(Algorithm):
+    """Regularised Nash dynamics. Its batches add `advantages`, with a column for each action."""
+
+    config_class = RNaDConfig
+    config: RNaDConfig
+    supports_league = False
+    supports_records = False
+
+    iteration = -1
+    reward_scale = 0.0
+    """The running standard deviation of the returns. Games pay in different units."""
+
+    def other_networks(self) -> dict[str, nn.Module]:
+        names = "regulariser", "earlier_regulariser"
+        return {name: copy.deepcopy(self.network).requires_grad_(False) for name in names}
+
+    def prepare(self, experience: Experience) -> dict[str, Tensor]:
+        config, data = self.config, super().prepare(experience)
+        spread = float(data["returns"][:, 0].std(correction=0)) + 1e-3
+        self.reward_scale += (spread - self.reward_scale) / min(self.updates + 1, 100)
+        scores, values = self.predict(self.network, data["inputs"])
+        log_policy = masked_log_softmax(scores, data["masks"])
+        log_ratios = log_policy - self._log_regulariser(data["inputs"], data["masks"])
+        penalties = config.eta * self.reward_scale * log_ratios * data["masks"]
+
+        paid = at_actions(penalties, data["actions"])
+        rewards = experience.rewards + shared_penalties(experience, paid.cpu().numpy())
+        transformed = replace(experience, rewards=rewards.astype(np.float32))
+        returns = self.tensor(transformed.returns(values.cpu().numpy(), config.gae_lambda))
+
+        # Every move's penalty is known. The rest is sampled, so it is weighted by importance.
+        surprise = returns[:, 0] + paid - values[:, 0]
+        weighted = surprise / at_actions(log_policy, data["actions"]).exp()
+        action_values = (-penalties).scatter_add(1, data["actions"][:, None], weighted[:, None])
+        baseline = (log_policy.exp() * action_values).sum(dim=1, keepdim=True)
+        self.log(regulariser_kl=(log_policy.exp() * log_ratios).sum(dim=1))
+        advantages = (action_values - baseline) * data["masks"] / self.reward_scale
+        return data | {"returns": returns, "advantages": advantages}
+
+    def loss(self, batch: Minibatch) -> Tensor:
+        legal, limit = batch.masks.sum(dim=1, keepdim=True), self.config.logit_limit
+        scores = batch.scores.where(batch.masks, 0)
+        logits = scores - scores.sum(dim=1, keepdim=True) / legal
+        # NeuRD pushes each logit by its advantage, however unlikely the move has become.
+        is_free = torch.where(batch.advantages > 0, logits < limit, logits > -limit)
+        policy_loss = -(logits * batch.advantages * is_free).sum(dim=1).mean()
+        value_loss = ((batch.values - batch.returns) / self.reward_scale).square().mean()
+        entropy = -(batch.log_policy.exp() * batch.log_policy).sum(dim=1)
+        self.log(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy)
+        return policy_loss + self.config.value_coef * value_loss
+
+    def _log_regulariser(self, inputs: Tensor, masks: Tensor) -> Tensor:
+        """log π_reg. In the first half of an iteration it moves from the last one to the new."""
+        iteration, within = divmod(self.progress * self.config.iterations, 1)
+        latest, earlier = self.trained["regulariser"], self.trained["earlier_regulariser"]
+        if iteration != self.iteration:
+            earlier.load_state_dict((latest if self.updates else self.network).state_dict())
+            latest.load_state_dict(self.network.state_dict())
+            self.iteration = int(iteration)
+        log_policy = masked_log_softmax(self.predict(latest, inputs)[0], masks)
+        if within >= 0.5:
+            return log_policy
+        return masked_log_softmax(self.predict(earlier, inputs)[0], masks).lerp(
+            log_policy, 2 * within
+        )
+
+
+def shared_penalties(experience: Experience, paid: NDArray[np.float32]) -> NDArray[np.float64]:
+    """[decisions, seats from the mover]: what each seat gains up to the mover's next decision.
+
+    The mover of each decision pays its entry of `paid`, in equal shares to the other seats.
+    """
+    seats, size = experience.game.players, len(experience)
+    order = np.lexsort((experience.moments, experience.games))
+    is_mover = experience.seats[order, None] == np.arange(seats)
+    gains = paid[order, None] * np.where(is_mover, -1, 1 / max(seats - 1, 1))
+    so_far = np.vstack([np.zeros(seats), gains.cumsum(axis=0)])
+
+    deals = (experience.games << 16 | experience.states["deals_done"])[order]
+    begins = np.argsort(order)  # each decision's place in time
+    ends = np.searchsorted(deals, deals[begins], side="right")
+    ends = np.where(experience.continues, np.roll(begins, -1), ends)
+    from_mover = (experience.seats[:, None] + np.arange(seats)) % seats
+    return np.asarray((so_far[ends] - so_far[begins])[np.arange(size)[:, None], from_mover])

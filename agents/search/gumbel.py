@@ -1,0 +1,374 @@
+"""Gumbel search: the tree search of `alphazero`, for games that hide nothing.
+
+The root's moves are narrowed by sequential halving. Below the root, visits follow the *improved
+policy*, softmax(logits + σ(q)), where q is a move's value and σ scales it. A new position is judged
+by the network, and never played out. Danihelka, Guez, Schrittwieser and Silver, "Policy improvement
+by planning with Gumbel" (2022).
+
+A chance node visits its outcomes in proportion to their odds, as in Antonoglou and others,
+"Planning in stochastic environments with a learned model" (2022), and weighs their values by those
+odds. Each node has a value for every seat, so seats need not alternate. Unlike the paper's code, σ
+does not rescale a node's values to span 0 to 1: in a race that would turn noise into certainty.
+"""
+
+from typing import Annotated, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field
+
+from folkzoo.envs import View
+from folkzoo.envs.compiling import (
+    Int32,
+    Record,
+    Rows,
+    copy_of,
+    count,
+    dtype_of,
+    kernel,
+    large_rule,
+    lowest,
+    rule,
+    scratch,
+)
+from folkzoo.envs.compiling.records import Float64
+from folkzoo.envs.contract import (
+    CHANCE,
+    MAX_ACTIONS,
+    MAX_SEATS,
+    GameState,
+    apply_event,
+    at_stake,
+    chance_weight,
+    possible_events,
+    seats_after,
+    total_weight,
+)
+from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import Stream, draw_uniform
+from folkzoo.envs.validation import Real, SpecField, Whole
+from folkzoo.errors import InputError
+from folkzoo.loader import Loader
+
+from ..base import Agent, Analysis, Extras, certain
+from ..networks.inference import (
+    AFTERSTATE_VALUES,
+    OUTPUTS,
+    Network,
+    add_position_values,
+    score_actions,
+    softmax,
+)
+from .network import NetworkChoice, SearchNetwork
+from .playouts import deal_is_over, temperature_of
+
+_ROOT = 0
+_C_VISIT = 50
+_MOST_CONSIDERED = 16
+_LEAST_PRIOR = 1e-30
+_NODES_FOR_A_SIMULATION = 4 * MAX_ACTIONS  # a full tree judges its leaves without growing
+
+Floats = NDArray[np.float64]
+
+
+class _Node(Record):
+    parent: Int32
+    first_child: Int32
+    children: Int32
+    """They are neighbours. It is 0 until the node is expanded."""
+    event: Int32
+    """The action or the outcome that leads here."""
+    mover: Int32
+    visits: Int32
+    prior: Float64
+    """The probability of its event."""
+    estimates: Annotated[list[float], np.float64, MAX_SEATS]
+    """The network's, of each seat's score at the end of the deal."""
+    values: Annotated[list[float], np.float64, MAX_SEATS]
+    """The search's."""
+
+
+class _Plan(NamedTuple):
+    simulations: int
+    value_scale: float
+    noise: float
+
+
+class _Found(NamedTuple):
+    actions: NDArray[np.int64]
+    policy: Floats
+    """[rows, actions]: the improved policy."""
+    values: Floats
+    """[rows, seats from the mover]: the rewards to come under that policy."""
+    move_values: Floats
+    visits: NDArray[np.int64]
+
+
+class GumbelSettings(NetworkChoice):
+    """The settings of `gumbel`."""
+
+    network: SpecField
+    """A model file, a run folder or `champion`. In Python, also a trained agent or a `Trainer`."""
+    simulations: Annotated[Whole, Field(ge=2, le=100_000)] = 128
+    """Simulations for each move. Each asks the network about one new position."""
+    value_scale: Annotated[Real, Field(gt=0)] = 1.0
+    """σ(q) is q, in stakes, times this and times 50 more than the most visits of any move."""
+    noise: Annotated[Real, Field(ge=0)] = 0.0
+    """The scale of the Gumbel noise on the root's logits. With 1 it samples, as in training."""
+
+
+class GumbelAgent(Agent):
+    """Gumbel search: a small tree search that improves on a network's policy with its values."""
+
+    settings_class = GumbelSettings
+    _reads_files = True
+
+    def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
+        super().__init__(game, **settings)
+        if self.game.hides_information:
+            raise InputError(f"gumbel needs a game that hides nothing; for {game} try ismcts")
+        self.network = SearchNetwork(self.settings, self.game, loader, needs_values=True)
+        self.transferred_from = self.network.transferred_from
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        return self._search(view).actions
+
+    def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
+        """The extras are the improved `policy`, and the seats' `values` under it."""
+        found = self._search(view)
+        extras = {"policy": found.policy, "values": found.values}
+        return found.actions, {name: each.astype(np.float32) for name, each in extras.items()}
+
+    def probabilities(self, view: View) -> Floats | None:
+        return None if self.settings.noise else certain(self.act(view), self.game.num_actions)
+
+    def values(self, view: View) -> Floats:
+        return self._search(view).move_values
+
+    def analyse(self, view: View) -> Analysis:
+        found = self._search(view)
+        return Analysis(found.move_values, found.visits, np.full(found.visits.shape, np.nan))
+
+    def _search(self, view: View) -> _Found:
+        self.require_own_game(view)
+        chosen, by_move, streams = self.settings, view.action_mask.shape, view.streams()
+        plan = _Plan(chosen.simulations, float(chosen.value_scale), float(chosen.noise))
+        found = _Found(
+            actions=np.zeros(len(view), np.int64),
+            policy=np.zeros(by_move),
+            values=np.zeros((len(view), self.game.players)),
+            move_values=np.full(by_move, np.nan),
+            visits=np.zeros(by_move, np.int64),
+        )
+
+        def search_rows(network: Network, rows: slice) -> None:
+            tree = np.empty((plan.simulations + 2) * _NODES_FOR_A_SIMULATION, dtype_of(_Node))
+            part = _Found._make(each[rows] for each in found)
+            _search_all(network, plan, view.states[rows], streams[rows], tree, part)
+
+        self.network.run(search_rows, len(view))
+        return found
+
+
+@kernel
+def _search_all(
+    network: Network, plan: _Plan, states: Rows, streams: Rows, tree: Rows, found: _Found
+) -> None:
+    policy, size = scratch(MAX_ACTIONS, np.float64), scratch(1, np.int64)
+    for row in range(len(states)):
+        state, root, unit = states[row], tree[_ROOT], network.score_per_unit
+        scale = plan.value_scale / (at_stake(state) * unit)
+        size[0] = 0
+        _add_node(tree, size, _ROOT, 0, 1.0)
+        _expand(network, tree, size, _ROOT, state, True)
+        best = _halve(network, plan, scale, tree, size, state, streams[row])
+        found.actions[row] = tree[best].event
+        _improve(tree, _ROOT, scale, policy)
+        for place in range(root.children):
+            child = tree[root.first_child + place]
+            found.policy[row, child.event] = policy[place]
+            found.visits[row, child.event] = child.visits
+            for seat in range(state.seats):
+                value = child.values[seat] if child.visits else root.values[seat]
+                gain = (value - state.score[seat]) / unit
+                found.values[row, seats_after(state, state.player, seat)] += policy[place] * gain
+                if seat == state.player and child.visits:
+                    found.move_values[row, child.event] = gain
+
+
+@rule
+def _halve(
+    network: Network,
+    plan: _Plan,
+    scale: float,
+    tree: Rows,
+    size: NDArray[np.int64],
+    state: GameState,
+    stream: Stream,
+) -> int:
+    """Sequential halving: visit the root's best moves alike, drop the worse half, and so on."""
+    first, moves = tree[_ROOT].first_child, tree[_ROOT].children
+    noise, scores = scratch(MAX_ACTIONS, np.float64), scratch(MAX_ACTIONS, np.float64)
+    for place in range(moves):
+        noise[place] = -plan.noise * np.log(-np.log(max(draw_uniform(stream), _LEAST_PRIOR)))
+    considered, kept = (1 << moves) - 1, min(moves, _MOST_CONSIDERED, plan.simulations)
+    phases = max(int(np.ceil(np.log2(kept))), 1)
+    for phase in range(phases + 1):
+        _write_logits(tree, _ROOT, scale, scores)
+        considered = _best_few(considered, kept, scores, noise)
+        if phase == phases:
+            break
+        left = plan.simulations + 1 - tree[_ROOT].visits
+        for _ in range(max(left // ((phases - phase) * kept), 1)):
+            rest = considered
+            while rest:
+                _simulate(network, scale, tree, size, first + lowest(rest), copy_of(state))
+                rest &= rest - 1
+        kept = (kept + 1) // 2
+    return int(first + lowest(considered))
+
+
+@rule
+def _best_few(among: int, wanted: int, scores: Floats, noise: Floats) -> int:
+    chosen = 0
+    for _ in range(wanted):
+        rest = among & ~chosen
+        best = lowest(rest)
+        while rest:
+            if scores[lowest(rest)] + noise[lowest(rest)] > scores[best] + noise[best]:
+                best = lowest(rest)
+            rest &= rest - 1
+        chosen |= 1 << best
+    return chosen
+
+
+@rule
+def _simulate(
+    network: Network, scale: float, tree: Rows, size: NDArray[np.int64], node: int, state: GameState
+) -> None:
+    """Descend from a child of the root to a new choice or to the end, and back its values up."""
+    deal = state.deals_done
+    while True:
+        apply_event(state, tree[node].event)
+        if deal_is_over(state, deal) or size[0] + MAX_ACTIONS > len(tree):
+            tree[node].visits += 1
+            for seat in range(state.seats):
+                is_over = deal_is_over(state, deal)
+                tree[node].values[seat] = state.score[seat] if is_over else tree[_ROOT].values[seat]
+            break
+        if tree[node].children == 0 and _expand(network, tree, size, node, state, False):
+            break
+        node = _select(tree, node, scale)
+    while node != _ROOT:
+        node = tree[node].parent
+        _back_up(tree, node, state.seats)
+
+
+@large_rule
+def _expand(
+    network: Network,
+    tree: Rows,
+    size: NDArray[np.int64],
+    index: int,
+    state: GameState,
+    is_root: bool,
+) -> bool:
+    """Add the node's children. If the mover has a choice, ask the network and return true."""
+    node, events, priors = tree[index], possible_events(state), scratch(MAX_ACTIONS, np.float64)
+    node.first_child, node.children, node.mover = size[0], count(events), state.player
+    is_choice = is_root or (state.player != CHANCE and count(events) > 1)
+    if is_choice:
+        _evaluate(network, state, events, priors, node)
+    else:
+        node.mover = CHANCE  # a forced move is a chance event with one outcome
+    while events:
+        event = lowest(events)
+        if state.player == CHANCE:
+            priors[event] = chance_weight(state, event) / total_weight(state)
+        _add_node(tree, size, index, event, max(priors[event], _LEAST_PRIOR))
+        events &= events - 1
+    return is_choice
+
+
+@rule
+def _evaluate(network: Network, state: GameState, legal: int, priors: Floats, node: _Node) -> None:
+    outputs, to_come = scratch(OUTPUTS, np.float32), scratch(MAX_SEATS, np.float64)
+    score_actions(network, state, legal, outputs)
+    softmax(outputs, legal, temperature_of(network, state), priors)
+    if network.kind == AFTERSTATE_VALUES:
+        add_position_values(network, state, legal, to_come)
+    for seat in range(state.seats):
+        if network.kind != AFTERSTATE_VALUES:
+            column = network.widths[-1] - state.seats + seats_after(state, state.player, seat)
+            to_come[seat] = outputs[column] * network.score_per_unit
+        node.estimates[seat] = node.values[seat] = state.score[seat] + to_come[seat]
+    node.visits = 1
+
+
+@rule
+def _add_node(tree: Rows, size: NDArray[np.int64], parent: int, event: int, prior: float) -> None:
+    node = tree[size[0]]
+    node.parent, node.event, node.prior, node.children, node.visits = parent, event, prior, 0, 0
+    size[0] += 1
+
+
+@rule
+def _select(tree: Rows, index: int, scale: float) -> int:
+    """The child whose share of the visits is furthest behind its probability."""
+    node, policy = tree[index], scratch(MAX_ACTIONS, np.float64)
+    if node.mover != CHANCE:
+        _improve(tree, index, scale, policy)
+    best, best_score = 0, -np.inf
+    for place in range(node.children):
+        child = tree[node.first_child + place]
+        if node.mover == CHANCE:
+            score = child.prior / (1 + child.visits)
+        else:
+            score = policy[place] - child.visits / node.visits
+        if score > best_score:
+            best, best_score = place, score
+    return int(node.first_child + best)
+
+
+@rule
+def _back_up(tree: Rows, index: int, seats: int) -> None:
+    """A choice takes the mean of all that was found below it, and chance the mean by its odds."""
+    node = tree[index]
+    node.visits += 1
+    for seat in range(seats):
+        weights, total = (0.0, 0.0) if node.mover == CHANCE else (1.0, node.estimates[seat])
+        for child in tree[node.first_child : node.first_child + node.children]:
+            if child.visits:
+                weight = child.prior if node.mover == CHANCE else child.visits
+                weights, total = weights + weight, total + weight * child.values[seat]
+        node.values[seat] = total / weights
+
+
+@large_rule
+def _write_logits(tree: Rows, index: int, scale: float, out: Floats) -> None:
+    """For each child, its logit plus σ of its *completed* value: if unvisited, a mixed value."""
+    node = tree[index]
+    children, mover = tree[node.first_child : node.first_child + node.children], node.mover
+    most, priors, total = 0, _LEAST_PRIOR, 0.0
+    for child in children:
+        if child.visits:
+            most = max(most, child.visits)
+            priors, total = priors + child.prior, total + child.prior * child.values[mover]
+    mixed = (node.estimates[mover] + (node.visits - 1) * total / priors) / node.visits
+    for place, child in enumerate(children):
+        value = child.values[mover] if child.visits else mixed
+        out[place] = np.log(child.prior) + (_C_VISIT + most) * scale * value
+
+
+@rule
+def _improve(tree: Rows, index: int, scale: float, policy: Floats) -> None:
+    """The improved policy, with an entry for each child."""
+    _write_logits(tree, index, scale, policy)
+    moves, highest, total = tree[index].children, -np.inf, 0.0
+    for place in range(moves):
+        highest = max(highest, policy[place])
+    for place in range(moves):
+        policy[place] = np.exp(policy[place] - highest)
+        total += policy[place]
+    for place in range(moves):
+        policy[place] /= total

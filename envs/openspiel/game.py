@@ -1,0 +1,162 @@
+"""An OpenSpiel game as a `Game`: its option, its sizes, and its text."""
+
+import functools
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import field_validator
+
+from folkzoo.errors import InputError
+
+from ..compiling import Rows
+from ..compiling.shared import share
+from ..contract import CHANCE, FINISHED
+from ..fields import Layout
+from ..game import Game, plain_name
+from ..validation import Settings
+from .rules import DEPTH, EVENTS, FIRST_CHILD, LAST_EVENT, PARENT, PLAYER, State, go_to
+from .source import UnfitError, hides_information, load_source, require_fit, shortest_name
+from .tree import Tree, walk
+
+
+class OpenSpielOptions(Settings):
+    game: str
+    """The game as OpenSpiel names it, such as `leduc_poker` or `kuhn_poker(players=3)`."""
+
+    @field_validator("game", mode="before")
+    @classmethod
+    def _shortened(cls, given: Any) -> str:
+        return shortest_name(load_source(str(given).strip()))
+
+
+class OpenSpielGame(Game[OpenSpielOptions, State]):
+    """A small game of OpenSpiel's, played by compiled rules from its stored tree."""
+
+    name = "openspiel"
+    options_class = OpenSpielOptions
+    state_class = State
+    num_actions = 0
+    hides_information = True
+    _is_listed = False
+    _not_in_digest = (*Game._not_in_digest, "_tree", "_source", "_action_names")
+
+    def __init__(self, /, **options: Any) -> None:
+        super().__init__(**options)
+        source = self._source
+        try:
+            # A file may have been edited since it was last walked.
+            walked = _tree_of.__wrapped__ if "filename=" in self.options.game else _tree_of
+            self._tree, self._slot = walked(self.options.game)
+        except UnfitError as cause:
+            raise InputError(f"OpenSpiel's {self.options.game} cannot be used: {cause}") from None
+        nodes, scores = self._tree.tables.nodes, self._tree.tables.scores
+        self.num_actions = source.num_distinct_actions()
+        self.hides_information = hides_information(source)
+        self.score_per_unit = self._tree.score_per_unit
+        self.max_return = float(np.abs(scores).max() / self.score_per_unit)
+        self.max_length = int(nodes[-1, DEPTH])
+        self.is_zero_sum = not scores[nodes[:, PLAYER] == FINISHED].sum(axis=1).any()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The tree goes along, so that a worker need not walk it."""
+        return {name: value for name, value in vars(self).items() if name != "_source"}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        super().__setstate__(attributes)
+        share(self._tree.tables)
+
+    @property
+    def players(self) -> int:
+        return int(self._tree.tables.scores.shape[1])
+
+    @property
+    def layout(self) -> Layout:
+        return self._tree.layout
+
+    @property
+    def title(self) -> str:
+        return f"OpenSpiel's {self.options.game}"
+
+    def set_up(self, state: State) -> None:
+        state.tables = self._slot
+        go_to(state, 0)
+
+    def action_name(self, action: int) -> str:
+        return self._action_names[action]
+
+    def move_label(self, view: State, action: int) -> str:
+        return str(self._replayed(view.node).action_to_string(int(view.player), int(action)))
+
+    def announce(self, state: State, action: int, seat: int | None) -> str:
+        if seat not in (None, state.player) and self._is_hidden(state.node, action, seat):
+            return "a hidden move"
+        return self.move_label(state, action)
+
+    def describe(self, view: State, seat: int | None) -> str:
+        if seat is None or not self.hides_information:
+            return str(self._replayed(view.node)).rstrip()
+        if view.player == CHANCE:
+            return "A chance event comes next."
+        return str(self._replayed(view.node).information_state_string(int(seat))).rstrip()
+
+    def rules_text(self) -> str:
+        return f"{self._source.get_type().long_name}, by OpenSpiel's rules."
+
+    def _owns(self, states: Rows) -> NDArray[np.bool_]:
+        is_node = (states["node"] >= 0) & (states["node"] < len(self._tree.tables.nodes))
+        return np.asarray(super()._owns(states) & is_node & (states["tables"] == self._slot))
+
+    @functools.cached_property
+    def _source(self) -> Any:
+        return load_source(self.options.game)
+
+    @functools.cached_property
+    def _action_names(self) -> list[str]:
+        """OpenSpiel's names if they are distinct and the same for all seats, and else numbers."""
+        nodes, names = self._tree.tables.nodes, list[set[str]]()
+        for action in range(self.num_actions):
+            is_legal = nodes[:, EVENTS] >> action & 1 == 1
+            by_seat = (
+                np.flatnonzero(is_legal & (nodes[:, PLAYER] == s)) for s in range(self.players)
+            )
+            examples = [
+                self._replayed(node) for found in by_seat for node in (*found[:1], *found[-1:])
+            ]
+            names.append(
+                {each.action_to_string(action) for each in examples} or {f"action {action}"}
+            )
+        distinct = {plain_name(min(each)) for each in names if len(each) == 1}
+        # A name that is a number would be taken for another action's.
+        if len(distinct) < self.num_actions or any(map(str.isdigit, distinct)):
+            return [f"action {action}" for action in range(self.num_actions)]
+        return [min(each) for each in names]
+
+    def _replayed(self, node: int) -> Any:
+        """The node as a `pyspiel.State`."""
+        nodes, events = self._tree.tables.nodes, []
+        while node:
+            node, event = nodes[node, [PARENT, LAST_EVENT]].tolist()
+            events.append(event)
+        state = self._source.new_initial_state()
+        for event in reversed(events):
+            state.apply_action(event)
+        return state
+
+    def _is_hidden(self, node: int, action: int, seat: int | None) -> bool:
+        """Whether the seat sees the same after another move, up to the next decision."""
+        nodes, seen_as = self._tree.tables.nodes, self._tree.tables.seen_as
+        first, events = nodes[node, [FIRST_CHILD, EVENTS]].tolist()
+        after = np.arange(first, first + events.bit_count())
+        is_made = nodes[after, LAST_EVENT] == action
+        while (is_chance := nodes[after, PLAYER] == CHANCE).any():
+            after[is_chance] = nodes[after[is_chance], FIRST_CHILD]
+        return bool(np.count_nonzero(seen_as[after, seat] == seen_as[after[is_made], seat]) > 1)
+
+
+@functools.cache
+def _tree_of(name: str) -> tuple[Tree, int]:
+    """The tree, and the slot at which its tables are shared."""
+    require_fit(source := load_source(name))
+    tree = walk(source)
+    return tree, share(tree.tables)

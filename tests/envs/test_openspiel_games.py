@@ -1,0 +1,181 @@
+"""OpenSpiel's games as compiled games, against OpenSpiel itself."""
+
+import pickle
+import subprocess
+import sys
+from collections import defaultdict
+
+import numpy as np
+import pyspiel
+import pytest
+
+from folkzoo.envs import InputError, State, check_game, make_game, make_matches
+from folkzoo.envs.view import concealed, sampled_worlds
+from folkzoo.experiments import load_config, measure_exploitability, play_arena, read_records, run
+
+LEDUC = "openspiel:game=leduc_poker"
+PIG = "pig(diceoutcomes=3,horizon=6,winscore=4)"
+GOOFSPIEL = "turn_based_simultaneous_game(game=goofspiel(imp_info=True,num_cards=3))"
+
+
+def both_trees(name):
+    """Each node as OpenSpiel has it, and as we do."""
+    pairs = [
+        (pyspiel.load_game(name).new_initial_state(), make_game("openspiel", game=name).new_state())
+    ]
+    for theirs, ours in pairs:
+        yield theirs, ours
+        pairs += [(theirs.child(event), ours.child(event)) for event in theirs.legal_actions()]
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "leduc_poker",
+        "kuhn_poker(players=3)",
+        "liars_dice(dice_sides=3)",
+        "lewis_signaling",
+        "tiny_hanabi",
+        "nim(pile_sizes=1;2;2)",
+        PIG,
+        GOOFSPIEL,
+        pytest.param("liars_dice(dice_sides=4)", marks=pytest.mark.slow),
+        pytest.param("tiny_bridge_2p", marks=pytest.mark.slow),
+    ],
+)
+def test_the_whole_tree_is_openspiels(name):
+    views, strings = defaultdict(set), defaultdict(set)
+    for theirs, ours in both_trees(name):
+        game = ours.game
+        assert (ours.is_over, ours.is_chance) == (theirs.is_terminal(), theirs.is_chance_node())
+        if ours.is_over:
+            assert ours.returns == pytest.approx(theirs.returns(), rel=1e-14)
+        elif ours.is_chance:
+            assert dict(ours.chance_outcomes) == pytest.approx(
+                dict(theirs.chance_outcomes()), rel=1e-14
+            )
+        else:
+            assert (ours.player, ours.legal_actions) == (
+                theirs.current_player(),
+                theirs.legal_actions(),
+            )
+            field = game.layout.fields[0]
+            tensor = getattr(theirs, f"{field.name}_tensor")()
+            assert ours.observation(ours.player)[: field.size].tolist() == tensor
+            view = concealed(np.array([ours.record]), ours.player).tobytes()
+            known = (
+                theirs.information_state_string()
+                if game.hides_information
+                else theirs.history_str()
+            )
+            views[ours.player, known].add(view)
+            strings[view].add((ours.player, known))
+    assert {len(each) for each in (*views.values(), *strings.values())} == {1}
+
+
+@pytest.mark.parametrize(
+    ("name", "uniform", "after_cfr"),
+    [
+        ("leduc_poker", 4.747222, 0.026832),
+        ("kuhn_poker(players=3)", 2.0625, 0.00295499),
+        ("liars_dice(dice_sides=4)", 1.310119, 0.00459043),
+    ],
+)
+def test_nash_conv_is_what_openspiel_computes(name, uniform, after_cfr):
+    for agent, theirs in (("random", uniform), ("cfr:iterations=100", after_cfr)):
+        found = measure_exploitability(f"openspiel:game={name}", agent)
+        assert found["exact"]
+        assert found["nash_conv"] == pytest.approx(theirs, rel=2e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("chess", "chess cannot be used: it has 4,674 actions"),
+        ("connect_four", "connect_four cannot be used: its tree has over 1,000,000 nodes"),
+        ("leduc_poker(players=3)", "over 1,000,000 nodes"),
+        ("matrix_rps", "move at the same time; try turn_based_simultaneous_game"),
+        ("negotiation", "does not state the odds"),
+        ("mfg_garnet", "not played in turns"),
+        ("phantom_ttt_ir", "no tensor"),
+        ("dark_hex_ir(board_size=2)", "cannot be used: a seat"),
+        ("leduc_pokr", "leduc_poker"),
+        ("kuhn_poker(seats=3)", "OpenSpiel cannot load kuhn_poker"),
+    ],
+)
+def test_a_game_that_does_not_fit_is_refused_by_name(name, cause):
+    with pytest.raises(InputError, match=cause):
+        make_game(f"openspiel:game={name}")
+
+
+def test_every_way_to_name_a_game_gives_the_same_one():
+    names = [LEDUC, f"{LEDUC}()", 'openspiel:game="leduc_poker(players=2)"']
+    sources = [*names, pyspiel.load_game("leduc_poker")]
+    assert {str(make_game(each)) for each in sources} == {LEDUC}
+    assert load_config({"game": sources[-1]}).game.options == {"game": "leduc_poker"}
+    shuffled = make_game("openspiel:game=pig(winscore=4,horizon=6,diceoutcomes=3)")
+    assert make_game(str(shuffled)).options.game == PIG
+
+
+def test_worlds_are_drawn_by_their_odds_among_those_that_fit():
+    """With suits merged, a seat that holds a jack faces another jack half as often as a queen."""
+    state = make_game("openspiel", game="leduc_poker(suit_isomorphism=True)").new_state()
+    rows = np.array([state.child(0).child(1).record])
+    worlds = sampled_worlds(rows, 0, [1], 20_000)[0]
+    nodes = [state.child(0).child(card).record.node for card in range(3)]
+    shares = [np.mean(worlds["node"] == node) for node in nodes]
+    assert shares == pytest.approx([0.2, 0.4, 0.4], abs=0.015)
+
+
+def test_a_hidden_move_is_not_announced_and_is_masked_in_the_history():
+    game = make_game("openspiel", game=GOOFSPIEL)
+    matches, first = make_matches(game, 1, seed=0), np.arange(1)
+    assert game.announce(matches.states[0], 2, 1) == "a hidden move"
+    assert game.announce(matches.states[0], 2, 0) == game.move_label(matches.states[0], 2)
+    matches.step(first, [2])
+    assert matches.view(first).history.actions[0, :2].tolist() == [game.num_actions, -1]
+
+
+def test_the_states_of_one_game_are_refused_by_another():
+    with pytest.raises(InputError, match="not a state of"):
+        State(make_game("openspiel:game=kuhn_poker"), make_game(LEDUC).new_state().record)
+
+
+def test_a_state_means_the_same_in_another_process():
+    state = make_game(LEDUC).new_state().child(3).child(1).child(2)
+    code = "import pickle, sys; print(pickle.load(sys.stdin.buffer).child(0).returns)"
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=pickle.dumps(state), capture_output=True
+    )
+    assert done.stdout.decode().strip() == "[1.0, -1.0]"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["leduc_poker", PIG])
+def test_it_keeps_the_contract(name):
+    assert check_game(make_game("openspiel", game=name))
+
+
+def test_a_run_its_arena_and_its_records(tmp_path):
+    quick = {"deals": 20, "curve_deals": 20, "curve_points": 1, "snapshot_deals": 0}
+    config = {
+        "game": LEDUC,
+        "train": {"steps": 2000},
+        "evaluation": quick | {"exploitability": True},
+    }
+    results = run(config, tmp_path / "run")
+    assert [row["opponent"] for row in results["evaluation"]] == ["random"]
+    assert results["nash_conv"] < 4.747
+    arena = {"agents": [str(tmp_path / "run"), "cfr:iterations=100"], "deals": 5, "records": True}
+    run({"game": LEDUC, "arena": arena}, tmp_path / "arena")
+    records = list(read_records(tmp_path / "arena"))
+    assert len(records) >= 10
+    assert all(record.is_finished and str(record.game) == LEDUC for record in records)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("game", "search"), [(LEDUC, "pimc"), (LEDUC, "ismcts"), (f"openspiel:game={PIG}", "mcts")]
+)
+def test_searches_beat_random(game, search):
+    assert play_arena(game, [search, "random"], deals=400)["agents"][0]["ci95"][0] > 0
