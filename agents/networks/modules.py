@@ -193,7 +193,7 @@ def plays_alike(network: nn.Module, rebuilt: nn.Module, inputs: Tensor) -> bool:
     """Whether the two give the same scores and values, also for fewer rows in another order."""
     rows = torch.arange(len(inputs) - 1, -1, -2)
     with evaluating(network):
-        own = [output.cpu() for output in outputs_of(network, inputs)]
+        own = [output.detach().cpu() for output in outputs_of(network, inputs)]
         copied = outputs_of(rebuilt, inputs.cpu()[rows])
     return all(
         torch.allclose(a[rows], b, rtol=0, atol=_TOLERANCE * _typical_size(a), equal_nan=True)

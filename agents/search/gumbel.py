@@ -221,7 +221,7 @@ def _halve(
         left = plan.simulations + 1 - tree[_ROOT].visits
         for _ in range(max(left // ((phases - phase) * kept), 1)):
             rest = considered
-            while rest:
+            while rest and tree[_ROOT].visits <= plan.simulations:
                 _simulate(network, scale, tree, size, first + lowest(rest), copy_of(state))
                 rest &= rest - 1
         kept = (kept + 1) // 2

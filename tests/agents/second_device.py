@@ -107,6 +107,11 @@ RUNS = [
     (SENET, {"algorithm": "td"}),
     (SENET, {"algorithm": "expected_td"}),
     (SENET, {"algorithm": "distil", "teacher": "expectimax:depth=1"}),
+    (KUHN, {"algorithm": "mmd"}),
+    (KUHN, {"algorithm": "rnad"}),
+    (KUHN, {"algorithm": "nfsp"}),
+    (KUHN, {"algorithm": "deep_cfr"}),
+    (SENET, {"algorithm": "alphazero"}),
     (KUHN, {"algorithm": Remembering, "network": Net}),
 ]
 

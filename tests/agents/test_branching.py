@@ -7,15 +7,16 @@ import pytest
 import torch
 from safetensors.numpy import load_file
 
+from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Minibatch, Trainer
-from folkzoo.agents.learning.algorithms.branching import Explorer, bid_bonuses
+from folkzoo.agents.learning.bids import Explorer, value_bonuses
 from folkzoo.agents.learning.experience import collect
-from folkzoo.agents.learning.playouts import distinct_moves, play_out
-from folkzoo.envs import State
+from folkzoo.agents.learning.playouts import Critic, distinct_moves, play_out, with_equivalents
+from folkzoo.envs import State, make_game
 from folkzoo.envs.contract import redundant_actions
 from folkzoo.envs.view import view_of
-from folkzoo.experiments import play_arena, resume, run
-from tests.support import new_matches
+from folkzoo.experiments import measure_exploitability, play_arena, resume, run
+from tests.support import against, new_matches
 
 BRANCHING = {"algorithm": "branching", "network": "suits:width=32,blocks=1"}
 
@@ -51,7 +52,9 @@ def test_each_move_gets_the_return_of_its_own_playout(spec, gae_lambda, horizon)
     data = self_play(agent, 3)
     lowest = data.view.action_mask.argmax(axis=1)
     tried = distinct_moves(data.view, lowest) | np.eye(agent.game.num_actions, dtype=bool)[lowest]
-    results = play_out(agent, data.view, data.states, tried, gae_lambda, horizon)[:, :, 0]
+    rows = np.arange(len(data))
+    results = play_out(Critic(agent, gae_lambda, horizon), data, rows, tried, rows)
+    results = with_equivalents(data.view, tried, results)[:, :, 0]
     assert (np.isnan(results) != data.view.action_mask).all()
     for record, found, legal in zip(data.states, results, data.view.legal):
         state, redundant = State(agent.game, record), redundant_actions(record, int(legal))
@@ -59,6 +62,39 @@ def test_each_move_gets_the_return_of_its_own_playout(spec, gae_lambda, horizon)
             if not redundant >> action & 1:
                 expected = plain_return(agent, state, action, gae_lambda, horizon)
             assert found[action] == pytest.approx(expected, abs=1e-4)
+
+
+def test_opponents_keep_their_seats_in_a_playout():
+    game = make_game("bauernfangen12")
+    own, opponent = make_agent("champion:transfer=true", game), make_agent("heuristic", game)
+    lineups = 1 - np.eye(4, dtype=np.int64)
+    data = replace(collect(new_matches(game, 4), [own, opponent], lineups), opponents=[opponent])
+    rows = np.arange(len(data))
+    results = play_out(own, data, rows, data.view.action_mask, rows)
+    assert len(rows) and (np.isnan(results[:, :, 0]) != data.view.action_mask).all()
+    for row, action in zip(*np.nonzero(data.view.action_mask)):
+        mover, before = data.seats[row], State(game, data.states[row])
+        state = before.child(action)
+        while not state.is_over:
+            view = view_of(game, np.array([state.record]), np.arange(1), np.arange(1))
+            state.apply((own if state.player == mover else opponent).act(view)[0])
+        gains = np.roll(np.subtract(state.returns, before.returns), -mover)
+        assert results[row, action] == pytest.approx(gains, abs=1e-6)
+
+
+def test_against_a_fixed_opponent_it_finds_the_best_response():
+    opponents = {"latest": 0, "baselines": {"random": 1}}
+    settings = {
+        "steps": 40_000,
+        "games": 1024,
+        "hidden": [32],
+        "minibatch": 128,
+        "learning_rate": 1e-2,
+    }
+    trainer = Trainer("kuhn_poker", {"algorithm": "branching", "opponents": opponents, **settings})
+    trainer.train()
+    best = np.mean(measure_exploitability("kuhn_poker", "random")["best_response_values"])
+    assert against(trainer.game, trainer.agent(), "random", 20_000)["mean"] > best - 0.03
 
 
 def test_luck_that_all_moves_share_is_no_error_in_their_advantages():
@@ -86,7 +122,7 @@ def test_a_network_that_never_bids_is_made_to_on_its_best_hands():
     scores = np.where(view.action_mask, agent.outputs(view)[0], -np.inf)
     explorer = Explorer(
         agent,
-        bid_bonuses(agent.game, scores / agent.game.stakes(view.states)[:, None], 50),
+        value_bonuses(agent.game, scores / agent.game.stakes(view.states)[:, None], 50),
         epsilon=0,
     )
     for bid in (34, 35, 36):

@@ -159,16 +159,17 @@ def parts_with(make, use):
     return {"algorithm": Keeping, "shaping": Bonus}
 
 
-def begin(settings, path):
-    trainer = Trainer("kuhn_poker", {"steps": 1000, "games": 20, "hidden": [4], **settings})
+def begin(settings, path, game="kuhn_poker"):
+    hidden = {"hidden": [4]} if settings.get("network", "mlp") == "mlp" else {}
+    trainer = Trainer(game, {"steps": 1000, "games": 20, **hidden, **settings})
     return trainer, Checkpoint(path / "checkpoint.safetensors", trainer)
 
 
-def assert_resumes_alike(settings, path):
-    trainer, checkpoint = begin(settings, path)
+def assert_resumes_alike(settings, path, game="kuhn_poker"):
+    trainer, checkpoint = begin(settings, path, game)
     trainer.update(), trainer.update()
     checkpoint.save({"note": 1})
-    resumed, checkpoint = begin(settings, path)
+    resumed, checkpoint = begin(settings, path, game)
     assert checkpoint.restore(*load_tensors(checkpoint.path, "checkpoint", FORMAT_VERSION)) == {
         "note": 1
     }

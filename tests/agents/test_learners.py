@@ -4,20 +4,18 @@ import numpy as np
 import pytest
 import torch
 
-from folkzoo.agents import make_agent
+from folkzoo.agents.learning.bids import policy_bonuses
+from folkzoo.agents.learning.experience import collect
 from folkzoo.agents.learning.league import League, Snapshot
-from folkzoo.agents.learning.rollouts import rare_deals
 from folkzoo.agents.learning.settings import OpponentSettings, TrainSettings
 from folkzoo.agents.learning.trainer import Trainer
 from folkzoo.agents.networks.agent import NetworkAgent
 from folkzoo.agents.networks.mlp import MLP
 from folkzoo.agents.networks.model_file import save_model
-from folkzoo.agents.referee import turns
 from folkzoo.envs import make_game
-from folkzoo.envs.drivers.matches import Matches
 from folkzoo.errors import InputError
 from folkzoo.experiments import load_config, measure_exploitability, play_arena
-from tests.support import against
+from tests.support import against, new_matches
 
 CARDS = "bauernfangen:deals_per_leg=1"
 
@@ -166,19 +164,37 @@ def test_psro_measures_its_snapshots_and_leaves_the_untrained_one_behind():
     assert league.meta_strategy()[0] < 1e-3
 
 
-def test_rehearsal_deals_into_contracts_without_picking_lucky_ones():
-    teacher = make_agent("heuristic", make_game("grasobern"))
+@pytest.mark.parametrize(
+    "algorithm",
+    [
+        "ppo",
+        "dmc",
+        *(pytest.param(each, marks=pytest.mark.slow) for each in ("rnad", "nfsp", "deep_cfr")),
+    ],
+)
+def test_a_learner_that_has_stopped_bidding_is_brought_back_to_it(algorithm):
+    def bettels(**rehearsal):
+        settings = {"algorithm": algorithm, "games": 64, "hidden": [8], "minibatch": 256}
+        settings |= {"anticipatory": 1} if algorithm == "nfsp" else {}
+        trainer = Trainer("grasobern", settings | {"learning_rate": 0.03, **rehearsal})
+        for network in trainer.algorithm.trained.values():
+            network.layers[-1].bias.data[list(trainer.game.bid_actions)] = -9
+        for _ in range(12 if algorithm == "rnad" else 4):
+            trainer.update()
+        lineups = np.zeros((500, 4), np.int64)
+        played = collect(new_matches(trainer.game, 500), [trainer.algorithm.actor()], lineups)
+        return np.count_nonzero(played.actions == trainer.game.action_named("Bettel"))
 
-    def contracts(keys):
-        matches = Matches(teacher.game, keys, keys)
-        for _ in turns(matches, [teacher], np.zeros((len(keys), 4), np.int64)):
-            pass
-        is_mord = matches.states["contract"] == 36
-        return is_mord.mean(), (matches.scores[is_mord].max(axis=1) == 12).mean()
+    assert bettels() >= 10 + 2 * bettels(rehearsal=False)
 
-    share, won = contracts(rare_deals(teacher, 4000, np.random.default_rng(0)))
-    usual_share, usually_won = contracts(np.arange(20_000))
-    assert share > 1.5 * usual_share and won == pytest.approx(usually_won, abs=0.05)
+
+def test_a_policys_bonus_grows_with_the_logarithm_of_its_shortfall():
+    game = make_game("grasobern")
+    rare, common, never_legal, *_ = game.bid_actions
+    policy, masks = np.zeros((100, 40)), np.ones((100, 40), bool)
+    policy[:, rare], policy[:, common], masks[:, never_legal] = 0.1 / np.e**3, 0.2, False
+    bonuses = policy_bonuses(game, policy, masks, times=10)
+    assert bonuses[[rare, common, never_legal, 0]] == pytest.approx([6, 0, 0, 0])
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

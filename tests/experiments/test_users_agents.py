@@ -21,7 +21,7 @@ IMITATING = ["run", "quickstart", "train.steps=9", "--out", "run"]
             "not legal",
         ),
         ([*IMITATING, "train.algorithm=imitate", f"train.teacher={spec('Cheats')}"], "not legal"),
-        ([*IMITATING, "train.rehearsal=0.1", f"train.teacher={spec('Raises')}"], "no idea"),
+        ([*IMITATING, "train.warm_start_steps=1", f"train.teacher={spec('Raises')}"], "no idea"),
         (["arena", "senet", spec("CannotStart"), "random"], "not today"),
         (["arena", "senet", "~nobody1/model", "random"], "no model file"),
         (["check", "~nobody1/config.yaml"], "there is no file"),

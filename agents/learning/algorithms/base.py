@@ -260,7 +260,7 @@ class Algorithm(ABC):
         with evaluating(network):
             parts = torch.split(inputs, _ROWS_IN_CACHE)
             scores, values = zip(*(outputs_of(network, part) for part in parts))
-        return torch.cat(scores), torch.cat(values)
+            return torch.cat(scores), torch.cat(values)
 
     def model(self) -> Model:
         """A copy of the network's weights as they are now, for playing and saving."""

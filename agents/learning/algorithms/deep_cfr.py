@@ -25,6 +25,7 @@ from folkzoo.envs.validation import Count, Whole
 
 from ...base import Agent, Extras, sample_actions
 from ...networks.agent import NetworkAgent
+from ...registry import make_agent
 from ..buffers import ReservoirBuffer
 from ..experience import Experience
 from ..playouts import play_out
@@ -66,7 +67,9 @@ class DeepCFR(Algorithm):
         return self.values_agent(self.trained["advantages"])
 
     def actor(self) -> Agent:
-        traverser = self.bid_bonuses.explorer(self.bidder(), epsilon=1)
+        traverser = make_agent("random", self.game)
+        if self.game.bid_actions:  # at random it would bid in nearly every deal
+            traverser = self.bid_bonuses.explorer(self.bidder(), epsilon=1)
         return Traversal(traverser, RegretMatching(self.bidder(), is_uniform=self.updates == 0))
 
     def update(self, experience: Experience) -> None:
@@ -79,16 +82,11 @@ class DeepCFR(Algorithm):
         values = np.einsum("ra,ras->rs", strategy[rows], results)
         regrets = (results[:, :, 0] - values[:, :1]) * masks
 
-        shared = {
-            "inputs": self.inputs(view).cpu().numpy(),
-            "masks": view.action_mask,
-            "iteration": np.full(len(view), self.updates + 1, np.float32),
-        }
-        self.regrets.add({k: v[rows] for k, v in shared.items()} | {"regrets": regrets}, self.rng)
+        self._remember(self.regrets, view[rows], regrets=regrets)
         # The others' decisions are met as often as their own strategy leads to them.
-        others = shared | {"strategy": strategy, "returns": experience.returns()}
-        is_kept = ~is_traverser | (self.game.players == 1)
-        self.strategies.add({k: v[is_kept] for k, v in others.items()}, self.rng)
+        rows = np.flatnonzero(~is_traverser | (self.game.players == 1))
+        returns = experience.returns()[rows]
+        self._remember(self.strategies, view[rows], strategy=strategy[rows], returns=returns)
 
         steps = -(-config.epochs * len(experience) // config.minibatch)
         for batch in self.replay(self.regrets, self.trained["advantages"], steps):
@@ -96,17 +94,36 @@ class DeepCFR(Algorithm):
         for batch in self.replay(self.strategies, self.network, steps):
             self.step(self.loss(batch))
 
+    def _remember(
+        self, memory: ReservoirBuffer, view: View, **targets: NDArray[np.float32]
+    ) -> None:
+        """Store each sample with the weight t, the number of this iteration.
+
+        The samples of one information state are stored as their mean, with their weights summed.
+        That leaves the loss as it is, and makes a minibatch less noisy.
+        """
+        if not len(view):
+            return
+        _, firsts, kinds, counts = np.unique(
+            view.states.view(f"V{view.states.itemsize}"), True, True, True
+        )
+        order, starts = np.argsort(kinds, kind="stable"), np.cumsum(counts) - counts
+        sizes, distinct = counts.astype(np.float32), view[firsts]
+        means = {k: np.add.reduceat(v[order], starts) / sizes[:, None] for k, v in targets.items()}
+        columns = {"inputs": self.inputs(distinct), "masks": distinct.action_mask}
+        memory.add(columns | means | {"weights": (self.updates + 1) * sizes}, self.rng)
+
     def advantage_loss(self, batch: Minibatch) -> Tensor:
         """The advantage network's: the squared error of the regrets, weighted by iteration."""
         errors = (batch.scores - batch.regrets).where(batch.masks, 0).square().sum(dim=1)
-        advantage_loss = (errors * batch.iteration).sum() / batch.iteration.sum()
+        advantage_loss = (errors * batch.weights).sum() / batch.weights.sum()
         self.log(advantage_loss=advantage_loss)
         return advantage_loss
 
     def loss(self, batch: Minibatch) -> Tensor:
         """The average policy's: the cross-entropy to the strategies, weighted by iteration."""
         errors = -(batch.strategy * batch.log_policy).sum(dim=1)
-        policy_loss = (errors * batch.iteration).sum() / batch.iteration.sum()
+        policy_loss = (errors * batch.weights).sum() / batch.weights.sum()
         variance = batch.returns[:, 0].var(correction=0) + 1e-4
         value_loss = (batch.values - batch.returns).square().mean() / variance
         self.log(policy_loss=policy_loss, value_loss=value_loss)

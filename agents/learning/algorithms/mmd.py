@@ -13,9 +13,8 @@ as α falls. As in the paper's deep experiments, the first term is PPO's clipped
 
 from torch import Tensor
 
-from ..experience import Experience
 from ..settings import Weight
-from .base import Minibatch, masked_log_softmax
+from .base import Minibatch
 from .ppo import PPO, PPOConfig
 
 
@@ -31,15 +30,10 @@ class MMDConfig(PPOConfig):
 
 
 class MMD(PPO):
-    """Magnetic mirror descent. Its batches add `old_log_policy` to those of `PPO`."""
+    """Magnetic mirror descent. Its batches are those of `PPO`."""
 
     config_class = MMDConfig
     config: MMDConfig
-
-    def prepare(self, experience: Experience) -> dict[str, Tensor]:
-        data = super().prepare(experience)
-        old_scores = self.predict(self.network, data["inputs"])[0]
-        return data | {"old_log_policy": masked_log_softmax(old_scores, data["masks"])}
 
     def loss(self, batch: Minibatch) -> Tensor:
         reverse_kl = (batch.log_policy.exp() * (batch.log_policy - batch.old_log_policy)).sum(dim=1)

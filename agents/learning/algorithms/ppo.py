@@ -66,7 +66,10 @@ class PPOConfig(TrainSettings):
 
 
 class PPO(Algorithm):
-    """PPO with GAE. Its batches add `advantages`, `old_log_probs` and `value_scales`."""
+    """PPO with GAE.
+
+    Its batches add `advantages`, `old_log_policy`, `old_log_probs` and `value_scales`.
+    """
 
     config_class = PPOConfig
     config: PPOConfig
@@ -81,8 +84,8 @@ class PPO(Algorithm):
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         config, data = self.config, super().prepare(experience)
         old_scores, old_values = self.predict(self.network, data["inputs"])
-        old_log_policy = masked_log_softmax(old_scores, data["masks"])
-        data["old_log_probs"] = at_actions(old_log_policy, data["actions"])
+        data["old_log_policy"] = masked_log_softmax(old_scores, data["masks"])
+        data["old_log_probs"] = at_actions(data["old_log_policy"], data["actions"])
         if config.critic_sees_all:
             data["critic_inputs"] = self._every_hand(experience)
             old_values = self.predict(self.trained["critic"], data["critic_inputs"])[1]
@@ -171,6 +174,6 @@ class PPO(Algorithm):
                     old_scores = outputs_of(old_network, batch.inputs)[0]
                 with seeded(mask_seed):
                     batch._run_network()
-                old_log_policy = masked_log_softmax(old_scores, batch.masks)
-                vars(batch)["old_log_probs"] = at_actions(old_log_policy, batch.actions)
+                vars(batch)["old_log_policy"] = masked_log_softmax(old_scores, batch.masks)
+                vars(batch)["old_log_probs"] = at_actions(batch.old_log_policy, batch.actions)
             yield batch

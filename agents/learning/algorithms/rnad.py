@@ -37,6 +37,8 @@ class RNaDConfig(TrainSettings):
     """How many regularisation policies there are in a run. Each lasts for as many steps."""
     logit_limit: Positive = 2.0
     """β: no logit is pushed further than this from the mean of the legal ones."""
+    importance_clip: Positive = 10.0
+    """The push on a rare move is damped, so that no importance weight is above this."""
     gae_lambda: Share = 0.9
     """λ of the returns."""
     value_coef: Weight = 0.5
@@ -79,7 +81,9 @@ class RNaD(Algorithm):
         action_values = (-penalties).scatter_add(1, data["actions"][:, None], weighted[:, None])
         baseline = (log_policy.exp() * action_values).sum(dim=1, keepdim=True)
         self.log(regulariser_kl=(log_policy.exp() * log_ratios).sum(dim=1))
-        advantages = (action_values - baseline) * data["masks"] / self.reward_scale
+        # Scaling a rare move's push moves no fixed point, and keeps its weight within the clip.
+        damping = (config.importance_clip * log_policy.exp()).clamp(max=1)
+        advantages = (action_values - baseline) * damping / self.reward_scale
         return data | {"returns": returns, "advantages": advantages}
 
     def loss(self, batch: Minibatch) -> Tensor:
