@@ -103,6 +103,11 @@ class View:
         """Equal exactly when the mover cannot tell two positions of a deal apart."""
         return [row.tobytes() for row in self.states]
 
+    def information_hashes(self) -> NDArray[np.int64]:
+        """[rows]: a 64-bit hash of each of the `information_keys`."""
+        words = self.states.view(np.int64).reshape(len(self), self.states.itemsize // 8)
+        return np.asarray(spawn_keys(words, np.arange(words.shape[1])).sum(axis=1))
+
     def sample_worlds(self, count: int) -> Rows:
         """[rows, count]: whole states, drawn uniformly from those that fit each view."""
         worlds = np.empty((len(self), count), self.game.dtype)

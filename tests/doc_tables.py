@@ -63,8 +63,9 @@ def settings(module, name):
     return table(["Setting", "Default", "Meaning"], setting_rows(model))
 
 
-def algorithm(name):
-    shared = list(setting_rows(TrainSettings, "train."))
+def algorithm(name, beyond=None):
+    base = config_class_for({"algorithm": beyond}, Loader()) if beyond else TrainSettings
+    shared = list(setting_rows(base, "train."))
     rows = setting_rows(config_class_for({"algorithm": name}, Loader()), "train.")
     return table(["Key", "Default", "Meaning"], [row for row in rows if row not in shared])
 

@@ -29,6 +29,7 @@ from .bids import BidBonuses as BidBonuses
 from .buffers import Buffer as Buffer
 from .buffers import ReplayBuffer as ReplayBuffer
 from .buffers import ReservoirBuffer as ReservoirBuffer
+from .buffers import SummingReservoir as SummingReservoir
 from .experience import Experience as Experience
 from .playouts import play_out as play_out
 from .settings import TrainSettings as TrainSettings

@@ -6,11 +6,11 @@ It is adapted in each update, so that the bid is made in about `train.bid_share`
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from torch import Tensor
 
 from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
@@ -22,46 +22,73 @@ from .experience import Experience
 
 _NOISE = 0.1  # on a bid, as a share of the stake
 _MOST_OF_ITS_CHANCES = 0.15  # a bid that is seldom legal must leave room for the other moves
-_GAIN = 2.0  # a policy's bonus, for each factor of e by which it makes a bid too seldom
-_MOST_SHORTFALL = 10.0  # in factors of e
+_GAIN = 1.0  # a policy's advantage in stakes, for each factor of e by which a bid is too rare
+_MOST_SHORTFALL = 3.0  # in factors of e
+_BIDS_REMEMBERED = 50  # a bid's cost is a running mean over about so many
 
 
 class BidBonuses:
-    """A bonus for each action, which is 0 for all but the bids.
+    """A bonus for each action, in stakes. It is 0 for all but the bids.
 
-    A network of values has them added, in stakes, to its values as it plays: see `explorer`. A
-    policy has them added to its advantages as it learns, so that it stays on-policy: see `loss`.
+    A network of values has it added to the bid's value as it plays: see `explorer`. A policy is
+    paid it as a reward, so that its games stay on-policy: see `adapt`.
     """
 
     def __init__(self, game: AnyGame) -> None:
         self.game, self.bonuses = game, np.zeros(game.num_actions)
+        self._costs = np.zeros(game.num_actions)
 
-    def adapt(self, agent: NetworkAgent, experience: Experience, times: float) -> None:
-        """Set the bonuses with which the agent would have made each bid so many times."""
+    def adapt(self, agent: NetworkAgent, experience: Experience, times: float) -> Experience:
+        """Aim at each bid being made so many times. Returns the experience to learn from."""
         is_open = experience.view.action_mask[:, list(self.game.bid_actions)].any(axis=1)
-        view, self.bonuses = experience.view[np.flatnonzero(is_open)], 0 * self.bonuses
-        if not len(view):
-            return
-        if (values := agent.values(view)) is None:
-            self.bonuses = policy_bonuses(self.game, agent.policy(view), view.action_mask, times)
-        else:
+        if not len(rows := np.flatnonzero(is_open)):
+            return experience
+        view = experience.view[rows]
+        stakes = self.game.stakes(view.states)
+        if (values := agent.values(view)) is not None:
             scores = np.where(view.action_mask, values, -np.inf).astype(np.float32)
-            scores /= self.game.stakes(view.states)[:, None]
-            self.bonuses = value_bonuses(self.game, scores, times)
+            self.bonuses = value_bonuses(self.game, scores / stakes[:, None], times)
+            return experience
+
+        def paid() -> Experience:
+            rewards = experience.rewards.copy()
+            rewards[rows, 0] += self.bonuses[experience.actions[rows]] * stakes
+            return replace(experience, rewards=rewards)
+
+        advantages = (paid().returns()[rows, 0] - agent.outputs(view)[1][:, 0]) / stakes
+        self.pay_for(experience.actions[rows], advantages, agent.policy(view), times)
+        return paid()
+
+    def pay_for(
+        self,
+        actions: NDArray[np.int64],
+        advantages: NDArray[np.floating],
+        policy: NDArray[np.float64],
+        times: float,
+    ) -> None:
+        """Cover what each bid costs a policy on average, and more or less as it is too rare or not.
+
+        The `advantages` are in stakes, and include the present bonuses.
+        """
+        self.bonuses = self.bonuses.copy()
+        for bid in self.game.bid_actions:
+            costs = self.bonuses[bid] - advantages[actions == bid]
+            self._costs[bid] += (costs - self._costs[bid]).sum() / max(len(costs), _BIDS_REMEMBERED)
+            wanted = min(times, _MOST_OF_ITS_CHANCES * np.count_nonzero(policy[:, bid]))
+            shortfall = np.log((wanted + 1e-30) / (policy[:, bid].sum() + 1e-30))
+            self.bonuses[bid] = max(self._costs[bid] + _GAIN * min(shortfall, _MOST_SHORTFALL), 0)
 
     def explorer(self, agent: NetworkAgent, epsilon: float) -> Agent:
         """For a network of values: greedy with the bonuses where it can bid, and else ε-greedy."""
         return Explorer(agent, self.bonuses, epsilon)
 
-    def loss(self, log_policy: Tensor) -> Tensor:
-        """For a policy: minus the bonus that it expects. Add this to its loss."""
-        return -(log_policy.exp() @ log_policy.new_tensor(self.bonuses)).mean()
-
     def state_dict(self) -> dict[str, Any]:
-        return {"bonuses": self.bonuses}
+        """What a checkpoint keeps."""
+        return {"bonuses": self.bonuses, "_costs": self._costs}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.bonuses = state["bonuses"]
+        """Take back what `state_dict` gave."""
+        vars(self).update(state)
 
 
 class Explorer(Agent):
@@ -93,18 +120,6 @@ def value_bonuses(game: AnyGame, scores: NDArray[np.floating], times: float) -> 
             gaps = np.delete(own, bid, axis=1).max(axis=1) - own[:, bid]
             bonuses[bid] = np.quantile(gaps, min(times / len(own), _MOST_OF_ITS_CHANCES))
     return bonuses.clip(0)
-
-
-def policy_bonuses(
-    game: AnyGame, policy: NDArray[np.float64], masks: NDArray[np.bool_], times: float
-) -> NDArray[np.float64]:
-    """[actions]: in proportion to the logarithm of how much too seldom each bid is made."""
-    bonuses = np.zeros(game.num_actions)
-    for bid in game.bid_actions:
-        if wanted := min(times, _MOST_OF_ITS_CHANCES * masks[:, bid].sum()):
-            shortfall = -np.log(policy[:, bid].sum() / wanted + 1e-30)
-            bonuses[bid] = _GAIN * np.clip(shortfall, 0, _MOST_SHORTFALL)
-    return bonuses
 
 
 def _draws(keys: NDArray[np.int64], actions: Sequence[int]) -> NDArray[np.float64]:

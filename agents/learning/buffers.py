@@ -1,7 +1,7 @@
-"""Memories of many decisions: a replay buffer of the latest, and a reservoir of a fair sample."""
+"""Memories of many decisions: a replay buffer of the latest, and reservoirs of a fair sample."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,8 @@ from folkzoo.errors import InputError
 from folkzoo.machine import require_memory
 
 from ..networks.modules import as_array
+
+Columns = Mapping[str, Tensor | NDArray[Any]]
 
 
 class Buffer(ABC):
@@ -30,19 +32,10 @@ class Buffer(ABC):
     def __len__(self) -> int:
         return min(self.added, self.capacity)
 
-    def add(self, columns: Mapping[str, Tensor | NDArray[Any]], rng: np.random.Generator) -> None:
+    def add(self, columns: Columns, rng: np.random.Generator) -> None:
         """Offer it some rows. Every call must have the same columns."""
-        arrays = {
-            name: as_array(each) if isinstance(each, Tensor) else np.asarray(each)
-            for name, each in columns.items()
-        }
-        if len(sizes := {each.shape[:1] for each in arrays.values()}) != 1 or () in sizes:
-            raise InputError("a buffer takes columns that all have the same number of rows")
-        if not self._columns:
-            self._allocate(arrays)
-        if (given := _described(arrays)) != (held := _described(self._columns)):
-            raise InputError(f"this buffer holds {held}, and not {given}")
-        numbers = self.added + np.arange(*sizes.pop())
+        arrays = self._checked(columns)
+        numbers = self.added + np.arange(len(next(iter(arrays.values()))))
         places = self._places(numbers, rng)
         # Of rows that land in one place, the last stays.
         taken, from_the_end = np.unique(places[::-1], return_index=True)
@@ -74,6 +67,19 @@ class Buffer(ABC):
     def _places(self, numbers: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64]:
         """Where the rows with these running numbers go. From `capacity` on, they are dropped."""
 
+    def _checked(self, columns: Columns) -> dict[str, NDArray[Any]]:
+        arrays = {
+            name: as_array(each) if isinstance(each, Tensor) else np.asarray(each)
+            for name, each in columns.items()
+        }
+        if len(sizes := {each.shape[:1] for each in arrays.values()}) != 1 or () in sizes:
+            raise InputError("a buffer takes columns that all have the same number of rows")
+        if not self._columns:
+            self._allocate(arrays)
+        if (given := _described(arrays)) != (held := _described(self._columns)):
+            raise InputError(f"this buffer holds {held}, and not {given}")
+        return arrays
+
     def _allocate(self, examples: Mapping[str, NDArray[Any]]) -> None:
         row = sum(each.itemsize * int(np.prod(each.shape[1:])) for each in examples.values())
         # A checkpoint needs as much again.
@@ -96,6 +102,41 @@ class ReservoirBuffer(Buffer):
 
     def _places(self, numbers: NDArray[np.int64], rng: np.random.Generator) -> NDArray[np.int64]:
         return np.where(numbers < self.capacity, numbers, rng.integers(numbers + 1))
+
+
+class SummingReservoir(ReservoirBuffer):
+    """A reservoir with one row for each distinct value in its column `keys`.
+
+    A row whose key it already holds is added onto that row, in the columns named by `summed`.
+    """
+
+    def __init__(self, capacity: int, summed: Sequence[str]) -> None:
+        super().__init__(capacity)
+        self.summed = tuple(summed)
+
+    def add(self, columns: Columns, rng: np.random.Generator) -> None:
+        """Offer it some rows. Every call must have the same columns."""
+        arrays = self._checked(columns)
+        if lacking := sorted({"keys", *self.summed} - arrays.keys()):
+            raise InputError(f"this buffer needs the column {lacking[0]}")
+        if not len(arrays["keys"]):
+            return
+        order = np.argsort(arrays["keys"], kind="stable")
+        keys, starts = np.unique(arrays["keys"][order], return_index=True)
+        distinct = {
+            name: np.add.reduceat(each[order], starts)
+            if name in self.summed
+            else each[order[starts]]
+            for name, each in arrays.items()
+        }
+        held = self._columns["keys"][: len(self)]
+        places = np.searchsorted(keys, held).clip(max=len(keys) - 1)
+        rows = np.flatnonzero(keys[places] == held)
+        for name in self.summed:
+            self._columns[name][rows] += distinct[name][places[rows]]
+        super().add(
+            {name: np.delete(each, places[rows], 0) for name, each in distinct.items()}, rng
+        )
 
 
 def _described(columns: Mapping[str, NDArray[Any]]) -> str:

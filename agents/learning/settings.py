@@ -233,8 +233,8 @@ class TrainSettings(Settings):
             self.refuse_if_changed("warm_start_steps", f"{name} has no warm start")
         if self.warm_start_steps >= self.steps:
             raise SettingError("this must be below steps", ("warm_start_steps",))
-        for key in REHEARSAL_KEYS if algorithm.needs_teacher else ():
-            self.refuse_if_changed(key, f"{name} learns its teacher's bids")
+        for key in () if algorithm.supports_rehearsal else REHEARSAL_KEYS:
+            self.refuse_if_changed(key, f"{name} takes its bids from a teacher or a search")
         for key in () if self.rehearsal else ("bid_share", "final_bid_share"):
             self.refuse_if_changed(key, "rehearsal is false")
         if not (algorithm.needs_teacher or self.warm_start_steps):

@@ -105,10 +105,7 @@ class Trainer:
         with torch_threads(self.threads):
             self.start()
             rollouts, experience = self._play(map_tasks, parts)
-            if self.game.bid_actions:
-                with self._running_users_code("bids"):
-                    self.algorithm.adapt_bid_bonuses(experience)
-            metrics = self._learn(experience)
+            metrics = self._learn(experience, is_own_play=True)
             self.league.record(rollouts.lineups, experience.payoffs)
             self._keep_snapshot()
         reward = float(experience.payoffs[rollouts.lineups == LEARNER].mean())
@@ -119,7 +116,7 @@ class Trainer:
         self._require_steps_left()
         self.start()
         self.algorithm.progress = self._stage_progress()
-        metrics = self._learn(experience)
+        metrics = self._learn(experience, is_own_play=False)
         return {"steps": self.steps, "updates": self.updates, **metrics}
 
     def model(self) -> Model:
@@ -225,15 +222,16 @@ class Trainer:
             loader=self._loader,
         )
 
-    def _learn(self, experience: Experience) -> Metrics:
+    def _learn(self, experience: Experience, *, is_own_play: bool) -> Metrics:
         was_warming_up = self._is_warming_up
         with self._running_users_code("shaping"):
             shaped = experience if self.shaping is None else self.shaping(experience)
         with self._running_users_code("torch"):
             self.algorithm.threads = self.threads
             self.schedule.apply(self.algorithm.progress)
+            rehearsed = self.algorithm.rehearse(shaped) if is_own_play else shaped
             try:
-                metrics = self.algorithm.run_update(shaped, self._rng("minibatches"))
+                metrics = self.algorithm.run_update(rehearsed, self._rng("minibatches"))
             except MoveError as error:  # in a playout
                 raise InputError(f"an agent failed in update {self.updates + 1}: {error}") from None
         if self.algorithm.updates == 1:

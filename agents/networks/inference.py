@@ -41,7 +41,7 @@ OUTPUTS = 72  # room for every action and every seat
 class Network(NamedTuple):
     kind: int
     widths: NDArray[np.int64]
-    """Of the MLP's layers; for `suits`, its width and blocks. The last is that of the output."""
+    """Of the MLP's layers; for `suits`, its sizes. The last is that of the output."""
     parameters: Floats
     """For each layer, a row of biases and then a row of weights for each input, in whole tiles.
 
@@ -60,7 +60,8 @@ def compile_model(model: Model, game: AnyGame) -> Network:
     assert not model.needs_users_code
     kind, is_tanh = get_args(Kind).index(model.kind), model.activation == "tanh"
     if model.architecture == "suits":
-        sizes = np.array([*shapes.size_of(model.tensors), game.num_actions + game.players])
+        logit = game.score_per_unit * (shapes.GIVES_LOGITS in model.tensors)
+        sizes = np.array([*shapes.size_of(model.tensors), logit, game.num_actions + game.players])
         return Network(
             kind, sizes, shapes.packed(model.tensors, game), game.score_per_unit, is_suits=True
         )

@@ -18,6 +18,7 @@ from folkzoo.user_code import is_ours
 
 from .code_reference import CodeReference
 from .model import Activation, Architecture, Kind, Model
+from .suits.shapes import GIVES_LOGITS
 from .transfer import transferred
 
 FORMAT_VERSION = 3
@@ -104,7 +105,8 @@ def save_model(
     if model.architecture != "mlp":
         about["architecture"] = model.architecture
     is_plain = model.architecture == "mlp" and "input_range" not in model.tensors
-    version = FORMAT_VERSION if model.needs_users_code else 1 if is_plain else 2
+    is_newest = model.needs_users_code or GIVES_LOGITS in model.tensors
+    version = FORMAT_VERSION if is_newest else 1 if is_plain else 2
     save_tensors(path, model.tensors, header("model", version, **about, training=training or {}))
 
 

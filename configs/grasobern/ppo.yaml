@@ -1,8 +1,15 @@
-# PPO self-play on full Grasobern, in a few minutes on two cores.
+# PPO self-play on full Grasobern, bids and all, in under ten minutes.
 game:
   name: grasobern
 seed: 0
 train:
-  steps: 5_000_000
-  learning_rate: 2e-3
-  games: 1024
+  network: suits:width=32
+  optimiser: muon
+  steps: 18_000_000
+  learning_rate: 4e-3
+  games: 512
+  epochs: 1
+  minibatch: 1024
+  final_entropy: 0.01
+  # A Mord is seldom won by chance, so it takes many to learn one.
+  bid_share: 0.25

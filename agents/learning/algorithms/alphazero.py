@@ -28,19 +28,19 @@ from .base import Algorithm, Minibatch
 class AlphaZeroConfig(TrainSettings):
     """The keys of `train` for `alphazero`."""
 
-    games: Annotated[Whole, Field(ge=1, le=100_000)] = 64
+    games: Annotated[Whole, Field(ge=1, le=100_000)] = 32
     """Whole games played for each update."""
-    epochs: Count = 4
+    epochs: Count = 2
     """An update's gradient steps draw this many times its decisions from the replay buffer."""
     minibatch: Count = 512
     """Decisions in one gradient step."""
-    simulations: Annotated[Whole, Field(ge=2, le=100_000)] = 32
+    simulations: Annotated[Whole, Field(ge=2, le=100_000)] = 16
     """The search's simulations for each move."""
     value_scale: Positive = 1.0
     """How far the search's values move its policy from the network's: `gumbel`'s setting."""
-    replay: Count = 200_000
-    """How many of the latest decisions it learns from."""
-    gae_lambda: Share = 0.7
+    replay: Count = 20_000
+    """How many of the latest decisions it learns from. Old ones hold outdated values."""
+    gae_lambda: Share = 0.9
     """λ of the value targets, over the search's values. With 1 they are the games' results."""
     value_coef: Weight = 4.0
     """The weight of the value loss, relative to the policy loss."""
@@ -53,6 +53,7 @@ class AlphaZero(Algorithm):
     config: AlphaZeroConfig
     supports_shaping = False
     supports_league = False
+    supports_rehearsal = False
     supports_records = False
 
     def __init__(self, game: AnyGame, config: AlphaZeroConfig, rng: np.random.Generator) -> None:
@@ -85,7 +86,7 @@ class AlphaZero(Algorithm):
         self.positions.add(self.prepare(experience), self.rng)
         steps = -(-self.config.epochs * len(experience) // self.config.minibatch)
         for batch in self.replay(self.positions, self.network, steps):
-            self.step(self.loss(batch) + self.bid_bonuses.loss(batch.log_policy))
+            self.step(self.loss(batch))
 
     def loss(self, batch: Minibatch) -> Tensor:
         policy_loss = -(batch.policy * batch.log_policy).sum(dim=1).mean()

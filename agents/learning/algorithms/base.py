@@ -117,6 +117,8 @@ class Algorithm(ABC):
     """Whether it learns from the experience's rewards, so that `train.shaping` has an effect."""
     supports_league: ClassVar[bool] = True
     """Whether it can learn from games against snapshots and baselines."""
+    supports_rehearsal: ClassVar[bool] = True
+    """Whether bonuses on the bids reach it, so that `train.rehearsal` has an effect."""
     supports_records: ClassVar[bool] = True
     """Whether it can learn from games that others played, in `train_on_records`."""
     starts_from_any_kind: ClassVar[bool] = False
@@ -145,15 +147,16 @@ class Algorithm(ABC):
         """Raise an `InputError` if it cannot learn this game with this `train` section."""
         return None
 
-    def new_network(self) -> nn.Module:
-        """A network as `train.network` describes it, with fresh weights."""
+    def new_network(self, kind: Kind | None = None) -> nn.Module:
+        """A network like `train.network`, with fresh weights, for its own `kind` or for another."""
         config, size = self.config, self._inputs.size
         if config.users_network is not None:
             return build_network(config.network, self.game, size, int(self.rng.integers(2**63)))
         if config.architecture == "suits":
             require_trick_game(self.game)
             with seeded(int(self.rng.integers(2**63))):
-                return Suits(self.game, **config.network.settings)
+                is_policy = (kind or self.kind) == "policy"
+                return Suits(self.game, **config.network.settings, gives_logits=is_policy)
         scale = input_scale(self.game) if config.encoder is None else None
         return MLP(self.game, size, config.mlp_hidden, scale=scale, rng=self.rng)
 
@@ -218,13 +221,8 @@ class Algorithm(ABC):
 
     def update(self, experience: Experience) -> None:
         """Learn from one update's games: `train.epochs` passes in random minibatches."""
-        columns = self.prepare(experience)
-        has_bonuses = self.kind == "policy" and self.bid_bonuses.bonuses.any()
-        for batch in self._minibatches(columns):
-            loss = self.loss(batch)
-            if has_bonuses and isinstance(loss, Tensor) and {"inputs", "masks"} <= columns.keys():
-                loss = loss + self.bid_bonuses.loss(batch.log_policy)
-            self.step(loss)
+        for batch in self._minibatches(self.prepare(experience)):
+            self.step(self.loss(batch))
 
     def replay(self, buffer: Buffer, network: nn.Module, steps: int) -> Iterator[Minibatch]:
         """So many random minibatches from a buffer, for this network. None while it is empty."""
@@ -283,12 +281,13 @@ class Algorithm(ABC):
         """Take back what `state_dict` gave. It is called once, after `__init__`."""
         vars(self).update(state)
 
-    def adapt_bid_bonuses(self, experience: Experience) -> None:
-        """For the trainer: it calls this with the learner's own games, before `run_update`."""
-        if self._rehearses:
-            first, final = self.config.bid_share, self.config.final_bid_share
-            times = (first + self.progress * (final - first)) * self.config.games
-            self.bid_bonuses.adapt(self.bidder(), experience, times)
+    def rehearse(self, experience: Experience) -> Experience:
+        """For the trainer: adapt `bid_bonuses` to the learner's games, and pay a policy them."""
+        if not self._rehearses:
+            return experience
+        first, final = self.config.bid_share, self.config.final_bid_share
+        times = (first + self.progress * (final - first)) * self.config.games
+        return self.bid_bonuses.adapt(self.bidder(), experience, times)
 
     def run_update(self, experience: Experience, rng: np.random.Generator) -> Metrics:
         """For the trainer: call `update`, check that nothing diverged, and return the metrics."""
@@ -309,7 +308,7 @@ class Algorithm(ABC):
 
     @property
     def _rehearses(self) -> bool:
-        return bool(self.game.bid_actions and self.config.rehearsal and not self.needs_teacher)
+        return bool(self.game.bid_actions and self.config.rehearsal and self.supports_rehearsal)
 
     def _minibatches(self, columns: Mapping[str, Tensor]) -> Iterator[Minibatch]:
         size = len(next(iter(columns.values())))

@@ -9,39 +9,39 @@ The paper's traverser tries all its moves, which only short games allow. Ours fo
 fixed uniform policy, so that no importance weights are needed, as in McAleer, Farina, Lanctot and
 Sandholm, "ESCHER" (2023). Each move on the way is valued by one playout of the current strategy: a
 *probe*, as in Gibson and others, "Generalized sampling and variance in counterfactual regret
-minimization" (2012).
+minimization" (2012). The samples of one information state are stored as their mean, which takes
+the noise out of the fitting.
 """
-
-from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
 from torch import Tensor, nn
 
 from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.validation import Count, Whole
+from folkzoo.envs.validation import Count
 
 from ...base import Agent, Extras, sample_actions
 from ...networks.agent import NetworkAgent
 from ...registry import make_agent
-from ..buffers import ReservoirBuffer
+from ..buffers import SummingReservoir
 from ..experience import Experience
 from ..playouts import play_out
-from ..settings import TrainSettings, Weight
+from ..settings import Positive, TrainSettings, Weight
 from .base import Algorithm, Minibatch
 
 
 class DeepCFRConfig(TrainSettings):
     """The keys of `train` for `deep_cfr`."""
 
-    games: Annotated[Whole, Field(ge=1, le=100_000)] = 1500
-    """Traversals in each update, which is one iteration. Each draws one seat as its traverser."""
-    epochs: Count = 8
+    epochs: Count = 1
     """Each network's gradient steps in an update draw this many times the update's decisions."""
+    minibatch: Count = 512
+    """Information states in one gradient step."""
+    learning_rate: Positive = 1e-2
+    """The step size at the start."""
     reservoir: Count = 1_000_000
-    """How many decisions each of the two memories holds."""
+    """How many information states each of the two memories holds."""
     value_coef: Weight = 0.1
     """The weight of the average network's value loss. Only searches use its values."""
 
@@ -57,11 +57,13 @@ class DeepCFR(Algorithm):
 
     def __init__(self, game: AnyGame, config: DeepCFRConfig, rng: np.random.Generator) -> None:
         super().__init__(game, config, rng)
-        self.regrets = ReservoirBuffer(config.reservoir)
-        self.strategies = ReservoirBuffer(config.reservoir)
+        self.regrets = SummingReservoir(config.reservoir, ["regrets", "weights", "samples"])
+        self.strategies = SummingReservoir(
+            config.reservoir, ["strategy", "returns", "weights", "samples"]
+        )
 
     def other_networks(self) -> dict[str, nn.Module]:
-        return {"advantages": self.new_network()}
+        return {"advantages": self.new_network("action_values")}
 
     def bidder(self) -> NetworkAgent:
         return self.values_agent(self.trained["advantages"])
@@ -95,39 +97,36 @@ class DeepCFR(Algorithm):
             self.step(self.loss(batch))
 
     def _remember(
-        self, memory: ReservoirBuffer, view: View, **targets: NDArray[np.float32]
+        self, memory: SummingReservoir, view: View, **targets: NDArray[np.float32]
     ) -> None:
-        """Store each sample with the weight t, the number of this iteration.
-
-        The samples of one information state are stored as their mean, with their weights summed.
-        That leaves the loss as it is, and makes a minibatch less noisy.
-        """
-        if not len(view):
-            return
-        _, firsts, kinds, counts = np.unique(
-            view.states.view(f"V{view.states.itemsize}"), True, True, True
-        )
-        order, starts = np.argsort(kinds, kind="stable"), np.cumsum(counts) - counts
-        sizes, distinct = counts.astype(np.float32), view[firsts]
-        means = {k: np.add.reduceat(v[order], starts) / sizes[:, None] for k, v in targets.items()}
-        columns = {"inputs": self.inputs(distinct), "masks": distinct.action_mask}
-        memory.add(columns | means | {"weights": (self.updates + 1) * sizes}, self.rng)
+        """Add each sample to its information state, with the iteration's number as its weight."""
+        ones, weight = np.ones((len(view), 1), np.float32), self.updates + 1
+        columns = {"keys": view.information_hashes(), "masks": view.action_mask}
+        columns |= {name: weight * each for name, each in targets.items()}
+        sums = {"weights": weight * ones, "samples": ones}
+        memory.add({"inputs": self.inputs(view), **columns, **sums}, self.rng)
 
     def advantage_loss(self, batch: Minibatch) -> Tensor:
-        """The advantage network's: the squared error of the regrets, weighted by iteration."""
-        errors = (batch.scores - batch.regrets).where(batch.masks, 0).square().sum(dim=1)
-        advantage_loss = (errors * batch.weights).sum() / batch.weights.sum()
+        """The advantage network's: the squared error of the mean regrets."""
+        errors = (batch.scores - batch.regrets / batch.weights).where(batch.masks, 0)
+        advantage_loss = _weighted_mean(errors.square(), batch)
         self.log(advantage_loss=advantage_loss)
         return advantage_loss
 
     def loss(self, batch: Minibatch) -> Tensor:
-        """The average policy's: the cross-entropy to the strategies, weighted by iteration."""
-        errors = -(batch.strategy * batch.log_policy).sum(dim=1)
-        policy_loss = (errors * batch.weights).sum() / batch.weights.sum()
-        variance = batch.returns[:, 0].var(correction=0) + 1e-4
-        value_loss = (batch.values - batch.returns).square().mean() / variance
+        """The average policy's: the cross-entropy to the mean strategy."""
+        policy_loss = _weighted_mean(-batch.strategy / batch.weights * batch.log_policy, batch)
+        returns = batch.returns / batch.weights
+        variance = returns[:, 0].var(correction=0) + 1e-4
+        value_loss = (batch.values - returns).square().mean() / variance
         self.log(policy_loss=policy_loss, value_loss=value_loss)
         return policy_loss + self.config.value_coef * value_loss
+
+
+def _weighted_mean(errors: Tensor, batch: Minibatch) -> Tensor:
+    """A state counts by the root of its samples, or rare ones would be fitted too loosely."""
+    weights = batch.weights / batch.samples.sqrt()
+    return (weights * errors).sum() / weights.sum()
 
 
 class RegretMatching(Agent):

@@ -41,6 +41,7 @@ class Distillation(Algorithm):
     supports_records = False
     kind = "afterstate_values"
     needs_teacher = True
+    supports_rehearsal = False
     advice_kind = "values"
 
     @classmethod

@@ -34,6 +34,7 @@ class Imitation(Algorithm):
     starts_from_any_kind = True
     kind = "policy"
     needs_teacher = True
+    supports_rehearsal = False
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         data = super().prepare(experience)

@@ -21,9 +21,9 @@ from .ppo import PPO, PPOConfig
 class MMDConfig(PPOConfig):
     """The keys of `train` for `mmd`."""
 
-    entropy: Weight = 0.2
+    entropy: Weight = 0.15
     """α at the start: the weight of the pull towards the uniform magnet."""
-    final_entropy: Weight | None = 0.05
+    final_entropy: Weight | None = 0.03
     """α at the end, which is reached linearly."""
     kl_coef: Weight = 0.05
     """1/η: the weight of the KL divergence from the policy that played the update's games."""

@@ -35,15 +35,15 @@ class NFSPConfig(TrainSettings):
     """Each network's gradient steps in an update draw this many times the update's decisions."""
     minibatch: Count = 512
     """Decisions in one gradient step."""
-    epsilon: Share = 0.06
+    epsilon: Share = 0.02
     """The best response's chance of a random move at the start. It falls linearly to 0."""
-    anticipatory: Annotated[Real, Field(gt=0, le=1)] = 0.1
+    anticipatory: Annotated[Real, Field(gt=0, le=1)] = 0.3
     """η: the chance that a seat plays a game by its best response."""
-    replay: Count = 200_000
+    replay: Count = 20_000
     """How many of the latest decisions the best response learns from."""
     reservoir: Count = 1_000_000
     """How many of the best responses' decisions the average policy learns from."""
-    target_every: Count = 4
+    target_every: Count = 1
     """Updates between copies of the best response to its target network."""
     value_coef: Weight = 0.1
     """The weight of the average network's value loss. Only searches use its values."""
@@ -65,7 +65,7 @@ class NFSP(Algorithm):
         self.best_moves = ReservoirBuffer(config.reservoir)
 
     def other_networks(self) -> dict[str, nn.Module]:
-        best_response = self.new_network()
+        best_response = self.new_network("action_values")
         target = copy.deepcopy(best_response).requires_grad_(False)
         return {"best_response": best_response, "target": target}
 

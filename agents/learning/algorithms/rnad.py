@@ -31,13 +31,13 @@ class RNaDConfig(TrainSettings):
 
     epochs: Annotated[Whole, Field(ge=1)] = 1
     """Passes over each update's decisions."""
-    eta: Weight = 0.2
+    eta: Weight = 0.15
     """η: the weight of the regularisation, in standard deviations of the returns."""
-    iterations: Annotated[Whole, Field(ge=1)] = 10
+    iterations: Annotated[Whole, Field(ge=1)] = 4
     """How many regularisation policies there are in a run. Each lasts for as many steps."""
-    logit_limit: Positive = 2.0
+    logit_limit: Positive = 4.0
     """β: no logit is pushed further than this from the mean of the legal ones."""
-    importance_clip: Positive = 10.0
+    importance_clip: Positive = 4.0
     """The push on a rare move is damped, so that no importance weight is above this."""
     gae_lambda: Share = 0.9
     """λ of the returns."""

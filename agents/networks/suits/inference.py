@@ -36,7 +36,8 @@ def suits_forward(
 ) -> None:
     """The mover's scores and then the seats' values, in the game's whole units.
 
-    `sizes` are the width, the number of blocks, and the number of outputs.
+    `sizes` are the width, the number of blocks, the whole units in a logit (0 if the scores are
+    values), and the number of outputs.
     """
 
 
@@ -50,15 +51,17 @@ def _for_tricks(
     head, by_slot = uncleared(TILE, np.float32), uncleared(_FOUR_TILES, np.float32)
     _run(sizes[0], sizes[1], suit_size(state.seats), weights, active, counts, head, by_slot)
 
-    cards, actions = SUITS * state.suit_length, sizes[2] - state.seats
+    cards, actions = SUITS * state.suit_length, sizes[3] - state.seats
     for seat in range(state.seats):
         out[actions + seat] = head[CALLS + seat] * facts.stake
-    value, stake = out[actions], np.float32(facts.stake)
+    value, stake, call_stake = out[actions], np.float32(facts.stake), facts.call_stake
+    if sizes[2]:
+        value, stake, call_stake = np.float32(0), np.float32(sizes[2]), sizes[2]
     for card in range(cards):
         slot = np.int64(slots[card]) & CARDS - 1  # so that the compiler knows it is not negative
         out[card] = value + by_slot[slot // SLOTS * TILE + slot % SLOTS] * stake
     for call in range(actions - cards):
-        out[cards + call] = value + head[call] * facts.call_stake
+        out[cards + call] = value + head[call] * call_stake
 
 
 @large_rule

@@ -1,22 +1,29 @@
 """The `suits` network in torch, for training."""
 
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
 from folkzoo.envs.game import AnyGame
 
 from .features import CALLS, CARDS, SLOTS, SUITS, TABLE_SIZE, suit_size
-from .shapes import HEAD_SIZE
+from .shapes import GIVES_LOGITS, HEAD_SIZE
 
 
 class Suits(nn.Module):
     """A residual network that runs on each suit with the same weights.
 
-    In each of the `blocks`, the suits talk through their sum. Its inputs come from `encode`.
+    In each of the `blocks`, the suits talk through their sum. Its inputs come from `encode`. Its
+    scores are values, which grow with the stake, unless it `gives_logits`. Logits that grew so
+    would leave a policy no room to explore in a contract.
     """
 
-    def __init__(self, game: AnyGame, width: int = 64, blocks: int = 3) -> None:
+    def __init__(
+        self, game: AnyGame, width: int = 64, blocks: int = 3, *, gives_logits: bool = False
+    ) -> None:
         super().__init__()
+        self.gives_logits = gives_logits
         self.seats, self.score_per_unit = game.players, game.score_per_unit
         self.cards_in_game = SUITS * int(game.initial_state()["suit_length"][0])
         self.calls_in_game = game.num_actions - self.cards_in_game
@@ -49,5 +56,15 @@ class Suits(nn.Module):
         values = head[:, CALLS : CALLS + self.seats] * stakes[:, :1]
         cards = self.cards(suits).flatten(1).gather(1, slots[:, : self.cards_in_game].long())
         calls = head[:, : self.calls_in_game]
+        if self.gives_logits:
+            return torch.cat([cards, calls], 1), values
         # Scores start from the mover's value, so the heads learn only how the moves differ.
         return torch.cat([cards * stakes[:, :1], calls * stakes[:, 1:]], 1) + values[:, :1], values
+
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, *_: Any) -> None:  # type: ignore[override]
+        """How to read the scores goes with the weights."""
+        if self.gives_logits:
+            destination[prefix + GIVES_LOGITS] = torch.ones(1)
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *_: Any) -> None:  # type: ignore[override]
+        self.gives_logits = prefix + GIVES_LOGITS in state

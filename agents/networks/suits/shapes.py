@@ -17,6 +17,8 @@ from .features import SLOTS, TABLE_SIZE, suit_size, write_facts
 HEAD_SIZE = 16  # the calls, and then the seats' values
 MAX_WIDTH = 256
 MAX_BLOCKS = 8
+GIVES_LOGITS = "gives_logits"
+"""The name of an array that only a policy has. Without it, scores are scaled by the stake."""
 
 
 class SuitsSettings(Settings):
@@ -40,7 +42,7 @@ def has_right_shapes(tensors: Tensors, game: AnyGame) -> bool:
     if "table.bias" not in tensors or not write_facts.supports(game.dtype):
         return False
     width, blocks = size_of(tensors)
-    wanted: dict[str, tuple[int, ...]] = {}
+    wanted: dict[str, tuple[int, ...]] = {GIVES_LOGITS: (1,)} if GIVES_LOGITS in tensors else {}
     for name, (inputs, outputs, has_bias) in _layers(width, blocks, game.players).items():
         wanted[f"{name}.weight"] = outputs, inputs
         wanted |= {f"{name}.bias": (outputs,)} if has_bias else {}
