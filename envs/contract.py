@@ -161,6 +161,16 @@ def retrace(state: GameState, events: NDArray[np.int8]) -> int:
     return 0
 
 
+@uninherited_generic
+def mask_hidden_moves(view: GameState, seat: int, events: NDArray[np.int8]) -> bool:
+    """Optional: put -1 for the moves in `retrace`'s events that the seat cannot know; return true.
+
+    By default `view.history` hides a move if the seat would see the same after another in its
+    place. That misses a move which is ambiguous only together with other hidden things.
+    """
+    return False
+
+
 @generic
 def start_of_deal(state: GameState, start: GameState) -> None:
     """For `retrace`, in a game of several deals: make the initial state `start` begin this one."""

@@ -99,7 +99,7 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     length_options: ClassVar[tuple[str, ...]] = ()
     """Options that only say how long an episode is. A model works whatever they are."""
 
-    _is_listed: ClassVar[bool] = True  # false for a family of games, whose name alone is no game
+    _naming_options: ClassVar[tuple[str, ...]] = ()  # in a family of games, those that say which
     _not_in_digest: ClassVar[tuple[str, ...]] = ("observation_size", "_actions_by_name")
 
     def __init__(self, /, **options: Any) -> None:

@@ -15,6 +15,7 @@ from .contract import (
     apply_event,
     conceal,
     legal_actions,
+    mask_hidden_moves,
     retrace,
     sample_worlds,
     settle_chance,
@@ -77,21 +78,28 @@ def _replay(
     before: Rows,
 ) -> None:
     """Any world that fits a view has the same moves, but for the hidden ones."""
-    events, own_moves = scratch(MAX_DEAL_EVENTS, np.int8), 0
+    events, known = scratch(MAX_DEAL_EVENTS, np.int8), scratch(MAX_DEAL_EVENTS, np.int8)
+    own_moves = 0
     for row, viewer in enumerate(viewers):
         overwrite(pair[0], views[row])
         if not shows_all:
             sample_worlds(views[row], viewer, copy_of(streams[0]), pair[:1])
         state, place = copy_of(initial[0]), 0
         start_of_deal(pair[0], state)
-        for event in events[: retrace(pair[0], events)]:
+        size = retrace(pair[0], events)
+        for index in range(size):
+            known[index] = events[index]
+        is_masked = shows_all or mask_hidden_moves(views[row], viewer, known[:size])
+        for index, event in enumerate(events[:size]):
             if state.player >= 0 and place < seats.shape[1]:
                 seats[row, place], actions[row, place] = state.player, event
                 if state.player == viewer and own_moves < len(before):
                     overwrite(before[own_moves], state)
                     own_moves += 1
-                is_seen = shows_all or state.player == viewer
-                if not is_seen and _is_hidden(state, event, viewer, streams[0], pair, words):
+                is_settled = is_masked or state.player == viewer
+                if known[index] < 0 or (
+                    not is_settled and _is_hidden(state, event, viewer, streams[0], pair, words)
+                ):
                     actions[row, place] = hidden
                 place += 1
             apply_event(state, event)

@@ -61,7 +61,7 @@ def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any)
         )
     _require_whole(game)
     _entries.setdefault(name, {})[game.version] = _Entry(game, defaults)
-    if old is None and game._is_listed:
+    if old is None and not game._naming_options:
         _register_with_libraries(name, game.version)
 
 
@@ -71,7 +71,9 @@ def game_names() -> list[str]:
     A plain name means a game's lowest version. Later ones are listed as `NAME_v1` and so on.
     """
     later = (f"{name}_v{v}" for name, versions in _entries.items() for v in sorted(versions)[1:])
-    listed = (name for name, each in _entries.items() if each[min(each)].game_class._is_listed)
+    listed = (
+        name for name, each in _entries.items() if not each[min(each)].game_class._naming_options
+    )
     return sorted({*listed, *later, *entry_points(group="folkzoo.games").names})
 
 
@@ -118,6 +120,13 @@ def named_if_openspiel(source: Any) -> Any:
     pyspiel = sys.modules.get("pyspiel")
     is_theirs = pyspiel is not None and isinstance(source, pyspiel.Game)
     return write_spec("openspiel", {"game": str(source)}) if is_theirs else source
+
+
+def full_name(identity: Mapping[str, Any]) -> str:
+    """Which game an `identity` is of, whatever its rule options: `senet`, `openspiel:game=nim`."""
+    versions = _entries.get(identity["name"], {}).values()
+    keys = {key for entry in versions for key in entry.game_class._naming_options}
+    return write_spec(identity["name"], {key: identity["options"][key] for key in sorted(keys)})
 
 
 def is_known_by_name(game: AnyGame) -> bool:

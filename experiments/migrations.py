@@ -101,7 +101,7 @@ def _means_first_champion(train: Json, game: Any) -> bool:
 def allow_stored_keys(data: Mapping[str, Any], loader: Loader) -> None:
     """A user's algorithm could read any key in version 1, so in such a config it gets them all."""
     train = data.get("train")
-    if not (isinstance(train, dict) and train.keys() >= _ONCE_SHARED):
+    if not (isinstance(train, dict) and train.keys() | {"final_bid_share"} >= _ONCE_SHARED):
         return
     varied = ((data.get("sweep") or {}).get("grid") or {}).get("train.algorithm", [])
     for spec in map(Spec.of, [train.get("algorithm", "ppo"), *varied]):

@@ -8,6 +8,7 @@ from typing import Annotated, Any
 from pydantic import BaseModel, Field
 
 from folkzoo.envs.game import AnyGame, GameIdentity
+from folkzoo.envs.registry import full_name
 from folkzoo.envs.validation import Settings, SpecField, Whole, validated
 from folkzoo.errors import InputError, SettingError
 from folkzoo.files import is_there, user_path
@@ -152,7 +153,9 @@ def load_model(
         difference = game.difference_from(about.game.model_dump())
     except SettingError as error:
         raise InputError(f"{path} is a damaged model: {error}") from None
-    is_same_game = (about.game.name, about.game.version) == (game.name, game.version)
+    is_same_game = about.game.version == game.version and full_name(dict(about.game)) == full_name(
+        game.identity
+    )
     if difference and not (is_same_game and settings.transfer):
         hint = "; add transfer=true to its spec to use it all the same" * is_same_game
         raise InputError(f"{shown_as or path} was trained for {difference}{hint}")

@@ -22,7 +22,8 @@ from folkzoo.user_code import is_ours
 from ..base import Agent, certain
 from ..heuristics.baselines import HeuristicAgent, RandomAgent
 from ..networks.agent import NetworkAgent
-from ..referee import ask_actions, ask_probabilities
+from ..networks.inputs import sample_view
+from ..referee import MoveError, ask_actions, ask_probabilities
 
 _ROWS_AT_ONCE = 8192
 _TRIAL_GAMES, _TRIAL_MOVES = 16, 12
@@ -86,12 +87,23 @@ def states_its_policy(agent: Agent) -> bool:
         if not len(rows := matches.pending()):
             break
         view = matches.view(rows)
-        first = ask_probabilities(agent, view[:])
-        second = ask_probabilities(agent, replace(view[:], keys=spawn_keys(view.keys, 1)))
+        first, other_keys = ask_probabilities(agent, view[:]), spawn_keys(view.keys, 1)
+        second = ask_probabilities(agent, replace(view[:], keys=other_keys, _episodes=other_keys))
         if first is None or second is None or not np.allclose(first, second, rtol=0, atol=1e-6):
             return False
         matches.step(rows, draw_actions(view.legal, view.streams()))
     return True
+
+
+def reads_episodes(agent: Agent) -> bool:
+    """Whether it needs the ids of its episodes. Its moves in one game may then hang together."""
+    view = sample_view(agent.game, 2)
+    ask_actions(agent, view[:])
+    try:
+        ask_actions(agent, replace(view, _episodes=None))
+    except MoveError:
+        return True
+    return False
 
 
 def treats_seats_alike(agent: Agent) -> bool:

@@ -28,6 +28,7 @@ from folkzoo.envs.contract import (
     total_weight,
 )
 from folkzoo.envs.view import take_rows
+from folkzoo.user_code import is_ours
 
 from .agent_policy import AgentPolicy
 from .information_states import MOVER, Ints, distinct, public_states, view_hashes
@@ -104,7 +105,8 @@ def best_response(
     reach[:, [*responders, -1]] = weights[:, None]
     sequences = np.tile(np.arange(game.players, dtype=np.int32), (len(roots), 1))
     walk = _Walk(policy, responders, int(roots["deals_done"][0]))
-    totals = walk.totals(_Nodes(roots, reach, sequences), game.players, report)
+    totals = walk.totals(_Nodes(roots, reach, sequences), game.players, 0, report)
+    walk.require_even_depths()
     best, own = (each / game.score_per_unit for each in totals)
     actions = int(_possible_events(roots[:1])[0]).bit_count()
     return Response(best[: game.players], own, best[game.players :][:actions])
@@ -114,9 +116,25 @@ class _Walk:
     def __init__(self, policy: AgentPolicy, responders: list[int], deal: int) -> None:
         self.policy, self.responders, self.deal = policy, responders, deal
         self.nodes_seen = 0
+        game = policy.game
+        is_checked = game.hides_information and not is_ours(type(game).__module__)
+        self._views_by_depth: list[tuple[Ints, int]] | None = [] if is_checked else None
+
+    def require_even_depths(self) -> None:
+        """If one view had two depths, the responder would have been told which is the true one."""
+        if self._views_by_depth:
+            views, depths = zip(*self._views_by_depth)
+            firsts, numbers = distinct(np.concatenate(views))
+            by_view = np.repeat(np.array(depths, np.int16), list(map(len, views)))
+            if (by_view != by_view[firsts][numbers]).any():
+                raise TreeTooLargeError("a seat cannot tell how many moves have been made")
 
     def totals(
-        self, nodes: _Nodes, sequences: int, report: Callable[[float], None] | None = None
+        self,
+        nodes: _Nodes,
+        sequences: int,
+        depth: int,
+        report: Callable[[float], None] | None = None,
     ) -> tuple[Floats, Floats]:
         """What the leaves below these nodes add to each sequence, and to each seat's own value."""
         best, own, levels = np.zeros(sequences), np.zeros(self.policy.game.players), []
@@ -127,7 +145,7 @@ class _Walk:
             is_dealing = bool((nodes.states["player"] == CHANCE).any())
             fewest = _PARTS_FOR_THREADS if report and children <= MAX_NODES else 2
             if not is_dealing and len(parts := self._parts(nodes.states)) >= fewest:
-                for below, own_below in self._solve_parts(nodes, parts, len(best), report):
+                for below, own_below in self._solve_parts(nodes, parts, len(best), depth, report):
                     best += below[: len(best)]
                     own += own_below
                 break
@@ -136,7 +154,8 @@ class _Walk:
             self.nodes_seen += children
             if self.nodes_seen > _MAX_NODES_IN_ALL:
                 raise TreeTooLargeError(f"there are over {_MAX_NODES_IN_ALL:,} positions to solve")
-            choices = self._choices(nodes, events * (not is_dealing), len(best))
+            choices = self._choices(nodes, events * (not is_dealing), len(best), depth)
+            depth += not is_dealing
             levels.append((choices.parents, choices.bounds))
             best = np.concatenate([best, np.zeros(choices.bounds[-1] - len(best))])
             after = nodes.room_for(children)
@@ -146,13 +165,15 @@ class _Walk:
             np.add.at(best, parents, np.maximum.reduceat(best[: bounds[-1]], bounds[:-1]))
         return best, own
 
-    def _choices(self, nodes: _Nodes, legal: Ints, sequences: int) -> _Choices:
+    def _choices(self, nodes: _Nodes, legal: Ints, sequences: int, depth: int) -> _Choices:
         rows = np.flatnonzero(legal & legal - 1)
         parents, needs_policy = np.empty(len(rows), np.int64), np.empty(len(rows), np.bool_)
         _describe_movers(nodes, rows, parents, needs_policy)
         hashes = view_hashes(nodes.states, rows, MOVER)
         # A view may be reached along several paths, and the responder remembers its own.
         firsts, numbers = distinct(hashes + parents * _SEQUENCE_SALT)
+        if self._views_by_depth is not None:
+            self._views_by_depth.append((hashes[firsts], depth))
         policy_rows = np.full(len(firsts), -1)
         policy_rows[numbers[needs_policy]] = 0
         asked = np.flatnonzero(policy_rows == 0)
@@ -178,10 +199,11 @@ class _Walk:
         nodes: _Nodes,
         parts: list[Ints],
         sequences: int,
+        depth: int,
         report: Callable[[float], None] | None,
     ) -> Iterator[tuple[Floats, Floats]]:
         def solve(rows: Ints) -> tuple[Floats, Floats]:
-            best, own = self.totals(nodes.take(rows), sequences)
+            best, own = self.totals(nodes.take(rows), sequences, depth)
             return best[:sequences].copy(), own
 
         if report is None:

@@ -10,6 +10,5 @@ train:
   hidden: [128, 64]
   epochs: 2
   minibatch: 1024
-  play_temperature: 1
 evaluation:
   snapshot_deals: 0

@@ -11,7 +11,5 @@ train:
   hidden: [128, 64]
   epochs: 1
   entropy: 0.1
-  final_entropy: 0.02
-  play_temperature: 1
 evaluation:
   snapshot_deals: 0

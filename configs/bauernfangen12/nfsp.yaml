@@ -10,6 +10,5 @@ train:
   hidden: [128, 64]
   minibatch: 1024
   replay: 50_000
-  play_temperature: 1
 evaluation:
   snapshot_deals: 0

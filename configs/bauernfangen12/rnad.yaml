@@ -9,6 +9,5 @@ train:
   learning_rate: 4e-3
   games: 1024
   hidden: [128, 64]
-  play_temperature: 1
 evaluation:
   snapshot_deals: 0

@@ -9,7 +9,6 @@ train:
   optimiser: muon
   games: 1500
   hidden: [64, 64, 64]
-  play_temperature: 1
 evaluation:
   opponents: [random]
   exploitability: true

@@ -12,7 +12,6 @@ train:
   hidden: [64, 64]
   epochs: 1
   minibatch: 2500
-  play_temperature: 1
 evaluation:
   opponents: [random]
   exploitability: true

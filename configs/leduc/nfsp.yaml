@@ -11,7 +11,6 @@ train:
   hidden: [64, 64]
   minibatch: 1024
   reservoir: 500_000
-  play_temperature: 1
 evaluation:
   opponents: [random]
   exploitability: true

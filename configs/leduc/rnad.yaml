@@ -11,7 +11,6 @@ train:
   games: 1024
   hidden: [64, 64]
   minibatch: 2500
-  play_temperature: 1
 evaluation:
   opponents: [random]
   exploitability: true

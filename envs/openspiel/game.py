@@ -15,7 +15,19 @@ from ..contract import CHANCE, FINISHED
 from ..fields import Layout
 from ..game import Game, plain_name
 from ..validation import Settings
-from .rules import DEPTH, EVENTS, FIRST_CHILD, LAST_EVENT, PARENT, PLAYER, State, go_to
+from .rules import (
+    DEPTH,
+    EVENTS,
+    FIRST_CHILD,
+    FIRST_MEMBER,
+    LAST_EVENT,
+    MEMBER_COUNT,
+    NODE,
+    PARENT,
+    PLAYER,
+    State,
+    go_to,
+)
 from .source import UnfitError, hides_information, load_source, require_fit, shortest_name
 from .tree import Tree, walk
 
@@ -38,7 +50,7 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
     state_class = State
     num_actions = 0
     hides_information = True
-    _is_listed = False
+    _naming_options = ("game",)
     _not_in_digest = (*Game._not_in_digest, "_tree", "_source", "_action_names")
 
     def __init__(self, /, **options: Any) -> None:
@@ -144,14 +156,17 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
         return state
 
     def _is_hidden(self, node: int, action: int, seat: int | None) -> bool:
-        """Whether the seat sees the same after another move, up to the next decision."""
-        nodes, seen_as = self._tree.tables.nodes, self._tree.tables.seen_as
+        """Whether another move can lead to what the seat sees at the next decision."""
+        nodes, _, seen_as, views, members, _ = self._tree.tables
         first, events = nodes[node, [FIRST_CHILD, EVENTS]].tolist()
-        after = np.arange(first, first + events.bit_count())
-        is_made = nodes[after, LAST_EVENT] == action
-        while (is_chance := nodes[after, PLAYER] == CHANCE).any():
-            after[is_chance] = nodes[after[is_chance], FIRST_CHILD]
-        return bool(np.count_nonzero(seen_as[after, seat] == seen_as[after[is_made], seat]) > 1)
+        after, chance_events = first + (events & (1 << int(action)) - 1).bit_count(), 0
+        while nodes[after, PLAYER] == CHANCE:
+            after, chance_events = nodes[after, FIRST_CHILD], chance_events + 1
+        first, size = views[seen_as[after, seat], [FIRST_MEMBER, MEMBER_COUNT]]
+        alike = members[first : first + size, NODE]
+        for _ in range(chance_events):
+            alike = nodes[alike, PARENT]
+        return bool((nodes[alike, LAST_EVENT] != action).any())
 
 
 @functools.cache

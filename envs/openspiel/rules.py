@@ -139,3 +139,16 @@ def retrace(state: State, events: NDArray[np.int8]) -> int:
         events[place] = _of_node(state, node, LAST_EVENT)
         node = _of_node(state, node, PARENT)
     return depth
+
+
+@contract.mask_hidden_moves.register
+def mask_hidden_moves(view: State, seat: int, events: NDArray[np.int8]) -> bool:
+    """An event is known if it is the same on the way to every node of the view."""
+    first = _of_view(view, seat, FIRST_MEMBER)
+    for member in range(first, first + _of_view(view, seat, MEMBER_COUNT)):
+        node = look_up(view.tables + _MEMBERS, member, NODE)
+        for place in range(len(events) - 1, -1, -1):
+            if events[place] != _of_node(view, node, LAST_EVENT):
+                events[place] = -1
+            node = _of_node(view, node, PARENT)
+    return True

@@ -23,7 +23,10 @@ from .shared import (
 
 def play(
     game: GameSpec,
-    against: Annotated[str, typer.Option(help="The agent in the other seats.")] = "heuristic",
+    against: Annotated[
+        str | None,
+        typer.Option(help="The agent in the other seats. Default: heuristic, or else a search."),
+    ] = None,
     seat: Annotated[int, typer.Option(min=0, help="Your seat.")] = 0,
     hint: Annotated[str | None, typer.Option(help="The agent that gives hints.")] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Default: a new game each time.")] = None,
@@ -32,11 +35,16 @@ def play(
     force: Force = False,
 ) -> None:
     """Play a game in the terminal."""
+    from folkzoo.agents.heuristics import heuristic_action
+    from folkzoo.agents.search.defaults import default_search
     from folkzoo.envs import make_game
 
     from ..play.terminal import TerminalGame
 
-    session = TerminalGame(make_game(game), against, seat, hint, seed)
+    chosen = make_game(game)
+    if against is None:
+        against = "heuristic" if heuristic_action.supports(chosen.dtype) else default_search(chosen)
+    session = TerminalGame(chosen, against, seat, hint, seed)
     if out is not None:
         require_free(out, force, "jsonl", "json", "txt")
     session.play(out, review=review)

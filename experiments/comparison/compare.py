@@ -12,7 +12,7 @@ from folkzoo.agents.registry import BUILT_IN, AgentLike, load_agent
 from folkzoo.agents.search.defaults import luck_judge
 from folkzoo.digests import digest_of
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.registry import GameLike, load_game, stored_game
+from folkzoo.envs.registry import GameLike, full_name, load_game, stored_game
 from folkzoo.envs.streams import root_key
 from folkzoo.envs.validation import require_whole
 from folkzoo.errors import InputError
@@ -145,7 +145,7 @@ def compare(
 
 def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
     everything = [run for runs in groups.values() for run in runs]
-    if len(games := {run.about.config["game"]["name"] for run in everything}) > 1:
+    if len(games := {full_name(run.about.config["game"]) for run in everything}) > 1:
         raise InputError(f"these runs are of different games: {', '.join(sorted(games))}")
     if len({str(run.config_by_content["game"]["name"]) for run in everything}) > 1:
         raise InputError(

@@ -53,7 +53,13 @@ def checked_callbacks(callbacks: Iterable[Callback], config: Config) -> list[Cal
 def call_all(callbacks: Iterable[Callback], update: Update) -> tuple[bool, dict[str, float]]:
     """Whether any of them ends the run, and the points that they added."""
     try:
-        wishes = [bool(callback(update)) for callback in callbacks]
+        results = [callback(update) for callback in callbacks]
     except FAILURES as error:
         raise InputError(f"a callback failed: {describe_failure(error)}") from error
-    return any(wishes), update._points
+    # What a logger happens to return, such as a count of bytes, must not end the run.
+    return any(_is_true(each) for each in results), update._points
+
+
+def _is_true(result: Any) -> bool:
+    """Whether it is Python's, numpy's or torch's True."""
+    return (result.item() if getattr(result, "shape", None) == () else result) is True

@@ -50,7 +50,7 @@ def run(
 
     `config` is a `Config`, or anything that `load_config` takes. `report` is called now and then
     with the share that is done and a short note. Each of the `callbacks` is given an `Update` after
-    every update of training. A true result ends the run, with its model and its results.
+    every update of training. Returning `True` ends the run, with its model and its results.
     """
     require_no_import_under_way()
     loader, folder = Loader(), RunFolder(user_path(out))

@@ -11,9 +11,11 @@ from folkzoo.agents.solvers.agent_policy import AgentPolicy, treats_seats_alike
 from folkzoo.agents.solvers.best_response import best_response
 from folkzoo.agents.solvers.endgame import movers_cards
 from folkzoo.agents.solvers.posterior import posterior
+from folkzoo.agents.solvers.whole_tree import TreeTooLargeError
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.view import concealed, count_worlds, listed_worlds
 from folkzoo.experiments import measure_exploitability, play_arena
+from tests.envs.faulty_games import HiddenTurn
 from tests.plain import best_response as plain
 from tests.plain.grasobern import CARDS
 from tests.support import new_matches
@@ -233,3 +235,11 @@ def test_the_endgame_agent_gains_in_the_arena_what_exploit_claims():
     played = play_arena(game, table, deals=1000)["agents"][0]
     margins = [np.diff(each["ci95"])[0] / 2 for each in (claimed, played)]
     assert abs(claimed["mean"] - played["mean"]) < np.hypot(*margins) < claimed["mean"] / 2
+
+
+def test_a_view_at_two_depths_is_refused_and_not_solved_as_two():
+    game = HiddenTurn()
+    with pytest.raises(TreeTooLargeError, match="cannot tell how many moves"):
+        best_response(
+            AgentPolicy(make_agent("random", game)), game.initial_state(), np.ones(1), [0]
+        )

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from folkzoo.agents.learning import DMC, ReplayBuffer, ReservoirBuffer
+from folkzoo.agents.learning import DMC, ReplayBuffer, ReservoirBuffer, SummingReservoir
 from folkzoo.errors import InputError
 from tests.agents.test_checkpoints import assert_resumes_alike
 
@@ -60,3 +60,12 @@ def test_a_checkpoint_holds_millions_of_rows(tmp_path):
             super().update(experience)
 
     assert_resumes_alike({"algorithm": Remembering}, tmp_path)
+
+
+def test_a_summing_reservoir_adds_up_the_rows_of_a_key():
+    rng, buffer = np.random.default_rng(0), SummingReservoir(3, ["total"])
+    for keys in ([7, 5, 7], [], [5, 9]):
+        keys = np.array(keys, np.int64)
+        buffer.add({"keys": keys, "total": keys / 10, "name": -keys}, rng)
+    rows = zip(*(each.tolist() for each in buffer.state_dict()["columns"].values()))
+    assert sorted(rows) == [(5, 1.0, -5), (7, 1.4, -7), (9, 0.9, -9)]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from folkzoo.agents.learning.bids import policy_bonuses
+from folkzoo.agents.learning.bids import BidBonuses
 from folkzoo.agents.learning.experience import collect
 from folkzoo.agents.learning.league import League, Snapshot
 from folkzoo.agents.learning.settings import OpponentSettings, TrainSettings
@@ -172,29 +172,43 @@ def test_psro_measures_its_snapshots_and_leaves_the_untrained_one_behind():
         *(pytest.param(each, marks=pytest.mark.slow) for each in ("rnad", "nfsp", "deep_cfr")),
     ],
 )
-def test_a_learner_that_has_stopped_bidding_is_brought_back_to_it(algorithm):
-    def bettels(**rehearsal):
-        settings = {"algorithm": algorithm, "games": 64, "hidden": [8], "minibatch": 256}
+def test_rehearsal_keeps_a_learner_bidding(algorithm):
+    def mords(**rehearsal):
+        settings = {"algorithm": algorithm, "games": 128, "hidden": [8], "minibatch": 256}
         settings |= {"anticipatory": 1} if algorithm == "nfsp" else {}
-        trainer = Trainer("grasobern", settings | {"learning_rate": 0.03, **rehearsal})
-        for network in trainer.algorithm.trained.values():
-            network.layers[-1].bias.data[list(trainer.game.bid_actions)] = -9
-        for _ in range(12 if algorithm == "rnad" else 4):
+        trainer = Trainer(
+            "grasobern:knocking=false", settings | {"learning_rate": 0.02, **rehearsal}
+        )
+        for _ in range(25):
             trainer.update()
-        lineups = np.zeros((500, 4), np.int64)
-        played = collect(new_matches(trainer.game, 500), [trainer.algorithm.actor()], lineups)
-        return np.count_nonzero(played.actions == trainer.game.action_named("Bettel"))
+        lineups = np.zeros((1000, 4), np.int64)
+        played = collect(new_matches(trainer.game, 1000), [trainer.algorithm.actor()], lineups)
+        return np.count_nonzero(played.actions == trainer.game.action_named("mord"))
 
-    assert bettels() >= 10 + 2 * bettels(rehearsal=False)
+    assert mords(bid_share=0.3) >= 30 + 2 * mords(rehearsal=False)
 
 
-def test_a_policys_bonus_grows_with_the_logarithm_of_its_shortfall():
-    game = make_game("grasobern")
-    rare, common, never_legal, *_ = game.bid_actions
-    policy, masks = np.zeros((100, 40)), np.ones((100, 40), bool)
-    policy[:, rare], policy[:, common], masks[:, never_legal] = 0.1 / np.e**3, 0.2, False
-    bonuses = policy_bonuses(game, policy, masks, times=10)
-    assert bonuses[[rare, common, never_legal, 0]] == pytest.approx([6, 0, 0, 0])
+def test_a_policy_is_paid_what_a_bid_costs_and_more_if_it_is_too_rare():
+    bids = BidBonuses(make_game("grasobern"))
+    rare, common, profitable, *_ = bids.game.bid_actions
+    policy = np.zeros((300, 40))
+    policy[:, [rare, common, profitable]] = 0.1 / np.e, 0.1 * np.e, 0.1
+    actions, advantages = np.repeat([rare, common, profitable], 100), np.repeat([-3, -3, 1], 100)
+    bids.pay_for(actions, advantages, policy, times=30)
+    assert bids.bonuses[[rare, common, profitable]] == pytest.approx([4, 2, 0])
+    assert np.count_nonzero(bids.bonuses) == 2
+    bids.pay_for(actions, advantages + bids.bonuses[actions], policy, times=30)
+    assert bids.bonuses[[rare, common, profitable]] == pytest.approx([4, 2, 0])
+
+
+def test_rehearsal_is_refused_where_it_has_no_effect():
+    for game, settings, cause in [
+        ("senet", {"bid_share": 0.2}, "senet has no bids"),
+        ("grasobern", {"rehearsal": False, "bid_share": 0.2}, "rehearsal is false"),
+        ("grasobern", {"algorithm": "imitate", "teacher": "random", "rehearsal": False}, "teacher"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            Trainer(game, settings)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")

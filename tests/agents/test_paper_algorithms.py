@@ -68,6 +68,10 @@ def held(buffer):
     return buffer.state_dict()["columns"]
 
 
+def whole(buffer, network):
+    return Minibatch(network, {name: torch.tensor(each) for name, each in held(buffer).items()})
+
+
 def test_mmd_pays_for_leaving_the_old_policy_and_the_uniform_magnet():
     mmd = algorithm_with("mmd", entropy=0.2, kl_coef=0.5, value_coef=0, clip=1, gae_lambda=1)
     data = mmd.prepare(check_bet_call())
@@ -80,7 +84,15 @@ def test_mmd_pays_for_leaving_the_old_policy_and_the_uniform_magnet():
 
 
 def test_rnad_transforms_the_rewards_and_pushes_the_logits_by_neurd():
-    rnad = algorithm_with("rnad", scores={"network": [0, LN3]}, eta=0.1, gae_lambda=1, value_coef=0)
+    rnad = algorithm_with(
+        "rnad",
+        scores={"network": [0, LN3]},
+        eta=0.1,
+        gae_lambda=1,
+        value_coef=0,
+        logit_limit=2,
+        importance_clip=2,
+    )
     rnad.iteration = 0  # so that the uniform regulariser stays
     data, scale = rnad.prepare(check_bet_call()), np.std([2, 2, -2]) + 1e-3
     passing, betting = (0.1 * scale * math.log(ratio) for ratio in (0.5, 1.5))
@@ -90,7 +102,7 @@ def test_rnad_transforms_the_rewards_and_pushes_the_logits_by_neurd():
     q = np.array([-passing, -betting]) + np.array(
         [[2 / 0.25, 0], [0, 2 / 0.75], [0, (-2 + betting) / 0.75]]
     )
-    advantages = (q - (q @ [0.25, 0.75])[:, None]) / scale
+    advantages = (q - (q @ [0.25, 0.75])[:, None]) / scale * [2 * 0.25, 1]
     assert data["advantages"].numpy() == pytest.approx(advantages, abs=1e-5)
 
     def push_on_the_bet():
@@ -126,9 +138,6 @@ def test_nfsp_learns_q_from_all_moves_and_the_average_from_best_responses_alone(
     nfsp = algorithm_with("nfsp", scores=scores, learning_rate=1e-30, value_coef=0)
     nfsp.update(check_bet_call(is_best_response=[True, True, False]))
 
-    def whole(buffer, network):
-        return Minibatch(network, {name: torch.tensor(each) for name, each in held(buffer).items()})
-
     # The check leads to a decision whose best move is worth 1. The bets end the game at 2 and -2.
     q_loss = nfsp.q_loss(whole(nfsp.transitions, nfsp.trained["best_response"]))
     assert q_loss.item() == pytest.approx(((0.5 - 1) ** 2 + (1 - 2) ** 2 + (1 + 2) ** 2) / 3)
@@ -151,13 +160,22 @@ def test_deep_cfr_stores_sampled_regrets_and_strategies_with_their_iteration():
     strategy = np.array([[0, 1]] * 3, np.float32)  # everybody bets and calls
     cfr.update(check_bet_call(strategy=strategy, is_traverser=[True, True, False]))
     # The king wins 2 whether it checks or bets. Facing the bet, a fold loses 1 where a call wins 2.
-    assert held(cfr.regrets)["regrets"].tolist() == [[0, 0], [-3, 0]]
-    assert held(cfr.strategies)["strategy"].tolist() == [[0, 1]]
-    assert held(cfr.regrets)["weights"].tolist() == [3, 3]
+    assert sorted(held(cfr.regrets)["regrets"].tolist()) == [[-3 * 3, 0], [0, 0]]
+    assert held(cfr.strategies)["strategy"].tolist() == [[0, 3]]
 
-    columns = {name: torch.tensor(each) for name, each in held(cfr.regrets).items()}
-    batch = Minibatch(cfr.trained["advantages"], columns | {"weights": torch.tensor([1.0, 3])})
-    assert cfr.advantage_loss(batch).item() == pytest.approx((1 * (1 + 1) + 3 * (4 + 1)) / 4)
+    # In iteration 5 the jack folds to a bet, and only the king's first decision is traversed.
+    cfr.updates, cfr.trained["advantages"].scores.data[:] = 4, torch.tensor([1.0, -1])
+    cfr.update(check_bet_call(strategy=1 - strategy, is_traverser=[True, False, False]))
+    batch = whole(cfr.regrets, cfr.trained["advantages"])
+    assert sorted(zip(batch.weights.flatten().tolist(), batch.samples.flatten().tolist())) == [
+        (3, 1),
+        (8, 2),
+    ]
+    # The mean regrets are (-3, 0) and still (0, 0), and the network says (1, -1).
+    weights = np.array([3, 8 / math.sqrt(2)])
+    assert cfr.advantage_loss(batch).item() == pytest.approx(
+        weights @ [16 + 1, 1 + 1] / weights.sum()
+    )
 
 
 @pytest.mark.parametrize(
@@ -208,6 +226,15 @@ def test_alphazero_learns_the_searchs_policy_and_a_mix_of_its_values_and_the_res
         + 2 * data["returns"].square().mean().item()
     )
     assert zero.loss(Minibatch(zero.network, data)).item() == pytest.approx(expected, rel=1e-5)
+
+
+def test_settings_that_would_mislead():
+    with pytest.raises(InputError, match="no effect"):
+        Trainer(KUHN, {"algorithm": "deep_cfr", "init": "champion"})
+    assert Trainer(KUHN, {"algorithm": "mmd", "entropy": 0.01}).settings.entropy_at(1) < 0.01
+    assert {
+        Trainer(KUHN, {"algorithm": name}).agent().temperature for name in FOR_HIDDEN_CARDS
+    } == {1}
 
 
 def test_alphazero_refuses_hidden_information():

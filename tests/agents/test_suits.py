@@ -38,6 +38,8 @@ def views(spec, sees_all=False):
     ("spec", "size"),
     [
         ("grasobern:tariffs.bettel=1000", {}),
+        ("grasobern", {"width": 32, "gives_logits": True}),
+        ("bauernfangen12", {"width": 32, "gives_logits": True}),
         ("grasobern:revoke=penalise", {"width": 256, "blocks": 1}),
         ("bauernfangen:players=5,deals_per_leg=1", {"width": 32, "blocks": 8}),
         ("bauernfangen:ranks=UK,deals_per_leg=1", {"width": 96}),
@@ -50,6 +52,18 @@ def test_the_compiled_network_equals_torch(spec, size):
     theirs = network(torch.from_numpy(encode(view)))
     for ours, expected in zip(NetworkAgent(view.game, model).outputs(view), theirs):
         np.testing.assert_allclose(ours / units, expected.detach().numpy() / units, atol=1e-4)
+
+
+def test_a_policys_logits_do_not_grow_with_the_stake_unless_its_weights_say_so(tmp_path):
+    settings, view = {"network": "suits:width=32,blocks=1"}, views("grasobern")
+    policy, older = Trainer("grasobern", settings), Trainer("grasobern", settings)
+    older.algorithm.network.gives_logits = False
+    for name, trainer in (("policy", policy), ("older", older)):
+        trainer.save(tmp_path / name)
+        heir = Trainer("grasobern", settings | {"init": str(tmp_path / name)}).agent()
+        np.testing.assert_equal(heir.outputs(view), trainer.agent().outputs(view))
+    dear = view[np.flatnonzero(view.game.stakes(view.states) >= 12)]
+    assert policy.agent().outputs(dear)[0].std() < older.agent().outputs(dear)[0].std() / 6
 
 
 @every_card_variant

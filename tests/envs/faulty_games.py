@@ -2,7 +2,7 @@
 
 from folkzoo.envs import contract
 from folkzoo.envs.bauernfangen import Bauernfangen
-from folkzoo.envs.compiling import bit, copy_of, overwrite
+from folkzoo.envs.compiling import Int8, bit, copy_of, overwrite
 from folkzoo.envs.kuhn_poker import KuhnPoker
 from folkzoo.envs.kuhn_poker import game as kuhn
 from folkzoo.envs.streams import draw_below
@@ -201,3 +201,46 @@ EXPECTED |= {
     "TellsTheCard": ("leak", "announce"),
     "HasTwoPasses": ("names", "action_name"),
 }
+
+
+class HiddenTurnState(contract.GameState):
+    coin: Int8
+
+
+class HiddenTurn(KuhnPoker):
+    """On heads, seat 1 makes a move that nobody sees. Then seat 0 guesses the coin."""
+
+    name, state_class = "hidden_turn", HiddenTurnState
+
+
+@contract.chance_outcomes.register
+def _sides(state: HiddenTurnState) -> int:
+    return 2
+
+
+@contract.chance_weight.register
+def _fair(state: HiddenTurnState, outcome: int) -> int:
+    return 1
+
+
+@contract.apply_chance.register
+def _toss(state: HiddenTurnState, outcome: int) -> None:
+    state.coin = state.player = outcome
+
+
+@contract.legal_actions.register
+def _either(state: HiddenTurnState) -> int:
+    return 3
+
+
+@contract.apply_action.register
+def _guess(state: HiddenTurnState, action: int) -> None:
+    if state.player == 0:
+        state.score[0] = 1 if action == state.coin else -1
+        state.score[1] = -state.score[0]
+    state.player = 0 if state.player == 1 else contract.FINISHED
+
+
+@contract.conceal.register
+def _cover(state: HiddenTurnState, seat: int) -> None:
+    state.coin = 0

@@ -9,9 +9,12 @@ import numpy as np
 import pyspiel
 import pytest
 
+from folkzoo.agents import make_agent
+from folkzoo.agents.learning import Trainer
 from folkzoo.envs import InputError, State, check_game, make_game, make_matches
-from folkzoo.envs.view import concealed, sampled_worlds
+from folkzoo.envs.view import concealed, sampled_worlds, view_of
 from folkzoo.experiments import load_config, measure_exploitability, play_arena, read_records, run
+from tests.support import cli
 
 LEDUC = "openspiel:game=leduc_poker"
 PIG = "pig(diceoutcomes=3,horizon=6,winscore=4)"
@@ -136,6 +139,35 @@ def test_a_hidden_move_is_not_announced_and_is_masked_in_the_history():
     assert matches.view(first).history.actions[0, :2].tolist() == [game.num_actions, -1]
 
 
+def test_a_move_that_only_other_hidden_moves_make_ambiguous_is_hidden_too():
+    name = GOOFSPIEL.replace("num_cards=3", "num_cards=4,points_order=descending")
+    told = defaultdict(set)
+    for theirs, ours in both_trees(name):
+        game, seat = ours.game, ours.player
+        if seat >= 0:
+            view = view_of(game, np.array([ours.record]), np.arange(1), np.arange(1))
+            shown = view.history.actions[0, : len(ours.history)]
+            assert ((shown == ours.history) | (shown == game.num_actions)).all()
+            for action in ours.legal_actions:
+                known = theirs.child(action).information_state_string(1 - seat)
+                told[known].add(game.announce(ours.record, action, 1 - seat))
+    assert {len(each) for each in told.values()} == {1}
+
+
+def test_a_model_is_never_transferred_to_another_of_these_games(tmp_path):
+    Trainer(LEDUC).save(tmp_path / "leduc")
+    with pytest.raises(InputError, match=r"game=leduc_poker, not kuhn_poker$"):
+        make_agent(f"{tmp_path / 'leduc'}:transfer=true", "openspiel:game=kuhn_poker")
+
+
+@pytest.mark.slow
+def test_it_can_be_played_in_the_terminal(tmp_path, monkeypatch):
+    monkeypatch.setattr("builtins.input", lambda prompt: "call")
+    done = cli("play", LEDUC, "--seed", 1, "--out", tmp_path / "game.jsonl")
+    assert done.status == 0, done.err
+    assert next(iter(read_records(tmp_path / "game.jsonl"))).is_finished
+
+
 def test_the_states_of_one_game_are_refused_by_another():
     with pytest.raises(InputError, match="not a state of"):
         State(make_game("openspiel:game=kuhn_poker"), make_game(LEDUC).new_state().record)
@@ -151,7 +183,9 @@ def test_a_state_means_the_same_in_another_process():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["leduc_poker", PIG])
+@pytest.mark.parametrize(
+    "name", ["leduc_poker", PIG, GOOFSPIEL.replace("=3", "=4,points_order=descending")]
+)
 def test_it_keeps_the_contract(name):
     assert check_game(make_game("openspiel", game=name))
 

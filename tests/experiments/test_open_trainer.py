@@ -8,8 +8,11 @@ import pytest
 from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.learning import PPO, Trainer
 from folkzoo.agents.learning.experience import collect
+from folkzoo.agents.solvers.whole_tree import TreeTooLargeError
 from folkzoo.envs import InputError
 from folkzoo.experiments import measure_exploitability, resume, run
+from folkzoo.experiments.exploit.small_games import whole_deal_response
+from folkzoo.experiments.progress import silent
 from tests.support import new_matches
 
 CONFIG = {
@@ -30,7 +33,7 @@ def add_nash_conv(update):
 
 def test_callbacks_get_the_metrics_add_points_and_end_the_run(tmp_path):
     seen = []
-    callbacks = [add_nash_conv, lambda metrics: metrics["updates"] == 5, seen.append]
+    callbacks = [add_nash_conv, lambda metrics: metrics["updates"] == 5, seen.append, len]
     results = run(CONFIG, tmp_path, callbacks=callbacks)
     lines = logged(tmp_path)
     assert len(lines) == len(seen) == 5 and all(a.items() <= b.items() for a, b in zip(seen, lines))
@@ -118,8 +121,8 @@ def test_an_agent_that_draws_once_a_game_is_not_measured_as_if_it_drew_at_each_m
         def act(self, view):
             return view.episodes % 2
 
-    with pytest.raises(InputError, match="belong to no one episode"):
-        measure_exploitability("kuhn_poker", Moody)
+    with pytest.raises(TreeTooLargeError, match="does not state its probabilities"):
+        whole_deal_response(Moody("kuhn_poker"), None, 0, 1, silent)
 
 
 def test_a_psro_mixture_plays_by_its_weights_and_states_what_it_plays(tmp_path):

@@ -34,7 +34,7 @@ from ..bids import BidBonuses
 from ..buffers import Buffer
 from ..experience import Experience
 from ..muon import Muon
-from ..rollouts import AdviceKind, sparring_agent
+from ..rollouts import AdviceKind
 from ..settings import TrainSettings
 
 Metrics = dict[str, float]
@@ -181,6 +181,11 @@ class Algorithm(ABC):
         model = replace(Algorithm.model(self), kind="action_values", tensors=weights_of(network))
         return NetworkAgent(self.game, model, self.threads, temperature=0)
 
+    @property
+    def rehearses(self) -> bool:
+        """Whether the bids get bonuses in this run."""
+        return bool(self.game.bid_actions and self.config.rehearsal and self.supports_rehearsal)
+
     def bidder(self) -> NetworkAgent:
         """The network that `bid_bonuses` is adapted to before each update. This is its own."""
         return self.agent(temperature=1) if self.kind == "policy" else self.agent()
@@ -191,9 +196,15 @@ class Algorithm(ABC):
         This samples a policy. A network of values is ε-greedy, with `train.epsilon`, and bids with
         its `bid_bonuses`.
         """
-        if self.kind != "policy" and self._rehearses:
-            return self.bid_bonuses.explorer(self.agent(), self.config.epsilon)
-        return sparring_agent(self.game, self.model(), self.threads, self.config.epsilon)
+        if self.kind == "policy":
+            return self.agent(temperature=1)
+        return self.explorer(self.agent(), self.config.epsilon)
+
+    def explorer(self, agent: NetworkAgent, epsilon: float) -> Agent:
+        """A network of values as an ε-greedy agent. If bids are rehearsed, it has the bonuses."""
+        if self.rehearses:
+            return self.bid_bonuses.explorer(agent, epsilon)
+        return NetworkAgent(self.game, agent.model, self.threads, temperature=0, epsilon=epsilon)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         """An update's targets: tensors with a row for each decision, from which batches come.
@@ -283,7 +294,7 @@ class Algorithm(ABC):
 
     def rehearse(self, experience: Experience) -> Experience:
         """For the trainer: adapt `bid_bonuses` to the learner's games, and pay a policy them."""
-        if not self._rehearses:
+        if not self.rehearses:
             return experience
         first, final = self.config.bid_share, self.config.final_bid_share
         times = (first + self.progress * (final - first)) * self.config.games
@@ -305,10 +316,6 @@ class Algorithm(ABC):
             )
         self.updates += 1
         return {**metrics, "learning_rate": statistics.mean(self._rates_used or [first_rate])}
-
-    @property
-    def _rehearses(self) -> bool:
-        return bool(self.game.bid_actions and self.config.rehearsal and self.supports_rehearsal)
 
     def _minibatches(self, columns: Mapping[str, Tensor]) -> Iterator[Minibatch]:
         size = len(next(iter(columns.values())))

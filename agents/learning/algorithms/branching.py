@@ -59,7 +59,9 @@ class BranchingConfig(TrainSettings):
     @classmethod
     def _always_rehearses(cls, rehearsal: bool) -> bool:
         if not rehearsal:
-            raise NoEffectError("this would have no effect: branching takes bid_share=0 instead")
+            raise NoEffectError(
+                "this would have no effect: under branching, set both bid shares to 0"
+            )
         return rehearsal
 
 

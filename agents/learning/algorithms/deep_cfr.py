@@ -13,8 +13,11 @@ minimization" (2012). The samples of one information state are stored as their m
 the noise out of the fitting.
 """
 
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import model_validator
 from torch import Tensor, nn
 
 from folkzoo.envs import View
@@ -40,10 +43,18 @@ class DeepCFRConfig(TrainSettings):
     """Information states in one gradient step."""
     learning_rate: Positive = 1e-2
     """The step size at the start."""
+    play_temperature: Weight = 1.0
+    """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
     reservoir: Count = 1_000_000
     """How many information states each of the two memories holds."""
     value_coef: Weight = 0.1
     """The weight of the average network's value loss. Only searches use its values."""
+
+    @model_validator(mode="after")
+    def _starts_from_nothing(self) -> Self:
+        for key in ("init", "warm_start_steps"):
+            self.refuse_if_changed(key, "deep_cfr's average policy forgets its first weights")
+        return self
 
 
 class DeepCFR(Algorithm):
@@ -70,8 +81,8 @@ class DeepCFR(Algorithm):
 
     def actor(self) -> Agent:
         traverser = make_agent("random", self.game)
-        if self.game.bid_actions:  # at random it would bid in nearly every deal
-            traverser = self.bid_bonuses.explorer(self.bidder(), epsilon=1)
+        if self.rehearses:  # at random it would bid in nearly every deal
+            traverser = self.explorer(self.bidder(), epsilon=1)
         return Traversal(traverser, RegretMatching(self.bidder(), is_uniform=self.updates == 0))
 
     def update(self, experience: Experience) -> None:

@@ -7,8 +7,9 @@ information state, an update moves the policy towards
     argmax over π of   E_π[q]  −  α KL(π, magnet)  −  KL(π, old policy) / η.
 
 With a uniform magnet the second term is an entropy bonus, so α is `entropy`, and 1/η is `kl_coef`.
-For a fixed α the policy converges to a quantal response equilibrium, which nears a Nash equilibrium
-as α falls. As in the paper's deep experiments, the first term is PPO's clipped objective.
+With two seats, zero sum and a fixed α, the policy converges to a quantal response equilibrium,
+which nears a Nash equilibrium as α falls. As in the paper's deep experiments, the first term is
+PPO's clipped objective.
 """
 
 from torch import Tensor
@@ -23,10 +24,16 @@ class MMDConfig(PPOConfig):
 
     entropy: Weight = 0.15
     """α at the start: the weight of the pull towards the uniform magnet."""
-    final_entropy: Weight | None = 0.03
-    """α at the end, which is reached linearly."""
+    final_entropy: Weight | None = None
+    """α at the end, which is reached linearly. Defaults to a fifth of `entropy`."""
+    play_temperature: Weight = 1.0
+    """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
     kl_coef: Weight = 0.05
     """1/η: the weight of the KL divergence from the policy that played the update's games."""
+
+    def entropy_at(self, progress: float) -> float:
+        final = self.entropy / 5 if self.final_entropy is None else self.final_entropy
+        return self.entropy + progress * (final - self.entropy)
 
 
 class MMD(PPO):

@@ -37,6 +37,8 @@ class NFSPConfig(TrainSettings):
     """Decisions in one gradient step."""
     epsilon: Share = 0.02
     """The best response's chance of a random move at the start. It falls linearly to 0."""
+    play_temperature: Weight = 1.0
+    """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
     anticipatory: Annotated[Real, Field(gt=0, le=1)] = 0.3
     """η: the chance that a seat plays a game by its best response."""
     replay: Count = 20_000
@@ -74,14 +76,15 @@ class NFSP(Algorithm):
 
     def actor(self) -> Agent:
         epsilon = self.config.epsilon * (1 - self.progress)
-        best_response = self.bid_bonuses.explorer(self.bidder(), epsilon)
+        best_response = self.explorer(self.bidder(), epsilon)
         return Anticipating(best_response, self.agent(temperature=1), self.config.anticipatory)
 
     def update(self, experience: Experience) -> None:
         config, data = self.config, self.prepare(experience)
         best_response = self.trained["best_response"]
         is_best = self.tensor(experience.extras["is_best_response"])
-        self.best_moves.add({name: each[is_best] for name, each in data.items()}, self.rng)
+        moves = data | {"actions": self.tensor(self._without_bonuses(experience))}
+        self.best_moves.add({name: each[is_best] for name, each in moves.items()}, self.rng)
         transitions = {
             "inputs": data["inputs"],
             "actions": data["actions"],
@@ -99,6 +102,14 @@ class NFSP(Algorithm):
             self.step(self.q_loss(batch))
         for batch in self.replay(self.best_moves, self.network, steps):
             self.step(self.loss(batch))
+
+    def _without_bonuses(self, experience: Experience) -> NDArray[np.int64]:
+        """The moves to imitate. A bid that was only rehearsed is none of them."""
+        actions = experience.actions.copy()
+        rows = np.flatnonzero(np.isin(actions, self.game.bid_actions) & self.rehearses)
+        if len(rows):
+            actions[rows] = self.bidder().act(experience.view[rows])
+        return actions
 
     def q_loss(self, batch: Minibatch) -> Tensor:
         """The best response's: the squared error of one step of Q-learning."""

@@ -31,6 +31,8 @@ class RNaDConfig(TrainSettings):
 
     epochs: Annotated[Whole, Field(ge=1)] = 1
     """Passes over each update's decisions."""
+    play_temperature: Weight = 1.0
+    """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
     eta: Weight = 0.15
     """η: the weight of the regularisation, in standard deviations of the returns."""
     iterations: Annotated[Whole, Field(ge=1)] = 4

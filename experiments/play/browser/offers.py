@@ -14,6 +14,7 @@ from folkzoo.agents.networks.model_file import CHAMPION, FILE_NAME, FORMAT_VERSI
 from folkzoo.agents.search.defaults import default_adviser, default_search
 from folkzoo.envs import game_names, make_game
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.registry import full_name
 from folkzoo.envs.validation import Settings
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.files import is_there, user_path
@@ -111,7 +112,11 @@ class Offers:
         if heuristic_action.supports(game.dtype):
             agents["heuristic"] = _Offered("Heuristic")
         agents["random"] = _Offered("Random")
-        own = {spec: each for spec, each in self._own.items() if each.game in (None, game.name)}
+        own = {
+            spec: each
+            for spec, each in self._own.items()
+            if each.game in (None, full_name(game.identity))
+        }
         return agents | own
 
     def label(self, name: str, game: AnyGame) -> str:
@@ -186,7 +191,7 @@ def _game_of_model(spec: str) -> str | None:
             header = load_header(
                 path / FILE_NAME if path.is_dir() else path, "model", FORMAT_VERSION
             )
-            return str(header["game"]["name"])
+            return full_name(header["game"])
     return None
 
 
