@@ -6,7 +6,6 @@ It is adapted in each update, so that the bid is made in about `train.bid_share`
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -51,9 +50,10 @@ class BidBonuses:
             return experience
 
         def paid() -> Experience:
-            rewards = experience.rewards.copy()
-            rewards[rows, 0] += self.bonuses[experience.actions[rows]] * stakes
-            return replace(experience, rewards=rewards)
+            amounts = np.zeros(len(experience))
+            amounts[rows] = self.bonuses[experience.actions[rows]] * stakes
+            # If the others did not pay it, all would gain by raising the stakes.
+            return experience.with_transfers(amounts)
 
         advantages = (paid().returns()[rows, 0] - agent.outputs(view)[1][:, 0]) / stakes
         self.pay_for(experience.actions[rows], advantages, agent.policy(view), times)

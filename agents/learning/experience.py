@@ -1,7 +1,7 @@
 """Training data: whole games, split into one trajectory of decisions for each seat."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -112,6 +112,23 @@ class Experience:
             self.rewards, values, self.continues, self.is_cut_off, float(gae_lambda), out
         )
         return out
+
+    def with_transfers(self, amounts: NDArray[np.floating]) -> "Experience":
+        """With each decision's mover paid its amount, which the other seats pay in equal shares."""
+        seats, size = self.game.players, len(self)
+        order = np.lexsort((self.moments, self.games))
+        is_mover = self.seats[order, None] == np.arange(seats)
+        gains = amounts[order, None] * np.where(is_mover, 1, -1 / max(seats - 1, 1))
+        so_far = np.vstack([np.zeros(seats), gains.cumsum(axis=0)])
+
+        # A row's rewards run from its own place in time to its seat's next, or to the deal's end.
+        deals = (self.games << 16 | self.states["deals_done"])[order]
+        begins = np.argsort(order)
+        ends = np.searchsorted(deals, deals[begins], side="right")
+        ends = np.where(self.continues, np.roll(begins, -1), ends)
+        from_mover = (self.seats[:, None] + np.arange(seats)) % seats
+        added = (so_far[ends] - so_far[begins])[np.arange(size)[:, None], from_mover]
+        return replace(self, rewards=(self.rewards + added).astype(np.float32))
 
 
 class _DealEnds:

@@ -112,7 +112,7 @@ class GumbelSettings(NetworkChoice):
     simulations: Annotated[Whole, Field(ge=2, le=100_000)] = 128
     """Simulations for each move. Each asks the network about one new position."""
     value_scale: Annotated[Real, Field(gt=0)] = 1.0
-    """σ(q) is q, in stakes, times this and times 50 more than the most visits of any move."""
+    """A move's logit gains its value, in stakes, times this, times (50 + the most visits)."""
     noise: Annotated[Real, Field(ge=0)] = 0.0
     """The scale of the Gumbel noise on the root's logits. With 1 it samples, as in training."""
 

@@ -11,7 +11,6 @@ from torch import nn
 from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.learning import Minibatch, Trainer
 from folkzoo.agents.learning.algorithms.deep_cfr import RegretMatching
-from folkzoo.agents.learning.algorithms.rnad import shared_penalties
 from folkzoo.agents.learning.experience import collect
 from folkzoo.agents.networks.inputs import sample_view
 from folkzoo.envs import InputError, Matches, make_game
@@ -121,7 +120,7 @@ def test_a_penalty_is_shared_by_the_others_whoever_moves_next(spec):
     lineups = np.zeros((2, game.players), np.int64)
     played = collect(new_matches(game, 2), [make_agent("random", game)], lineups)
     paid, deals = np.random.default_rng(0).random(len(played)), played.states["deals_done"]
-    for row, found in enumerate(shared_penalties(played, paid)):
+    for row, found in enumerate(played.with_transfers(-paid).rewards - played.rewards):
         until = played.moments[row + 1] if played.continues[row] else np.inf
         is_due = (played.moments >= played.moments[row]) & (played.moments < until)
         gains = np.zeros(game.players)
@@ -130,7 +129,7 @@ def test_a_penalty_is_shared_by_the_others_whoever_moves_next(spec):
         ):
             gains += paid[other] / (game.players - 1)
             gains[played.seats[other]] -= paid[other] * (1 + 1 / (game.players - 1))
-        assert found == pytest.approx(np.roll(gains, -played.seats[row]))
+        assert found == pytest.approx(np.roll(gains, -played.seats[row]), abs=1e-5)
 
 
 def test_nfsp_learns_q_from_all_moves_and_the_average_from_best_responses_alone():

@@ -10,12 +10,9 @@ learning" (2022). It repeats three steps:
 """
 
 import copy
-from dataclasses import replace
 from typing import Annotated
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor, nn
 
@@ -73,8 +70,7 @@ class RNaD(Algorithm):
         penalties = config.eta * self.reward_scale * log_ratios * data["masks"]
 
         paid = at_actions(penalties, data["actions"])
-        rewards = experience.rewards + shared_penalties(experience, paid.cpu().numpy())
-        transformed = replace(experience, rewards=rewards.astype(np.float32))
+        transformed = experience.with_transfers(-paid.cpu().numpy())
         returns = self.tensor(transformed.returns(values.cpu().numpy(), config.gae_lambda))
 
         # Every move's penalty is known. The rest is sampled, so it is weighted by importance.
@@ -114,22 +110,3 @@ class RNaD(Algorithm):
         return masked_log_softmax(self.predict(earlier, inputs)[0], masks).lerp(
             log_policy, 2 * within
         )
-
-
-def shared_penalties(experience: Experience, paid: NDArray[np.float32]) -> NDArray[np.float64]:
-    """[decisions, seats from the mover]: what each seat gains up to the mover's next decision.
-
-    The mover of each decision pays its entry of `paid`, in equal shares to the other seats.
-    """
-    seats, size = experience.game.players, len(experience)
-    order = np.lexsort((experience.moments, experience.games))
-    is_mover = experience.seats[order, None] == np.arange(seats)
-    gains = paid[order, None] * np.where(is_mover, -1, 1 / max(seats - 1, 1))
-    so_far = np.vstack([np.zeros(seats), gains.cumsum(axis=0)])
-
-    deals = (experience.games << 16 | experience.states["deals_done"])[order]
-    begins = np.argsort(order)  # each decision's place in time
-    ends = np.searchsorted(deals, deals[begins], side="right")
-    ends = np.where(experience.continues, np.roll(begins, -1), ends)
-    from_mover = (experience.seats[:, None] + np.arange(seats)) % seats
-    return np.asarray((so_far[ends] - so_far[begins])[np.arange(size)[:, None], from_mover])
