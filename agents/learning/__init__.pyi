@@ -1,5 +1,6 @@
 from .algorithms.alphazero import AlphaZero as AlphaZero
 from .algorithms.alphazero import AlphaZeroConfig as AlphaZeroConfig
+from .algorithms.averaged import AveragedPolicy as AveragedPolicy
 from .algorithms.base import Algorithm as Algorithm
 from .algorithms.base import Minibatch as Minibatch
 from .algorithms.base import at_actions as at_actions

@@ -4,10 +4,10 @@ game:
 seed: 0
 train:
   algorithm: mmd
-  steps: 13_000_000
+  steps: 9_000_000
   optimiser: muon
   learning_rate: 4e-3
-  games: 1024
+  games: 4096
   hidden: [128, 64]
   epochs: 1
   entropy: 0.1

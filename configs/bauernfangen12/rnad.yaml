@@ -4,7 +4,7 @@ game:
 seed: 0
 train:
   algorithm: rnad
-  steps: 13_000_000
+  steps: 9_000_000
   optimiser: muon
   learning_rate: 4e-3
   games: 1024

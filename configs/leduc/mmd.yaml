@@ -5,13 +5,14 @@ game:
 seed: 0
 train:
   algorithm: mmd
-  steps: 16_000_000
+  steps: 17_000_000
   optimiser: muon
-  learning_rate: 4e-3
-  games: 1024
+  learning_rate: 5e-3
+  games: 8192
   hidden: [64, 64]
   epochs: 1
-  minibatch: 2500
+  minibatch: 2400
+  final_entropy: 0.03
 evaluation:
   opponents: [random]
   exploitability: true

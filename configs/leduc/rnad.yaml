@@ -5,10 +5,10 @@ game:
 seed: 0
 train:
   algorithm: rnad
-  steps: 15_000_000
+  steps: 13_000_000
   optimiser: muon
-  learning_rate: 4e-3
-  games: 1024
+  learning_rate: 3e-3
+  games: 4096
   hidden: [64, 64]
   minibatch: 2500
 evaluation:

@@ -31,6 +31,7 @@ from ...networks.modules import torch_threads, weights_of
 from ..experience import Experience
 from ..playouts import Columns, Critic, Labels, distinct_moves, play_out, with_equivalents
 from ..settings import Share, TrainSettings, Weight
+from .averaged import blend
 from .base import Algorithm, Minibatch
 
 _LEAST_CHANCE = 0.1  # of a hopeless move, to be played out
@@ -107,10 +108,7 @@ class Branching(Algorithm):
     def update(self, experience: Experience) -> None:
         with torch_threads(self.threads - self._playout_threads // 2):
             super().update(experience)
-        share = max(_LEAST_NEW_SHARE, 8 / (8 + self.updates))
-        averages = self.trained["average"].state_dict().values()
-        for average, new in zip(averages, self.network.state_dict().values()):
-            average.copy_(average.lerp(new, share) if new.is_floating_point() else new)
+        blend(self.trained["average"], self.network, max(_LEAST_NEW_SHARE, 8 / (8 + self.updates)))
 
     def actor(self) -> Agent:
         return self.bid_bonuses.explorer(self.agent(), self.config.epsilon)

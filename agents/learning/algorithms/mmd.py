@@ -14,7 +14,8 @@ PPO's clipped objective.
 
 from torch import Tensor
 
-from ..settings import Weight
+from ..settings import Share, Weight
+from .averaged import AveragedPolicy
 from .base import Minibatch
 from .ppo import PPO, PPOConfig
 
@@ -22,13 +23,15 @@ from .ppo import PPO, PPOConfig
 class MMDConfig(PPOConfig):
     """The keys of `train` for `mmd`."""
 
-    entropy: Weight = 0.15
+    gae_lambda: Share = 1.0
+    """λ of the advantages. Below 1 they lag behind the opponent, and the policy circles more."""
+    entropy: Weight = 0.2
     """α at the start: the weight of the pull towards the uniform magnet."""
     final_entropy: Weight | None = None
     """α at the end, which is reached linearly. Defaults to a fifth of `entropy`."""
     play_temperature: Weight = 1.0
     """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
-    kl_coef: Weight = 0.05
+    kl_coef: Weight = 1.5
     """1/η: the weight of the KL divergence from the policy that played the update's games."""
 
     def entropy_at(self, progress: float) -> float:
@@ -36,7 +39,7 @@ class MMDConfig(PPOConfig):
         return self.entropy + progress * (final - self.entropy)
 
 
-class MMD(PPO):
+class MMD(AveragedPolicy, PPO):
     """Magnetic mirror descent. Its batches are those of `PPO`."""
 
     config_class = MMDConfig

@@ -20,7 +20,8 @@ from folkzoo.envs.validation import Whole
 
 from ..experience import Experience
 from ..settings import Positive, Share, TrainSettings, Weight
-from .base import Algorithm, Minibatch, at_actions, masked_log_softmax
+from .averaged import AveragedPolicy
+from .base import Minibatch, at_actions, masked_log_softmax
 
 
 class RNaDConfig(TrainSettings):
@@ -32,19 +33,19 @@ class RNaDConfig(TrainSettings):
     """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
     eta: Weight = 0.15
     """η: the weight of the regularisation, in standard deviations of the returns."""
-    iterations: Annotated[Whole, Field(ge=1)] = 4
+    iterations: Annotated[Whole, Field(ge=1)] = 3
     """How many regularisation policies there are in a run. Each lasts for as many steps."""
     logit_limit: Positive = 4.0
     """β: no logit is pushed further than this from the mean of the legal ones."""
     importance_clip: Positive = 4.0
     """The push on a rare move is damped, so that no importance weight is above this."""
-    gae_lambda: Share = 0.9
+    gae_lambda: Share = 1.0
     """λ of the returns."""
     value_coef: Weight = 0.5
     """The weight of the value loss, relative to the policy loss."""
 
 
-class RNaD(Algorithm):
+class RNaD(AveragedPolicy):
     """Regularised Nash dynamics. Its batches add `advantages`, with a column for each action."""
 
     config_class = RNaDConfig
@@ -58,7 +59,8 @@ class RNaD(Algorithm):
 
     def other_networks(self) -> dict[str, nn.Module]:
         names = "regulariser", "earlier_regulariser"
-        return {name: copy.deepcopy(self.network).requires_grad_(False) for name in names}
+        copies = {name: copy.deepcopy(self.network).requires_grad_(False) for name in names}
+        return super().other_networks() | copies
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         config, data = self.config, super().prepare(experience)
@@ -102,7 +104,8 @@ class RNaD(Algorithm):
         latest, earlier = self.trained["regulariser"], self.trained["earlier_regulariser"]
         if iteration != self.iteration:
             earlier.load_state_dict((latest if self.updates else self.network).state_dict())
-            latest.load_state_dict(self.network.state_dict())
+            fixed_point = self.trained["average"] if self.updates else self.network
+            latest.load_state_dict(fixed_point.state_dict())
             self.iteration = int(iteration)
         log_policy = masked_log_softmax(self.predict(latest, inputs)[0], masks)
         if within >= 0.5:

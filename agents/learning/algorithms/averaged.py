@@ -1,0 +1,49 @@
+"""A running average of a network's weights, which is less noisy than any one step's."""
+
+import copy
+from dataclasses import replace
+
+from torch import nn
+
+from ...base import Agent
+from ...networks.agent import NetworkAgent
+from ...networks.model import Model
+from ...networks.modules import weights_of
+from ..experience import Experience
+from .base import Algorithm
+
+_SPAN = 5  # the average covers about one part in this many of the updates so far
+
+
+class AveragedPolicy(Algorithm):
+    """A policy whose saved model is the running average of its weights. The latest ones play.
+
+    In self-play a policy circles round the equilibrium, and the average is nearer the centre.
+    """
+
+    def other_networks(self) -> dict[str, nn.Module]:
+        average = copy.deepcopy(self.network).requires_grad_(False)
+        return super().other_networks() | {"average": average}
+
+    def update(self, experience: Experience) -> None:
+        super().update(experience)
+        blend(self.trained["average"], self.network, _SPAN / (_SPAN + self.updates))
+
+    def model(self) -> Model:
+        network = self.trained["average"] if self.updates else self.network
+        return replace(super().model(), tensors=weights_of(network))
+
+    def bidder(self) -> NetworkAgent:
+        return NetworkAgent(self.game, super().model(), self.threads, temperature=1)
+
+    def actor(self) -> Agent:
+        return self.bidder()
+
+
+def blend(average: nn.Module, network: nn.Module, share: float) -> None:
+    """Move the average this share of the way to the network. A share of 1 copies it."""
+    if share == 1:  # the network's state may have other entries, since `train.init` loaded it
+        average.load_state_dict(network.state_dict())
+        return
+    for old, new in zip(average.state_dict().values(), network.state_dict().values()):
+        old.copy_(old.lerp(new, share) if new.is_floating_point() else new)
