@@ -193,3 +193,13 @@ def test_a_config_of_version_1_keeps_all_its_keys_for_overrides():
     }
     train = load_config(old, ["train.algorithm=ppo", "train.schedule=constant"]).train
     assert (train.entropy, train.gae_lambda, train.schedule) == (0.5, 0.1, "constant")
+
+
+def test_a_config_of_version_1_rehearses_bids_only_where_it_did():
+    def rehearsals(train, grid):
+        old = {"version": 1, "game": "grasobern", "train": train, "sweep": {"grid": grid}}
+        return [runs[0].train.rehearsal for _, runs in load_config(old).sweep_points()]
+
+    shares = {"bid_share": 0.08, "final_bid_share": 0.02, "rehearsal": 0.0}
+    assert rehearsals(shares, {"train.algorithm": ["ppo", "branching"]}) == [False, True]
+    assert rehearsals({"teacher": "heuristic"}, {"train.rehearsal": [0, 0.5]}) == [False, True]
