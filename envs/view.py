@@ -136,10 +136,12 @@ def join_rows(parts: Sequence[Rows]) -> Rows:
 
 
 def join_views(parts: Sequence[View]) -> View:
-    legal, keys = (
-        np.concatenate([getattr(part, name) for part in parts]) for name in ("legal", "keys")
+    legal, keys, episodes = (
+        np.concatenate([getattr(part, name) for part in parts])
+        for name in ("legal", "keys", "episodes")
     )
-    return View(parts[0].game, join_rows([part.states for part in parts]), legal, keys)
+    states = join_rows([part.states for part in parts])
+    return View(parts[0].game, states, legal, keys, _episodes=episodes)
 
 
 def take_rows(states: Rows, rows: slice | NDArray[np.intp]) -> Rows:

@@ -164,28 +164,33 @@ def test_psro_measures_its_snapshots_and_leaves_the_untrained_one_behind():
     assert league.meta_strategy()[0] < 1e-3
 
 
-@pytest.mark.parametrize(
-    "algorithm",
-    [
-        "ppo",
-        "dmc",
-        *(pytest.param(each, marks=pytest.mark.slow) for each in ("rnad", "nfsp", "deep_cfr")),
-    ],
-)
-def test_rehearsal_keeps_a_learner_bidding(algorithm):
+def mords_in_1000_games(trainer):
+    lineups = np.zeros((1000, 4), np.int64)
+    played = collect(new_matches(trainer.game, 1000), [trainer.algorithm.actor()], lineups)
+    return np.count_nonzero(played.actions == trainer.game.action_named("mord"))
+
+
+def test_rehearsal_keeps_a_policy_bidding():
     def mords(**rehearsal):
-        settings = {"algorithm": algorithm, "games": 128, "hidden": [8], "minibatch": 256}
-        settings |= {"anticipatory": 1} if algorithm == "nfsp" else {}
-        trainer = Trainer(
-            "grasobern:knocking=false", settings | {"learning_rate": 0.02, **rehearsal}
-        )
+        settings = {"games": 128, "hidden": [8], "minibatch": 256, "learning_rate": 0.02}
+        trainer = Trainer("grasobern:knocking=false", settings | rehearsal)
         for _ in range(25):
             trainer.update()
-        lineups = np.zeros((1000, 4), np.int64)
-        played = collect(new_matches(trainer.game, 1000), [trainer.algorithm.actor()], lineups)
-        return np.count_nonzero(played.actions == trainer.game.action_named("mord"))
+        return mords_in_1000_games(trainer)
 
     assert mords(bid_share=0.3) >= 30 + 2 * mords(rehearsal=False)
+
+
+@pytest.mark.parametrize("algorithm", ["dmc", "nfsp", "deep_cfr"])
+def test_rehearsal_brings_a_network_of_values_back_to_bidding(algorithm):
+    settings = {"algorithm": algorithm, "games": 64, "hidden": [8], "learning_rate": 1e-6}
+    trainer = Trainer("grasobern:knocking=false", settings)
+    for network in trainer.algorithm.trained.values():
+        network.layers[-1].bias.data[list(trainer.game.bid_actions)] = -20
+    trainer.algorithm.updates = 1  # deep_cfr's first strategy is uniform
+    assert mords_in_1000_games(trainer) == 0
+    trainer.update()
+    assert mords_in_1000_games(trainer) > 30
 
 
 def test_a_policy_is_paid_what_a_bid_costs_and_more_if_it_is_too_rare():

@@ -72,8 +72,8 @@ def test_many_searches_cost_no_more_calls_than_the_longest():
 
 
 def test_an_interrupt_in_the_network_ends_all_searches_and_harms_none_that_follow(monkeypatch):
-    search = make_agent("pimc:worlds=2", "kuhn_poker", network=twins("kuhn_poker")[1])
-    view = sample_view(search.game)
+    search = make_agent("pimc:worlds=2", "bauernfangen", network=twins("bauernfangen")[1])
+    view = sample_view(search.game, 1)[:4]
     before = search.values(view)
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Copy, "fails", True)

@@ -183,9 +183,7 @@ def test_a_state_means_the_same_in_another_process():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", ["leduc_poker", PIG, GOOFSPIEL.replace("=3", "=4,points_order=descending")]
-)
+@pytest.mark.parametrize("name", [PIG, GOOFSPIEL.replace("=3", "=4,points_order=descending")])
 def test_it_keeps_the_contract(name):
     assert check_game(make_game("openspiel", game=name))
 

@@ -200,7 +200,7 @@ def test_records_give_the_experience_that_playing_gave(name):
     record = RecordedGame(game, ["a"] * game.players, transcript.actions, [], states)
     for field in ("actions", "rewards", "continues", "is_cut_off"):
         np.testing.assert_array_equal(
-            getattr(_experience(record, None), field), getattr(played, field)
+            getattr(_experience(record, 0, None), field), getattr(played, field)
         )
 
 

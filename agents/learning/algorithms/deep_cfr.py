@@ -112,7 +112,7 @@ class DeepCFR(Algorithm):
     ) -> None:
         """Add each sample to its information state, with the iteration's number as its weight."""
         ones, weight = np.ones((len(view), 1), np.float32), self.updates + 1
-        columns = {"keys": view.information_hashes(), "masks": view.action_mask}
+        columns: Extras = {"keys": view.information_hashes(), "masks": view.action_mask}
         columns |= {name: weight * each for name, each in targets.items()}
         sums = {"weights": weight * ones, "samples": ones}
         memory.add({"inputs": self.inputs(view), **columns, **sums}, self.rng)

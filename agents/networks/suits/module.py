@@ -61,10 +61,10 @@ class Suits(nn.Module):
         # Scores start from the mover's value, so the heads learn only how the moves differ.
         return torch.cat([cards * stakes[:, :1], calls * stakes[:, 1:]], 1) + values[:, :1], values
 
-    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, *_: Any) -> None:  # type: ignore[override]
+    def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, *_: Any) -> None:
         """How to read the scores goes with the weights."""
         if self.gives_logits:
             destination[prefix + GIVES_LOGITS] = torch.ones(1)
 
-    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *_: Any) -> None:  # type: ignore[override]
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *_: Any) -> None:
         self.gives_logits = prefix + GIVES_LOGITS in state
