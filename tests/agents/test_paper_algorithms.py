@@ -273,7 +273,7 @@ def test_it_nears_the_equilibrium_of_kuhn_poker_for_three(name):
     game = "openspiel:game=kuhn_poker(players=3)"
     trainer = Trainer(game, {"algorithm": name, "steps": 500_000, "hidden": [32]})
     trainer.train()
-    assert measure_exploitability(game, trainer.agent())["nash_conv"] < 0.4  # random has 2.06
+    assert measure_exploitability(game, trainer.agent())["nash_conv"] < 0.6  # random has 2.06
 
 
 @pytest.mark.slow

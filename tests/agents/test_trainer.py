@@ -233,7 +233,7 @@ def test_a_ray_task_asks_for_a_gpu_if_it_wants_one():
 def test_every_learner_trains_and_resumes_on_another_device(device, tmp_path):
     command = [sys.executable, "-m", "tests.agents.second_device", tmp_path, device]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.count("resumed") == 8, done.stderr
+    assert done.returncode == 0 and done.stdout.count("resumed") == 13, done.stderr
 
 
 @pytest.mark.slow
