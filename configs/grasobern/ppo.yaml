@@ -1,4 +1,4 @@
-# PPO self-play on full Grasobern, bids and all, in under ten minutes.
+# PPO self-play on full Grasobern, bids and all, in under ten minutes on two cores.
 game:
   name: grasobern
 seed: 0

@@ -1,4 +1,4 @@
-# NFSP on OpenSpiel's Leduc poker, in under two minutes on one core.
+# NFSP on OpenSpiel's Leduc poker, in about two minutes on one core.
 game:
   name: openspiel
   options: {game: leduc_poker}

@@ -1,4 +1,4 @@
-# R-NaD on OpenSpiel's Leduc poker, in under two minutes on one core.
+# R-NaD on OpenSpiel's Leduc poker, in about two minutes on one core.
 game:
   name: openspiel
   options: {game: leduc_poker}

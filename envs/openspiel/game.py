@@ -101,8 +101,12 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
         return str(self._replayed(view.node).action_to_string(int(view.player), int(action)))
 
     def announce(self, state: State, action: int, seat: int | None) -> str:
-        if seat not in (None, state.player) and self._is_hidden(state.node, action, seat):
-            return "a hidden move"
+        if seat is not None and seat != state.player:
+            # It must be hidden in all worlds or in none, or the hiding itself would tell.
+            alike = self._alike(state.node, seat)
+            alike = alike[self._tree.tables.nodes[alike, EVENTS] >> int(action) & 1 == 1]
+            if any(self._is_hidden(node, action, seat) for node in alike):
+                return "a hidden move"
         return self.move_label(state, action)
 
     def describe(self, view: State, seat: int | None) -> str:
@@ -155,15 +159,20 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
             state.apply_action(event)
         return state
 
-    def _is_hidden(self, node: int, action: int, seat: int | None) -> bool:
+    def _alike(self, node: int, seat: int) -> NDArray[np.int64]:
+        """The nodes that the seat cannot tell from this one."""
+        tables = self._tree.tables
+        first, size = tables.views[tables.seen_as[node, seat], [FIRST_MEMBER, MEMBER_COUNT]]
+        return tables.members[first : first + size, NODE]
+
+    def _is_hidden(self, node: int, action: int, seat: int) -> bool:
         """Whether another move can lead to what the seat sees at the next decision."""
-        nodes, _, seen_as, views, members, _ = self._tree.tables
+        nodes = self._tree.tables.nodes
         first, events = nodes[node, [FIRST_CHILD, EVENTS]].tolist()
         after, chance_events = first + (events & (1 << int(action)) - 1).bit_count(), 0
         while nodes[after, PLAYER] == CHANCE:
             after, chance_events = nodes[after, FIRST_CHILD], chance_events + 1
-        first, size = views[seen_as[after, seat], [FIRST_MEMBER, MEMBER_COUNT]]
-        alike = members[first : first + size, NODE]
+        alike = self._alike(after, seat)
         for _ in range(chance_events):
             alike = nodes[alike, PARENT]
         return bool((nodes[alike, LAST_EVENT] != action).any())

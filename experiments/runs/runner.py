@@ -197,7 +197,7 @@ def _carry_out(
     results: RunResults
     try:
         if config.sweep is not None:
-            run_one = partial(_start_or_carry_on, callbacks)
+            run_one = partial(_start_or_carry_on, callbacks=callbacks)
             results = run_sweep(config, folder.path, loader, run_one, report)
             sweep = StoredRun(folder.path, folder.read_about(), results)
             write_csv(folder.path / "runs.csv", tidy_rows([sweep]))
@@ -226,7 +226,7 @@ def _store(results: RunResults, folder: RunFolder) -> None:
 
 
 def _start_or_carry_on(
-    callbacks: Sequence[Callback], config: Config, folder: RunFolder, loader: Loader
+    config: Config, folder: RunFolder, loader: Loader, callbacks: Sequence[Callback] = ()
 ) -> RunResults:
     """For a run of a sweep. The sweep has been through the checks, for all of its runs."""
     if not (folder.path / "config.yaml").exists():

@@ -149,8 +149,8 @@ def test_a_move_that_only_other_hidden_moves_make_ambiguous_is_hidden_too():
             shown = view.history.actions[0, : len(ours.history)]
             assert ((shown == ours.history) | (shown == game.num_actions)).all()
             for action in ours.legal_actions:
-                known = theirs.child(action).information_state_string(1 - seat)
-                told[known].add(game.announce(ours.record, action, 1 - seat))
+                words = game.announce(ours.record, action, 1 - seat)
+                told[theirs.child(action).information_state_string(1 - seat)].add(words)
     assert {len(each) for each in told.values()} == {1}
 
 
