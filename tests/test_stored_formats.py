@@ -73,6 +73,7 @@ def stopped(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", STOPPED)
+@pytest.mark.slow
 def test_a_run_that_release_0_2_stopped_resumes_and_extends(stopped, name):
     if name == "script" and sys.version_info[:2] != (3, 11):
         pytest.skip("its class is known only by the bytecode of Python 3.11")

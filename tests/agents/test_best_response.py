@@ -87,6 +87,7 @@ def played_until(game, dealer, hands, opening, cards, rng):
         pytest.param(SometimesRandom, 2, marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.slow
 def test_sampled_hands_of_twelve_cards_gain_as_in_the_plain_model(agent, hands):
     agent, rng = make_agent(agent, "bauernfangen12"), np.random.default_rng(0)
     pack = [suit + rank for suit in "EGHS" for rank in "UOK"]
@@ -115,6 +116,7 @@ def test_a_networks_mixed_endgames_gain_as_in_the_plain_model():
         "mord herrenmord",
     ],
 )
+@pytest.mark.slow
 def test_grasobern_endgames_gain_as_in_the_plain_model_under_every_contract(opening):
     agent, rng, seats = Uneven(GRASOBERN), np.random.default_rng(2), set()
     is_mord = opening in ("mord ? ? pass", "mord herrenmord")

@@ -130,6 +130,7 @@ def test_openspiels_resampling_keeps_a_seats_information_state():
         ("senet:pieces=2", "openspiel_mcts"),
     ],
 )
+@pytest.mark.slow
 def test_openspiels_bots_enter_the_arena_and_repeat(game, bot):
     first, again = (play_arena(game, [f"{bot}:iterations=3", "random"], deals=2) for _ in range(2))
     assert first["complete"] and first["cross_play"] == again["cross_play"]

@@ -68,6 +68,8 @@ def test_a_learner_gets_clearly_better_and_can_guide_search(tmp_path, spec, sett
     before = against_random(game, NetworkAgent(game, first))
     after = against_random(game, NetworkAgent(game, trainer.algorithm.model()))
     assert after["ci95"][0] > max(before["ci95"][1], 0)
+    if settings.keys() & {"critic_sees_all", "opponents", "teacher", "optimiser"}:
+        return  # another case searches with the same kind of model
 
     trainer.save(tmp_path / "trained")
     save_model(first, tmp_path / "untrained", game)
@@ -170,6 +172,7 @@ def mords_in_1000_games(trainer):
     return np.count_nonzero(played.actions == trainer.game.action_named("mord"))
 
 
+@pytest.mark.slow
 def test_rehearsal_keeps_a_policy_bidding():
     def mords(**rehearsal):
         settings = {"games": 128, "hidden": [8], "minibatch": 256, "learning_rate": 0.02}

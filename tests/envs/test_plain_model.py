@@ -69,6 +69,7 @@ def compare_one_game(table, model, rng):
 
 
 @pytest.mark.parametrize("spec", [spec for spec in VARIANTS if make_game(spec).name in PLAIN])
+@pytest.mark.slow
 def test_every_branch_is_reached_and_agrees(spec):
     game = make_game(spec)
     model_class, branches = PLAIN[game.name]

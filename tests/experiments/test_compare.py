@@ -34,6 +34,7 @@ def runs(tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_a_sweeps_points_are_paired_by_seed_and_a_lone_run_is_not(runs):
     (found,) = compare_runs([runs / "sweep", runs / "longer"])["measures"]
     slow, quick, longer = found["groups"]
@@ -83,6 +84,7 @@ def test_tidy_tables_have_a_row_for_each_run_and_a_column_for_each_key(runs, tmp
     ],
 )
 @pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.slow
 def test_the_suffix_chooses_the_format(runs, tmp_path, suffix, start):
     out = tmp_path / f"out.{suffix}"
     assert cli("compare", f"{HOSTILE}={runs}/longer", runs / "sweep", "--out", out).status == 0

@@ -23,6 +23,7 @@ def benchmark(two_piece_table):
     return benchmark_for(make_game(GAME), two_piece_table, Loader())
 
 
+@pytest.mark.slow
 def test_a_grade_is_the_mean_gap_to_the_best_move_in_points(two_piece_table, benchmark):
     found = json.loads(cli("grade", GAME, "random", "--table", two_piece_table, "--json").out)
     chances = 100 * (1 + benchmark.values) / 2

@@ -125,6 +125,7 @@ def test_an_agent_that_draws_once_a_game_is_not_measured_as_if_it_drew_at_each_m
         whole_deal_response(Moody("kuhn_poker"), None, 0, 1, silent)
 
 
+@pytest.mark.slow
 def test_a_psro_mixture_plays_by_its_weights_and_states_what_it_plays(tmp_path):
     train = {
         "steps": 3000,

@@ -82,6 +82,7 @@ def test_edited_code_is_resumed_only_on_request(mine):
     assert "mine.py:Calm" in change["changed_code"]
 
 
+@pytest.mark.slow
 def test_a_model_that_needs_code_imports_it_only_with_trust(mine):
     run(config("senet", network="mine.py:Net", encoder="mine.py:encode", games=20), "run")
     mine.write_text(mine.read_text() + "\nopen('imported', 'w').close()\n")

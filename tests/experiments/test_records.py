@@ -204,6 +204,7 @@ def test_records_give_the_experience_that_playing_gave(name):
         )
 
 
+@pytest.mark.slow
 def test_a_model_that_is_cloned_from_records_plays_as_they_did(tmp_path):
     folder = recorded_in(tmp_path, "a", "kuhn_poker", deals=300)
     settings = {"steps": 20_000, "minibatch": 64}

@@ -67,6 +67,7 @@ def test_a_sweep_averages_over_seeds_and_does_not_repeat_finished_runs(runs):
     assert (copy / "runs/1-seed1/model.safetensors").stat().st_mtime_ns == kept
 
 
+@pytest.mark.slow
 def test_a_report_is_complete_and_self_contained_and_keeps_names_as_text(runs):
     page = page_about(runs, "arena", "sweep", "sweep/runs/1-seed1", "sweep/runs/1-seed2")
     for heading in (

@@ -107,6 +107,7 @@ def test_a_full_disk_leaves_the_last_checkpoint_whole(tmp_path, unbroken, monkey
     assert story(tmp_path) == story(unbroken)
 
 
+@pytest.mark.slow
 def test_nan_stops_training_and_keeps_the_last_good_checkpoint(tmp_path, unbroken, monkeypatch):
     update = Trainer.update
 
@@ -137,6 +138,7 @@ def test_a_changed_config_is_not_resumed(tmp_path, unbroken):
     assert done.status == 2 and "train.steps in" in done.err
 
 
+@pytest.mark.slow
 def test_a_file_that_is_held_for_a_moment_does_not_end_a_run(tmp_path, unbroken, monkeypatch):
     """As a virus scanner holds each new file on Windows."""
     replace, refused = Path.replace, set()

@@ -91,6 +91,7 @@ ODD_NAMES = [
 
 
 @pytest.mark.parametrize("name", ODD_NAMES, ids=range(len(ODD_NAMES)))
+@pytest.mark.slow
 def test_odd_paths_work_everywhere(tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     model, duel = f"runs/{name}", f"{name}/duel"
