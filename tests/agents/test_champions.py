@@ -29,6 +29,7 @@ CONFIGS = {
 @pytest.mark.parametrize(
     "path", sorted((ROOT / "agents/pretrained").glob("*.safetensors")), ids=lambda path: path.stem
 )
+@pytest.mark.slow
 def test_a_champion_is_small_names_its_config_and_beats_the_heuristic(path):
     assert path.stat().st_size <= 3_000_000
     with safe_open(path, "numpy") as file:

@@ -7,9 +7,8 @@ from tests.envs import faulty_games
 from tests.support import VARIANTS, cli
 
 
-@pytest.mark.parametrize(
-    "spec", [pytest.param(spec, marks=[pytest.mark.slow] * (":" in spec)) for spec in VARIANTS]
-)
+@pytest.mark.parametrize("spec", VARIANTS)
+@pytest.mark.slow
 def test_our_games_pass(spec):
     assert check_game(spec, games=300, moves=100)["checks"]
 
