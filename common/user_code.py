@@ -10,6 +10,7 @@ import site
 import struct
 import sys
 import sysconfig
+import threading
 import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -26,6 +27,7 @@ FAILURES = Exception, SystemExit
 Sources = Mapping[Path, bytes]
 """The contents of a file, and then those of the files beside it that it imports."""
 
+_PARSING = threading.Lock()  # Python 3.11 fails if two threads build syntax trees at once
 _FILE_MODULE = "folkzoo_file_"
 _IMPORTED_FROM = "__folkzoo_sources__"  # where a module keeps its `__spec__` and its `Sources`
 
@@ -229,7 +231,9 @@ def _forget_if_edited(sources: Sources) -> None:
 
 def _imports(source: bytes, path: Path, root: Path) -> Iterator[tuple[Path, str]]:
     with suppress(SyntaxError, ValueError, IndexError):
-        for node in ast.walk(ast.parse(source)):
+        with _PARSING:
+            tree = ast.parse(source)
+        for node in ast.walk(tree):
             if isinstance(node, ast.Import):
                 yield from ((root, alias.name) for alias in node.names)
             elif isinstance(node, ast.ImportFrom):

@@ -1,7 +1,10 @@
 """A user's network, algorithm, encoder and shaping, in runs, sweeps, workers and the arena."""
 
+import gc
 import json
 import shutil
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from folkzoo.errors import InputError
 from folkzoo.experiments import load_config, play_arena, resume, run
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec
+from folkzoo.user_code import read_sources
 from tests.experiments import parts_for_tests as parts
 from tests.experiments.test_resume import story
 from tests.support import cli
@@ -253,3 +257,18 @@ def test_a_stopped_run_with_own_parts_resumes_bit_for_bit():
         run(own, "stopped", stopping_at(0.5))
     resume("stopped")
     assert story(Path("stopped")) == story(Path("whole"))
+
+
+def test_threads_read_a_files_imports_at_once_while_finalisers_run(tmp_path):
+    (tmp_path / "mine.py").write_text("import helper\n" + "x = [[1, [2]], 3]\n" * 200)
+    (tmp_path / "helper.py").write_text("")
+
+    def read(depth):
+        return read(depth - 1) if depth else len(read_sources(tmp_path / "mine.py"))
+
+    gc.callbacks.append(lambda *_: time.sleep(0.0002))  # lets another thread in, half way through
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            assert list(pool.map(read, range(8))) == [2] * 8
+    finally:
+        gc.callbacks.pop()
