@@ -28,7 +28,8 @@ class Stream(Record):
 
 
 @rule
-def _hashed(key: int, index: int) -> np.uint64:
+def hashed(key: int, index: int) -> np.uint64:
+    """SplitMix64."""
     mixed = np.uint64(np.int64(key)) + np.uint64(np.int64(index + 1)) * _GOLDEN_RATIO
     mixed = (mixed ^ (mixed >> np.uint64(30))) * _MIX_A
     mixed = (mixed ^ (mixed >> np.uint64(27))) * _MIX_B
@@ -38,14 +39,14 @@ def _hashed(key: int, index: int) -> np.uint64:
 @rule
 def child_key(key: int, index: int) -> int:
     """The key of the `index`-th stream below `key`, unrelated to its siblings and its parent."""
-    return np.int64(_hashed(key ^ _SPAWN_SALT, index))  # type: ignore[return-value]
+    return np.int64(hashed(key ^ _SPAWN_SALT, index))  # type: ignore[return-value]
 
 
 @rule
 def draw_bits(stream: Stream) -> int:
     """53 random bits."""
     stream.position += 1
-    return np.int64(_hashed(stream.key, stream.position) >> np.uint64(11))  # type: ignore[return-value]
+    return np.int64(hashed(stream.key, stream.position) >> np.uint64(11))  # type: ignore[return-value]
 
 
 @rule

@@ -21,10 +21,12 @@ from .contract import (
     sample_worlds,
 )
 from .history import History, history_of
-from .streams import episode_ids, make_streams, spawn_keys
+from .streams import episode_ids, hashed, make_streams, spawn_keys
 
 if TYPE_CHECKING:
     from .game import AnyGame
+
+MOVER, _ALL_SEEING = -1, -2
 
 
 @dataclass(frozen=True)
@@ -105,8 +107,7 @@ class View:
 
     def information_hashes(self) -> NDArray[np.int64]:
         """[rows]: a 64-bit hash of each of the `information_keys`."""
-        words = self.states.view(np.int64).reshape(len(self), self.states.itemsize // 8)
-        return np.asarray(spawn_keys(words, np.arange(words.shape[1])).sum(axis=1))
+        return view_hashes(self.states, np.arange(len(self)), _ALL_SEEING)
 
     def sample_worlds(self, count: int) -> Rows:
         """[rows, count]: whole states, drawn uniformly from those that fit each view."""
@@ -180,6 +181,13 @@ def concealed(states: Rows, seat: int) -> Rows:
     return views
 
 
+def view_hashes(states: Rows, rows: NDArray[np.int64], seat: int) -> NDArray[np.int64]:
+    """For each of `states[rows]`, a 64-bit hash of this seat's view, or of the `MOVER`'s."""
+    hashes, view = np.empty(len(rows), np.int64), np.empty(1, states.dtype)
+    _hash_views(states, rows, seat, view, view.view(np.int64), hashes)
+    return hashes
+
+
 def sampled_worlds(states: Rows, seat: int, keys: ArrayLike, count: int) -> Rows:
     """[states, count]: whole states that the seat cannot tell from each of these."""
     worlds, seats = np.zeros((len(states), count), states.dtype), np.full(len(states), seat)
@@ -221,6 +229,26 @@ def _gather_views(
 def _conceal_all(states: Rows, seat: int) -> None:
     for row in range(len(states)):
         conceal(states[row], seat)
+
+
+@kernel
+def _hash_views(
+    states: Rows,
+    rows: NDArray[np.int64],
+    seat: int,
+    view: Rows,
+    words: NDArray[np.int64],
+    hashes: NDArray[np.int64],
+) -> None:
+    """`words` is the memory of `view`."""
+    for index, row in enumerate(rows):
+        overwrite(view[0], states[row])
+        if seat != _ALL_SEEING:
+            conceal(view[0], view[0].player if seat == MOVER else seat)
+        total = np.uint64(0)
+        for place in range(len(words)):
+            total += hashed(words[place], place)
+        hashes[index] = total
 
 
 @kernel

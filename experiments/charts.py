@@ -88,24 +88,25 @@ def learning_curves(runs: Mapping[str, Curves], unit: str) -> Figure:
         ):
             if title and points:
                 lines.setdefault(title, {})[name], yardsticks[title] = points, its_unit
-    added = {title for run in runs.values() for title in run.added_curves or ()}
+    added: dict[str, dict[str, list[CurvePoint]]] = {}  # apart, since their titles may be any
     for name, run in runs.items():
         for title, points in (run.added_curves or {}).items():
-            lines.setdefault(title, {})[name] = points
+            added.setdefault(title, {})[name] = points
 
     has_band, numbers = len(runs) <= _MOST_WITH_BANDS, {name: n for n, name in enumerate(runs)}
     y_label = f"{unit} per game" + f", {LUCK_OFF}" * is_adjusted
-    figure, row = panels(list(lines), "decisions trained on", y_label)
-    for axes, (title, panel) in zip(row, lines.items()):
+    figure, row = panels([*lines, *added], "decisions trained on", y_label)
+    for axes, panel in zip(row, [*lines.values(), *added.values()]):
         for name, points in panel.items():
             steps = [point.steps for point in points]
             shown = [point.best if is_adjusted else point for point in points]
             draw_band(axes, steps, shown, line=numbers[name], has_band=has_band)
+    for axes, (title, panel) in zip(row, lines.items()):
         if title in yardsticks:
             _scale_towards_zero(axes, [p.mean for each in panel.values() for p in each])
             axes.set_ylabel(yardsticks[title], parse_math=False)
-        elif title in added:
-            axes.set_ylabel("")
+    for axes in row[len(lines) :]:
+        axes.set_ylabel("")
     if len(runs) > 1:
         add_legend(figure, list(runs))
     return figure

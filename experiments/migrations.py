@@ -146,7 +146,10 @@ def upgraded_about(stored: Json) -> Json:
 
 
 def _with_own_keys(config: Json) -> Json:
-    """With the keys that a new run records, so that the two can be compared."""
+    """With the keys that a new run records, so that the two can be compared.
+
+    Each has the value that was then in force, which today's default need not be.
+    """
     if "train" not in config:
         return config
     evaluation = _LATER_EVALUATION_KEYS | config.get("evaluation", {})

@@ -100,7 +100,10 @@ def play_out(
         playouts["greedy_seats"] = (lineups == LEARNER) @ (1 << np.arange(game.players))
         # The network knows the value of the contracts that it plays, and not of any other.
         playouts["trusts_values"] = ~np.isin(first_moves, game.bid_actions)
-    players = {number: (agent, *experience.opponents)[number] for number in np.unique(lineups)}
+    players = {
+        number: agent if number == LEARNER else experience.opponents[number - 1]
+        for number in np.unique(lineups)
+    }
 
     # Each agent is asked once a round, about all playouts. The rest is compiled.
     live, views, legal = np.arange(size), np.empty(size, game.dtype), np.empty(size, np.int64)

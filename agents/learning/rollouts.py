@@ -17,7 +17,7 @@ from folkzoo.loader import Loader
 from folkzoo.specs import Spec
 
 from ..base import Agent
-from ..networks.agent import NetworkAgent
+from ..networks.agent import sparring_agent
 from ..networks.model import Model
 from ..referee import ask_policy, ask_values, turns
 from ..registry import load_agent
@@ -102,10 +102,3 @@ def margin_between(
     results = matches.returns - matches.returns.mean(axis=1, keepdims=True)
     signs = np.tile(np.vstack([alone, -alone]), (len(deal_keys), 1))
     return float((results * signs).sum() / len(keys))
-
-
-def sparring_agent(game: AnyGame, model: Model, threads: int, epsilon: float = 0.0) -> Agent:
-    """In training a policy is sampled, and a model of values plays its best move or explores."""
-    samples = model.kind == "policy"
-    settings = {"temperature": float(samples), "epsilon": 0.0 if samples else epsilon}
-    return NetworkAgent(game, model, threads, **settings)

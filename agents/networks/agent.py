@@ -160,6 +160,11 @@ class ChampionAgent(StoredAgent):
         super().__init__(game, loader, CHAMPION, **settings)
 
 
+def sparring_agent(game: AnyGame, model: Model, threads: int = 1) -> NetworkAgent:
+    """A snapshot as it plays in a league: a policy is sampled, and values give the best move."""
+    return NetworkAgent(game, model, threads, temperature=float(model.kind == "policy"))
+
+
 @kernel
 def _score(network: Network, views: Rows, legal: NDArray[np.int64], out: Floats) -> None:
     for row in range(len(views)):

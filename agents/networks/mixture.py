@@ -16,7 +16,7 @@ from folkzoo.files import user_path
 from folkzoo.loader import Loader
 
 from ..base import Agent
-from .agent import NetworkAgent
+from .agent import sparring_agent
 from .model_file import ModelSettings, load_model, snapshot_file
 
 
@@ -53,9 +53,7 @@ class MixtureAgent(Agent):
         self.members = []
         for each in weights:
             model = load_model(snapshot_file(Path(run), each.steps), game, loader, self.settings)
-            self.members.append(
-                NetworkAgent(game, model, temperature=float(model.kind == "policy"))
-            )
+            self.members.append(sparring_agent(game, model))
             self.transferred_from = model.transferred_from
 
     def act(self, view: View) -> NDArray[np.int64]:

@@ -53,7 +53,8 @@ class AgentPolicy:
                 if working_clock() > self._deadline:
                     raise OutOfTimeError
                 if len(rows[part := slice(first, first + _ROWS_AT_ONCE)]):
-                    view = view_of(self.game, states, rows[part], hashes[part] ^ self._key)
+                    keys = hashes[part] ^ self._key
+                    view = view_of(self.game, states, rows[part], keys, episodes=keys)
                     chances[part] = self._ask(agent, replace(view, _episodes=None))
         finally:
             self._idle.put(agent)

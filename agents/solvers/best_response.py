@@ -27,11 +27,11 @@ from folkzoo.envs.contract import (
     possible_events,
     total_weight,
 )
-from folkzoo.envs.view import take_rows
+from folkzoo.envs.view import MOVER, take_rows, view_hashes
 from folkzoo.user_code import is_ours
 
 from .agent_policy import AgentPolicy
-from .information_states import MOVER, Ints, distinct, public_states, view_hashes
+from .information_states import Ints, distinct, public_states
 from .whole_tree import MAX_NODES, TreeTooLargeError
 
 _MAX_NODES_IN_ALL = 5_000_000_000

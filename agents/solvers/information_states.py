@@ -3,23 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs.compiling import Rows, kernel, overwrite, rule
-from folkzoo.envs.contract import conceal
-
-MOVER = -1
+from folkzoo.envs.compiling import Rows, kernel, rule
+from folkzoo.envs.view import view_hashes
 
 Ints = NDArray[np.int64]
-
-_SALT, _MIX_A, _MIX_B = (
-    np.uint64(each) for each in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9, 0x94D049BB133111EB)
-)
-
-
-def view_hashes(states: Rows, rows: Ints, seat: int) -> Ints:
-    """For each of `states[rows]`, the hash of this seat's view, or of the `MOVER`'s."""
-    hashes, view = np.empty(len(rows), np.int64), np.empty(1, states.dtype)
-    _hash_views(states, rows, seat, view, view.view(np.uint64), hashes)
-    return hashes
 
 
 def distinct(hashes: Ints) -> tuple[Ints, Ints]:
@@ -39,23 +26,6 @@ def public_states(states: Rows, seats: list[int]) -> Ints:
         firsts, numbers = distinct(view_hashes(states, rows, seat))
         _join(firsts[numbers], labels)
     return labels
-
-
-@kernel
-def _hash_views(
-    states: Rows, rows: Ints, seat: int, view: Rows, words: NDArray[np.uint64], hashes: Ints
-) -> None:
-    """`words` is the memory of `view`."""
-    for index, row in enumerate(rows):
-        overwrite(view[0], states[row])
-        conceal(view[0], view[0].player if seat == MOVER else seat)
-        total = np.uint64(0)
-        for place in range(len(words)):
-            word = words[place] + np.uint64(place + 1) * _SALT
-            word = (word ^ word >> np.uint64(30)) * _MIX_A
-            word = (word ^ word >> np.uint64(27)) * _MIX_B
-            total += word ^ word >> np.uint64(31)
-        hashes[index] = total
 
 
 @kernel

@@ -19,12 +19,12 @@ from folkzoo.envs.contract import (
     total_weight,
 )
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.view import count_worlds, join_rows, listed_worlds, take_rows
+from folkzoo.envs.view import MOVER, count_worlds, join_rows, listed_worlds, take_rows, view_hashes
 from folkzoo.envs.world_history import past_of_deal
 
 from .agent_policy import AgentPolicy
 from .best_response import Floats
-from .information_states import MOVER, Ints, distinct, view_hashes
+from .information_states import Ints, distinct
 from .whole_tree import MAX_NODES, TreeTooLargeError
 
 _MAX_WORLDS = 100_000_000

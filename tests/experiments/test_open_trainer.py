@@ -11,8 +11,10 @@ from folkzoo.agents.learning.experience import collect
 from folkzoo.agents.solvers.whole_tree import TreeTooLargeError
 from folkzoo.envs import InputError
 from folkzoo.experiments import measure_exploitability, resume, run
+from folkzoo.experiments.charts import learning_curves
 from folkzoo.experiments.exploit.small_games import whole_deal_response
 from folkzoo.experiments.progress import silent
+from folkzoo.experiments.results import CurvePoint, Curves
 from tests.support import new_matches
 
 CONFIG = {
@@ -48,6 +50,17 @@ def test_callbacks_get_the_metrics_add_points_and_end_the_run(tmp_path):
     extended = resume(tmp_path, overrides=["train.steps=1200"], callbacks=[add_nash_conv])
     assert extended["steps"] >= 1200 and "ended_by_callback" not in extended
     assert len(extended["added_curves"]["mine"]) == len(logged(tmp_path)) // 2
+
+
+def test_a_callbacks_curve_replaces_no_other_of_its_name():
+    ours, theirs = ([CurvePoint(steps=1, mean=n, ci95=None)] for n in (1, 2))
+    title = "exact loss per decision"
+    curves = Curves(curve=[], grade_curve=ours, added_curves={title: theirs})
+    panels = learning_curves({"run": curves}, "points").axes
+    assert [(each.get_title(), *each.lines[-1].get_ydata()) for each in panels] == [
+        (title, 1),
+        (title, 2),
+    ]
 
 
 def test_a_callback_that_fails_loses_nothing(tmp_path):

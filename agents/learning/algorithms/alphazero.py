@@ -84,8 +84,7 @@ class AlphaZero(Algorithm):
 
     def update(self, experience: Experience) -> None:
         self.positions.add(self.prepare(experience), self.rng)
-        steps = -(-self.config.epochs * len(experience) // self.config.minibatch)
-        for batch in self.replay(self.positions, self.network, steps):
+        for batch in self.replay(self.positions, self.network, len(experience)):
             self.step(self.loss(batch))
 
     def loss(self, batch: Minibatch) -> Tensor:

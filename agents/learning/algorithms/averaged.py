@@ -12,14 +12,13 @@ from ...networks.modules import weights_of
 from ..experience import Experience
 from .base import Algorithm
 
-_SPAN = 5  # the average covers about one part in this many of the updates so far
 
+class Averaged(Algorithm):
+    """An algorithm whose saved model is the running average of its network's weights."""
 
-class AveragedPolicy(Algorithm):
-    """A policy whose saved model is the running average of its weights. The latest ones play.
-
-    In self-play a policy circles round the equilibrium, and the average is nearer the centre.
-    """
+    def newest_share(self) -> float:
+        """Of this update's weights in the average, which so covers the last fifth of the run."""
+        return 5 / (5 + self.updates)
 
     def other_networks(self) -> dict[str, nn.Module]:
         average = copy.deepcopy(self.network).requires_grad_(False)
@@ -27,20 +26,27 @@ class AveragedPolicy(Algorithm):
 
     def update(self, experience: Experience) -> None:
         super().update(experience)
-        blend(self.trained["average"], self.network, _SPAN / (_SPAN + self.updates))
+        _blend(self.trained["average"], self.network, self.newest_share())
 
     def model(self) -> Model:
         network = self.trained["average"] if self.updates else self.network
         return replace(super().model(), tensors=weights_of(network))
 
+
+class AveragedPolicy(Averaged):
+    """A policy that saves its average, and plays its training games with the latest weights.
+
+    In self-play a policy circles round the equilibrium, and the average is nearer the centre.
+    """
+
     def bidder(self) -> NetworkAgent:
-        return NetworkAgent(self.game, super().model(), self.threads, temperature=1)
+        return NetworkAgent(self.game, Algorithm.model(self), self.threads, temperature=1)
 
     def actor(self) -> Agent:
         return self.bidder()
 
 
-def blend(average: nn.Module, network: nn.Module, share: float) -> None:
+def _blend(average: nn.Module, network: nn.Module, share: float) -> None:
     """Move the average this share of the way to the network. A share of 1 copies it."""
     if share == 1:  # the network's state may have other entries, since `train.init` loaded it
         average.load_state_dict(network.state_dict())

@@ -84,6 +84,10 @@ class Minibatch:
         """[rows, actions]: the log-softmax of the scores over the legal actions."""
         return masked_log_softmax(self.scores, self.masks)
 
+    def value_loss(self, returns: Tensor) -> Tensor:
+        """The values' mean squared error, over the variance of the mover's `returns`."""
+        return (self.values - returns).square().mean() / (returns[:, 0].var(correction=0) + 1e-4)
+
     def _run_network(self) -> tuple[Tensor, Tensor]:
         if self._outputs is None:
             try:
@@ -235,8 +239,12 @@ class Algorithm(ABC):
         for batch in self._minibatches(self.prepare(experience)):
             self.step(self.loss(batch))
 
-    def replay(self, buffer: Buffer, network: nn.Module, steps: int) -> Iterator[Minibatch]:
-        """So many random minibatches from a buffer, for this network. None while it is empty."""
+    def replay(self, buffer: Buffer, network: nn.Module, decisions: int) -> Iterator[Minibatch]:
+        """Random minibatches for this network, of `train.epochs` times so many decisions in all.
+
+        There are none while the buffer is empty.
+        """
+        steps = -(-self.config.epochs * decisions // self.config.minibatch)
         for _ in range(steps if len(buffer) else 0):
             columns = buffer.sample(self.config.minibatch, self.rng)
             yield Minibatch(network, {name: each.to(self.device) for name, each in columns.items()})

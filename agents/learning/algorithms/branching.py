@@ -6,7 +6,6 @@ move. All moves of a decision are played out in the same deal: common random num
 vine sampler of Schulman and others, "Trust region policy optimization" (2015).
 """
 
-import copy
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -14,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from pydantic import Field, field_validator
-from torch import Tensor, nn
+from torch import Tensor
 
 from folkzoo.envs import View
 from folkzoo.envs.contract import at_stake
@@ -26,13 +25,12 @@ from folkzoo.errors import NoEffectError
 from ...base import Agent
 from ...networks.agent import NetworkAgent
 from ...networks.inference import Floats
-from ...networks.model import Model
-from ...networks.modules import torch_threads, weights_of
+from ...networks.modules import torch_threads
 from ..experience import Experience
 from ..playouts import Columns, Critic, Labels, distinct_moves, play_out, with_equivalents
 from ..settings import Share, TrainSettings, Weight
-from .averaged import blend
-from .base import Algorithm, Minibatch
+from .averaged import Averaged
+from .base import Minibatch
 
 _LEAST_CHANCE = 0.1  # of a hopeless move, to be played out
 _SHARE_OF_BLIND = 0.25  # a decision before the deal is the same one every time
@@ -66,7 +64,7 @@ class BranchingConfig(TrainSettings):
         return rehearsal
 
 
-class Branching(Algorithm):
+class Branching(Averaged):
     """Approximate policy iteration. Its batches have `targets`, `weights` and `returns`.
 
     At a decision from self-play, the legal moves are played out by the greedy network, in the true
@@ -97,18 +95,12 @@ class Branching(Algorithm):
         if not at_stake.supports(game.dtype):
             config.refuse_if_changed("branch_stakes", f"the stakes of {game.name} do not vary")
 
-    def other_networks(self) -> dict[str, nn.Module]:
-        return {"average": copy.deepcopy(self.network).requires_grad_(False)}
-
-    def model(self) -> Model:
-        """A running average of the weights. It plays better than those of any one noisy step."""
-        network = self.trained["average"] if self.updates else self.network
-        return replace(super().model(), tensors=weights_of(network))
+    def newest_share(self) -> float:
+        return max(_LEAST_NEW_SHARE, 8 / (8 + self.updates))
 
     def update(self, experience: Experience) -> None:
         with torch_threads(self.threads - self._playout_threads // 2):
             super().update(experience)
-        blend(self.trained["average"], self.network, max(_LEAST_NEW_SHARE, 8 / (8 + self.updates)))
 
     def actor(self) -> Agent:
         return self.bid_bonuses.explorer(self.agent(), self.config.epsilon)

@@ -86,7 +86,7 @@ class DeepCFR(Algorithm):
         return Traversal(traverser, RegretMatching(self.bidder(), is_uniform=self.updates == 0))
 
     def update(self, experience: Experience) -> None:
-        config, view = self.config, experience.view
+        view = experience.view
         current = RegretMatching(self.bidder(), is_uniform=self.updates == 0)
         strategy, is_traverser = experience.extras["strategy"], experience.extras["is_traverser"]
         rows = np.flatnonzero(is_traverser)
@@ -101,10 +101,9 @@ class DeepCFR(Algorithm):
         returns = experience.returns()[rows]
         self._remember(self.strategies, view[rows], strategy=strategy[rows], returns=returns)
 
-        steps = -(-config.epochs * len(experience) // config.minibatch)
-        for batch in self.replay(self.regrets, self.trained["advantages"], steps):
+        for batch in self.replay(self.regrets, self.trained["advantages"], len(experience)):
             self.step(self.advantage_loss(batch))
-        for batch in self.replay(self.strategies, self.network, steps):
+        for batch in self.replay(self.strategies, self.network, len(experience)):
             self.step(self.loss(batch))
 
     def _remember(
@@ -127,9 +126,7 @@ class DeepCFR(Algorithm):
     def loss(self, batch: Minibatch) -> Tensor:
         """The average policy's: the cross-entropy to the mean strategy."""
         policy_loss = _weighted_mean(-batch.strategy / batch.weights * batch.log_policy, batch)
-        returns = batch.returns / batch.weights
-        variance = returns[:, 0].var(correction=0) + 1e-4
-        value_loss = (batch.values - returns).square().mean() / variance
+        value_loss = batch.value_loss(batch.returns / batch.weights)
         self.log(policy_loss=policy_loss, value_loss=value_loss)
         return policy_loss + self.config.value_coef * value_loss
 

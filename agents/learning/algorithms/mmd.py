@@ -12,6 +12,8 @@ which nears a Nash equilibrium as α falls. As in the paper's deep experiments, 
 PPO's clipped objective.
 """
 
+from typing import ClassVar
+
 from torch import Tensor
 
 from ..settings import Share, Weight
@@ -34,9 +36,7 @@ class MMDConfig(PPOConfig):
     kl_coef: Weight = 1.5
     """1/η: the weight of the KL divergence from the policy that played the update's games."""
 
-    def entropy_at(self, progress: float) -> float:
-        final = self.entropy / 5 if self.final_entropy is None else self.final_entropy
-        return self.entropy + progress * (final - self.entropy)
+    _final_entropy_share: ClassVar[float] = 0.2
 
 
 class MMD(AveragedPolicy, PPO):

@@ -97,10 +97,9 @@ class NFSP(Algorithm):
 
         if self.updates % config.target_every == 0:
             self.trained["target"].load_state_dict(best_response.state_dict())
-        steps = -(-config.epochs * len(experience) // config.minibatch)
-        for batch in self.replay(self.transitions, best_response, steps):
+        for batch in self.replay(self.transitions, best_response, len(experience)):
             self.step(self.q_loss(batch))
-        for batch in self.replay(self.best_moves, self.network, steps):
+        for batch in self.replay(self.best_moves, self.network, len(experience)):
             self.step(self.loss(batch))
 
     def _without_bonuses(self, experience: Experience) -> NDArray[np.int64]:
@@ -123,8 +122,7 @@ class NFSP(Algorithm):
     def loss(self, batch: Minibatch) -> Tensor:
         """The average policy's: the cross-entropy to the best responses' moves."""
         policy_loss = -at_actions(batch.log_policy, batch.actions).mean()
-        variance = batch.returns[:, 0].var(correction=0) + 1e-4
-        value_loss = (batch.values - batch.returns).square().mean() / variance
+        value_loss = batch.value_loss(batch.returns)
         self.log(policy_loss=policy_loss, value_loss=value_loss)
         return policy_loss + self.config.value_coef * value_loss
 

@@ -9,7 +9,7 @@ reinforcement learning, quantal response equilibria, and two-player zero-sum gam
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 import torch
@@ -50,9 +50,12 @@ class PPOConfig(TrainSettings):
     stake_power: Share = 0.5
     """Advantages and value errors are divided by the deal's stake to this power."""
 
+    _final_entropy_share: ClassVar[float] = 1.0
+
     def entropy_at(self, progress: float) -> float:
         """The entropy bonus at `progress`, the share of the training steps that is done."""
-        final = self.entropy if self.final_entropy is None else self.final_entropy
+        default = self._final_entropy_share * self.entropy
+        final = default if self.final_entropy is None else self.final_entropy
         return self.entropy + progress * (final - self.entropy)
 
     def _uses_hidden(self) -> bool:
