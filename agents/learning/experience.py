@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import View
-from folkzoo.envs.compiling import Rows, kernel
+from folkzoo.envs.compiling import Rows, kernel, scratch
+from folkzoo.envs.contract import MAX_SEATS
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.view import join_rows, observations, take_rows, view_of
@@ -115,20 +116,10 @@ class Experience:
 
     def with_transfers(self, amounts: NDArray[np.floating]) -> "Experience":
         """With each decision's mover paid its amount, which the other seats pay in equal shares."""
-        seats, size = self.game.players, len(self)
-        order = np.lexsort((self.moments, self.games))
-        is_mover = self.seats[order, None] == np.arange(seats)
-        gains = amounts[order, None] * np.where(is_mover, 1, -1 / max(seats - 1, 1))
-        so_far = np.vstack([np.zeros(seats), gains.cumsum(axis=0)])
-
-        # A row's rewards run from its own place in time to its seat's next, or to the deal's end.
-        deals = (self.games << 16 | self.states["deals_done"])[order]
-        begins = np.argsort(order)
-        ends = np.searchsorted(deals, deals[begins], side="right")
-        ends = np.where(self.continues, np.roll(begins, -1), ends)
-        from_mover = (self.seats[:, None] + np.arange(seats)) % seats
-        added = (so_far[ends] - so_far[begins])[np.arange(size)[:, None], from_mover]
-        return replace(self, rewards=(self.rewards + added).astype(np.float32))
+        rewards, order = self.rewards.astype(float), np.lexsort((self.moments, self.games))
+        deals = self.games << 16 | self.states["deals_done"]
+        _transfer(order, deals, self.seats, np.ascontiguousarray(amounts, float), rewards)
+        return replace(self, rewards=rewards.astype(np.float32))
 
 
 class _DealEnds:
@@ -245,3 +236,23 @@ def _lambda_returns(
                 # Truncated: bootstrap from this decision, the last that has a trained value.
                 rest = values[row, seat]
             out[row, seat] = rewards[row, seat] + rest
+
+
+@kernel
+def _transfer(
+    order: NDArray[np.intp],
+    deals: NDArray[np.int64],
+    movers: NDArray[np.int64],
+    amounts: NDArray[np.float64],
+    rewards: NDArray[np.float64],
+) -> None:
+    """Each payment goes into the rewards of every seat's latest decision in that deal."""
+    seats, latest, deal = rewards.shape[1], scratch(MAX_SEATS, np.int64), -1
+    for row in order:
+        for seat in range(seats if deals[row] != deal else 0):
+            latest[seat] = -1
+        latest[movers[row]], deal = row, deals[row]
+        for seat in range(seats if amounts[row] != 0 else 0):
+            for place in range(seats if latest[seat] >= 0 else 0):
+                is_paid = (seat + place) % seats == movers[row]
+                rewards[latest[seat], place] += amounts[row] * (1 if is_paid else -1 / (seats - 1))

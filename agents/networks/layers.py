@@ -7,7 +7,7 @@ from folkzoo.envs.compiling.lanes import LANES, Floats, Lanes, add_times, load, 
 
 TILE = 32
 """A layer's width is a multiple of this."""
-_SET_SIZE = 64
+SET_SIZE = 64
 
 
 @rule
@@ -24,7 +24,7 @@ def apply_layer(layer: Floats, inputs: Floats, size: int, width: int, out: Float
     for unit in range(0, width - 4 * LANES + 1, 4 * LANES):
         a, b = load(layer, unit), load(layer, unit + LANES)
         c, d = load(layer, unit + 2 * LANES), load(layer, unit + 3 * LANES)
-        for first in range(0, size, _SET_SIZE):
+        for first in range(0, size, SET_SIZE):
             live = _live_inputs(inputs, first, size)
             while live:
                 index, live = first + lowest(live), live & live - 1
@@ -38,7 +38,7 @@ def apply_layer(layer: Floats, inputs: Floats, size: int, width: int, out: Float
     if width % (4 * LANES):
         unit = width - 2 * LANES
         a, b = load(layer, unit), load(layer, unit + LANES)
-        for first in range(0, size, _SET_SIZE):
+        for first in range(0, size, SET_SIZE):
             live = _live_inputs(inputs, first, size)
             while live:
                 index, live = first + lowest(live), live & live - 1
@@ -51,10 +51,10 @@ def apply_layer(layer: Floats, inputs: Floats, size: int, width: int, out: Float
 @rule
 def _live_inputs(inputs: Floats, first: int, size: int) -> int:
     live, left = 0, size - first
-    for lane in range(0, min(left, _SET_SIZE), LANES):
+    for lane in range(0, min(left, SET_SIZE), LANES):
         live |= nonzero(load(inputs, first + lane)) << lane
     # What fills up a tile has no weights, and after an overflow it is not 0.
-    return live if left >= _SET_SIZE else live & ~(-1 << left)
+    return live if left >= SET_SIZE else live & ~(-1 << left)
 
 
 @rule

@@ -9,11 +9,10 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from folkzoo.envs.compiling import kernel, large_rule, scratch
-from folkzoo.envs.compiling.lanes import Floats
 from folkzoo.envs.game import AnyGame
 
-from .model import MAX_WIDTH, Activation
+from .model import Activation
+from .sparse_linear import WIDTH_STEP, sparse_linear
 
 
 class MLP(nn.Module):
@@ -40,7 +39,7 @@ class MLP(nn.Module):
     ) -> None:
         super().__init__()
         self.outputs = [game.num_actions * has_scores, game.players]
-        self.activate = torch.tanh if activation == "tanh" else torch.relu
+        self.activate = torch.tanh_ if activation == "tanh" else torch.relu_
         self.register_buffer(
             "input_scale", torch.ones(inputs) if scale is None else torch.tensor(scale)
         )
@@ -57,9 +56,8 @@ class MLP(nn.Module):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """[rows, inputs] to [rows, actions] and [rows, seats]. int8 inputs take a quicker way."""
         first, *later = cast(list[nn.Linear], self.layers)
-        if inputs.dtype == torch.int8 and inputs.is_cpu and len(self.input_scale) <= MAX_WIDTH:
-            parameters = torch.cat([first.bias[None], (first.weight * self.input_scale).T])
-            features = SparseLayer.apply(inputs, parameters)  # type: ignore[no-untyped-call]
+        if inputs.dtype == torch.int8 and inputs.is_cpu and first.out_features % WIDTH_STEP == 0:
+            features = sparse_linear(inputs, first.weight * self.input_scale, first.bias)
         else:
             features = first(inputs * self.input_scale)
         for layer in later:
@@ -79,75 +77,3 @@ class ClampedMLP(MLP):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         low, high = self.input_range
         return super().forward(inputs.float().clamp(low, high) - (0 * low).clamp(low, high))
-
-
-_ROWS = 64
-
-
-class SparseLayer(torch.autograd.Function):
-    """`SparseLayer.apply(observations, parameters)`, the biases and then a row for each input."""
-
-    @staticmethod
-    def forward(context: Any, observations: Tensor, parameters: Tensor) -> Tensor:
-        context.observations = observations.contiguous().numpy()
-        out = torch.empty(len(observations), parameters.shape[1])
-        _forward(context.observations, parameters.detach().numpy().ravel(), out.numpy())
-        return out
-
-    @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[None, Tensor]:
-        by_output = gradients[0].contiguous()
-        by_parameter = torch.zeros(1 + context.observations.shape[1], by_output.shape[1])
-        by_parameter[0] = by_output.sum(dim=0)
-        _backward(context.observations, by_output.numpy().ravel(), by_parameter[1:].numpy())
-        return None, by_parameter
-
-
-@kernel
-def _forward(observations: NDArray[np.int8], parameters: Floats, out: Floats) -> None:
-    for row in range(len(observations)):
-        for unit in range(out.shape[1]):
-            out[row, unit] = parameters[unit]
-        _add_rows(parameters[out.shape[1] :], observations[row], out[row])
-
-
-@kernel
-def _backward(observations: NDArray[np.int8], by_output: Floats, by_weight: Floats) -> None:
-    # A few rows at a time, so that their gradients stay in the cache while each input
-    # gathers its own from them, exactly as a layer gathers its weights.
-    column, width = scratch(_ROWS, np.int8), by_weight.shape[1]
-    for first in range(0, len(observations), _ROWS):
-        rows = min(_ROWS, len(observations) - first)
-        for entry in range(observations.shape[1]):
-            for row in range(rows):
-                column[row] = observations[first + row, entry]
-            _add_rows(by_output[first * width :], column[:rows], by_weight[entry])
-
-
-@large_rule
-def _add_rows(rows: Floats, factors: NDArray[Any], total: Floats) -> None:
-    """Add to `total` each of the rows, laid end to end, times its factor."""
-    width = len(total)
-    active, found = scratch(MAX_WIDTH, np.int16), 0
-    for index in range(len(factors)):
-        active[found] = index
-        found += factors[index] != 0
-    # Four rows at a time, so that the total is loaded and stored a quarter as often.
-    for first in range(0, found - 3, 4):
-        a, b, c, d = active[first], active[first + 1], active[first + 2], active[first + 3]
-        row_a, row_b, row_c, row_d = (
-            rows[a * width :],
-            rows[b * width :],
-            rows[c * width :],
-            rows[d * width :],
-        )
-        by_a, by_b = np.float32(factors[a]), np.float32(factors[b])
-        by_c, by_d = np.float32(factors[c]), np.float32(factors[d])
-        for unit in range(width):
-            total[unit] += (
-                by_a * row_a[unit] + by_b * row_b[unit] + by_c * row_c[unit] + by_d * row_d[unit]
-            )
-    for index in active[found - found % 4 : found]:
-        row, factor = rows[index * width :], np.float32(factors[index])
-        for unit in range(width):
-            total[unit] += factor * row[unit]

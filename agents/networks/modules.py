@@ -83,8 +83,8 @@ def evaluating(network: nn.Module) -> Iterator[None]:
 
 
 def outputs_of(network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor]:
-    """Its scores and values as float32. It gets a copy of the inputs, which it may change."""
-    scores, values = network(inputs.clone())
+    """Its scores and values as float32. A user's network may change its copy of the inputs."""
+    scores, values = network(inputs if type(network) in (MLP, Suits) else inputs.clone())
     return scores.float(), values.float()
 
 

@@ -52,7 +52,7 @@ class Minibatch:
     """
 
     def __init__(
-        self, network: nn.Module, columns: Mapping[str, Tensor], rows: Tensor | slice = slice(None)
+        self, network: nn.Module, columns: Mapping[str, Tensor], rows: Tensor | None = None
     ) -> None:
         self._network, self._columns, self._rows = network, columns, rows
         self._outputs: tuple[Tensor, Tensor] | None = None
@@ -62,12 +62,13 @@ class Minibatch:
             raise AttributeError(
                 f"a batch has no {name!r}; prepare() gave {', '.join(self._columns)}"
             )
-        column = vars(self)[name] = self._columns[name][self._rows]
+        column, rows = self._columns[name], self._rows
+        # index_select is ten times as fast as indexing by a tensor.
+        column = vars(self)[name] = column if rows is None else column.index_select(0, rows)
         return column
 
     def __len__(self) -> int:
-        rows = self._rows
-        return len(next(iter(self._columns.values()))[rows] if isinstance(rows, slice) else rows)
+        return len(next(iter(self._columns.values())) if self._rows is None else self._rows)
 
     @property
     def scores(self) -> Tensor:
@@ -349,6 +350,11 @@ def masked_log_softmax(scores: Tensor, masks: Tensor) -> Tensor:
     """[rows, actions]: the log-softmax of the scores over the legal actions."""
     # A large finite number, so that 0 × log 0 comes out as 0.
     return torch.where(masks, scores, -1e9).log_softmax(dim=1)
+
+
+def probabilities(log_policy: Tensor) -> Tensor:
+    """[rows, actions]: `log_policy.exp()`, which is ten times slower where actions are illegal."""
+    return log_policy.softmax(dim=1)
 
 
 def at_actions(table: Tensor, actions: Tensor) -> Tensor:

@@ -18,7 +18,7 @@ from torch import Tensor
 
 from ..settings import Share, Weight
 from .averaged import AveragedPolicy
-from .base import Minibatch
+from .base import Minibatch, probabilities
 from .ppo import PPO, PPOConfig
 
 
@@ -46,6 +46,7 @@ class MMD(AveragedPolicy, PPO):
     config: MMDConfig
 
     def loss(self, batch: Minibatch) -> Tensor:
-        reverse_kl = (batch.log_policy.exp() * (batch.log_policy - batch.old_log_policy)).sum(dim=1)
+        log_ratios = batch.log_policy - batch.old_log_policy
+        reverse_kl = (probabilities(batch.log_policy) * log_ratios).sum(dim=1)
         self.log(reverse_kl=reverse_kl)
         return super().loss(batch) + self.config.kl_coef * reverse_kl.mean()

@@ -25,7 +25,7 @@ from ...networks.mlp import MLP
 from ...networks.modules import outputs_of, seeded, twin_if_stochastic
 from ..experience import Experience
 from ..settings import Positive, Share, TrainSettings, Weight
-from .base import Algorithm, Minibatch, at_actions, masked_log_softmax
+from .base import Algorithm, Minibatch, at_actions, masked_log_softmax, probabilities
 
 
 class PPOConfig(TrainSettings):
@@ -109,7 +109,7 @@ class PPO(Algorithm):
         }
 
     def loss(self, batch: Minibatch) -> Tensor:
-        config, policy = self.config, batch.log_policy.exp()
+        config, policy = self.config, probabilities(batch.log_policy)
         log_ratio = at_actions(batch.log_policy, batch.actions) - batch.old_log_probs
         ratio = log_ratio.exp()
         clipped = ratio.clamp(1 - config.clip, 1 + config.clip)

@@ -21,7 +21,7 @@ from folkzoo.envs.validation import Whole
 from ..experience import Experience
 from ..settings import Positive, Share, TrainSettings, Weight
 from .averaged import AveragedPolicy
-from .base import Minibatch, at_actions, masked_log_softmax
+from .base import Minibatch, at_actions, masked_log_softmax, probabilities
 
 
 class RNaDConfig(TrainSettings):
@@ -68,6 +68,7 @@ class RNaD(AveragedPolicy):
         self.reward_scale += (spread - self.reward_scale) / min(self.updates + 1, 100)
         scores, values = self.predict(self.network, data["inputs"])
         log_policy = masked_log_softmax(scores, data["masks"])
+        policy = probabilities(log_policy)
         log_ratios = log_policy - self._log_regulariser(data["inputs"], data["masks"])
         penalties = config.eta * self.reward_scale * log_ratios * data["masks"]
 
@@ -77,12 +78,12 @@ class RNaD(AveragedPolicy):
 
         # Every move's penalty is known. The rest is sampled, so it is weighted by importance.
         surprise = returns[:, 0] + paid - values[:, 0]
-        weighted = surprise / at_actions(log_policy, data["actions"]).exp()
+        weighted = surprise / at_actions(policy, data["actions"])
         action_values = (-penalties).scatter_add(1, data["actions"][:, None], weighted[:, None])
-        baseline = (log_policy.exp() * action_values).sum(dim=1, keepdim=True)
-        self.log(regulariser_kl=(log_policy.exp() * log_ratios).sum(dim=1))
+        baseline = (policy * action_values).sum(dim=1, keepdim=True)
+        self.log(regulariser_kl=(policy * log_ratios).sum(dim=1))
         # Scaling a rare move's push moves no fixed point, and keeps its weight within the clip.
-        damping = (config.importance_clip * log_policy.exp()).clamp(max=1)
+        damping = (config.importance_clip * policy).clamp(max=1)
         advantages = (action_values - baseline) * damping / self.reward_scale
         return data | {"returns": returns, "advantages": advantages}
 
@@ -94,7 +95,7 @@ class RNaD(AveragedPolicy):
         is_free = torch.where(batch.advantages > 0, logits < limit, logits > -limit)
         policy_loss = -(logits * batch.advantages * is_free).sum(dim=1).mean()
         value_loss = ((batch.values - batch.returns) / self.reward_scale).square().mean()
-        entropy = -(batch.log_policy.exp() * batch.log_policy).sum(dim=1)
+        entropy = -(probabilities(batch.log_policy) * batch.log_policy).sum(dim=1)
         self.log(policy_loss=policy_loss, value_loss=value_loss, entropy=entropy)
         return policy_loss + self.config.value_coef * value_loss
 
