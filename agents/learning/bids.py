@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
@@ -44,8 +45,8 @@ class BidBonuses:
             return experience
         view = experience.view[rows]
         stakes = self.game.stakes(view.states)
-        if (values := agent.values(view)) is not None:
-            scores = np.where(view.action_mask, values, -np.inf).astype(np.float32)
+        if (worths := agent.values(view)) is not None:
+            scores = np.where(view.action_mask, worths, -np.inf).astype(np.float32)
             self.bonuses = value_bonuses(self.game, scores / stakes[:, None], times)
             return experience
 
@@ -55,8 +56,10 @@ class BidBonuses:
             # If the others did not pay it, all would gain by raising the stakes.
             return experience.with_transfers(amounts)
 
-        advantages = (paid().returns()[rows, 0] - agent.outputs(view)[1][:, 0]) / stakes
-        self.pay_for(experience.actions[rows], advantages, agent.policy(view), times)
+        logits, values = agent.outputs(view)
+        advantages = (paid().returns()[rows, 0] - values[:, 0]) / stakes
+        policy = softmax(np.where(view.action_mask, logits.astype(float), -np.inf), axis=1)
+        self.pay_for(experience.actions[rows], advantages, policy, times)
         return paid()
 
     def pay_for(

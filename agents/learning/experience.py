@@ -119,7 +119,9 @@ class Experience:
         rewards, order = self.rewards.astype(float), np.lexsort((self.moments, self.games))
         deals = self.games << 16 | self.states["deals_done"]
         _transfer(order, deals, self.seats, np.ascontiguousarray(amounts, float), rewards)
-        return replace(self, rewards=rewards.astype(np.float32))
+        paid = replace(self, rewards=rewards.astype(np.float32))
+        vars(paid)["view"] = self.view  # which is the same, and costly to build
+        return paid
 
 
 class _DealEnds:

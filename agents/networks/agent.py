@@ -16,7 +16,7 @@ from folkzoo.loader import Loader
 from folkzoo.machine import over_slices
 from folkzoo.specs import Spec
 
-from ..base import Agent, uniform
+from ..base import Agent, Extras, uniform
 from .inference import (
     OUTPUTS,
     VALUE_TEMPERATURE,
@@ -80,8 +80,11 @@ class NetworkAgent(Agent):
         self.scorer = self._new_scorer()
 
     def act(self, view: View) -> NDArray[np.int64]:
+        return self._choose(view, self._logits(view))
+
+    def _choose(self, view: View, logits: Floats) -> NDArray[np.int64]:
         actions, streams = np.empty(len(view), np.int64), view.streams()
-        _draw(self._logits(view), view.legal, self.temperature, streams, actions)
+        _draw(logits, view.legal, self.temperature, streams, actions)
         if self.settings.epsilon:
             is_random = uniforms(view.keys) < self.settings.epsilon
             actions[is_random] = draw_actions(view.legal, streams)[is_random]
@@ -139,6 +142,14 @@ class NetworkAgent(Agent):
     def _scores(self, view: View) -> Floats:
         self.require_own_game(view)
         return np.ascontiguousarray(self.scorer.scores(view))
+
+
+class ReportingAgent(NetworkAgent):
+    """A policy that hands back its network's `scores` and `values` with each move."""
+
+    def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
+        scores, values = map(np.ascontiguousarray, self.outputs(view))
+        return self._choose(view, scores), {"scores": scores, "values": values}
 
 
 class StoredAgent(NetworkAgent):

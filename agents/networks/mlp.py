@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from folkzoo.envs.game import AnyGame
 
 from .model import Activation
-from .sparse_linear import WIDTH_STEP, sparse_linear
+from .sparse_linear import sparse_linear
 
 
 class MLP(nn.Module):
@@ -56,13 +56,11 @@ class MLP(nn.Module):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """[rows, inputs] to [rows, actions] and [rows, seats]. int8 inputs take a quicker way."""
         first, *later = cast(list[nn.Linear], self.layers)
-        if inputs.dtype == torch.int8 and inputs.is_cpu and first.out_features % WIDTH_STEP == 0:
-            features = sparse_linear(inputs, first.weight * self.input_scale, first.bias)
-        else:
-            features = first(inputs * self.input_scale)
+        features = sparse_linear(inputs, first.weight * self.input_scale, first.bias)
         for layer in later:
             features = layer(self.activate(features))
-        return features[:, : self.outputs[0]], features[:, self.outputs[0] :]
+        scores, values = torch.split(features, self.outputs, dim=1)
+        return scores.contiguous(), values.contiguous()
 
 
 class ClampedMLP(MLP):

@@ -10,18 +10,18 @@ from torch import Tensor
 from folkzoo.envs.compiling import bit, kernel, lowest, rule
 from folkzoo.envs.compiling.lanes import LANES, Floats, add_times, load
 
-from .layers import SET_SIZE, store_two
-
-WIDTH_STEP = 64
-"""The layer's width is a multiple of this."""
+from .layers import SET_SIZE, TILE, store_two
 
 Entries = NDArray[np.int8]
 Bits = NDArray[np.int64]
 
 
-def sparse_linear(observations: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-    """`torch.nn.functional.linear` for int8 observations on the CPU."""
-    return _SparseLinear.apply(observations, weight, bias)  # type: ignore[no-any-return, no-untyped-call]
+def sparse_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """`torch.nn.functional.linear`, which is quicker for int8 inputs on the CPU."""
+    if inputs.dtype != torch.int8 or not inputs.is_cpu or len(weight) % TILE:
+        return torch.nn.functional.linear(inputs.to(weight.dtype), weight, bias)
+    bias = weight.new_zeros(len(weight)) if bias is None else bias
+    return _SparseLinear.apply(inputs, weight, bias)  # type: ignore[no-any-return, no-untyped-call]
 
 
 class _SparseLinear(torch.autograd.Function):
@@ -81,16 +81,26 @@ def _backward(
 @rule
 def _add_rows(rows: Floats, live: int, factors: Entries, total: Floats) -> None:
     """Add to `total` each live one of the rows, which lie end to end, times its factor."""
-    for unit in range(0, len(total) if live else 0, 4 * LANES):
+    width = len(total) if live else 0
+    for unit in range(0, width - 4 * LANES + 1, 4 * LANES):
         a, b = load(total, unit), load(total, unit + LANES)
         c, d = load(total, unit + 2 * LANES), load(total, unit + 3 * LANES)
         rest = live
         while rest:
             index, rest = lowest(rest), rest & rest - 1
-            row, factor = index * len(total) + unit, np.float32(factors[np.uint64(index)])
+            row, factor = index * width + unit, np.float32(factors[np.uint64(index)])
             a = add_times(a, load(rows, row), factor)
             b = add_times(b, load(rows, row + LANES), factor)
             c = add_times(c, load(rows, row + 2 * LANES), factor)
             d = add_times(d, load(rows, row + 3 * LANES), factor)
         store_two(total, unit, a, b)
         store_two(total, unit + 2 * LANES, c, d)
+    if width % (4 * LANES):
+        unit = width - 2 * LANES
+        a, b = load(total, unit), load(total, unit + LANES)
+        while live:
+            index, live = lowest(live), live & live - 1
+            row, factor = index * width + unit, np.float32(factors[np.uint64(index)])
+            a = add_times(a, load(rows, row), factor)
+            b = add_times(b, load(rows, row + LANES), factor)
+        store_two(total, unit, a, b)

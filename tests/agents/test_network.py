@@ -10,6 +10,7 @@ from folkzoo.agents.networks.mlp import MLP
 from folkzoo.agents.networks.model import Model
 from folkzoo.agents.networks.model_file import load_model, save_model
 from folkzoo.agents.networks.modules import weights_of
+from folkzoo.agents.networks.sparse_linear import sparse_linear
 from folkzoo.envs import make_batch, make_game
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
@@ -66,3 +67,18 @@ def test_returns_follow_a_seat_and_bootstrap_at_truncation():
         assert (np.diff(data.states["steps"][rows]) > 0).all()
         assert (data.returns(values, gae_lambda=1)[rows] == values[rows[-1]]).all()
         assert (data.returns(values, gae_lambda=0)[rows[:-1]] == values[rows[1:]]).all()
+
+
+@pytest.mark.parametrize(("rows", "inputs", "width"), [(1, 3, 32), (130, 64, 96), (65, 479, 128)])
+def test_the_sparse_layer_has_the_outputs_and_gradients_of_a_dense_one(rows, inputs, width):
+    rng = np.random.default_rng(0)
+    entries = rng.integers(-128, 128, (rows, inputs), np.int8) * (rng.random((rows, inputs)) < 0.4)
+    weight, bias, by_output = (
+        torch.tensor(rng.integers(-9, 9, shape), dtype=torch.float32, requires_grad=True)
+        for shape in [(width, inputs), (width,), (rows, width)]
+    )
+    found = []
+    for given in (torch.from_numpy(entries), torch.from_numpy(entries).float()):
+        out = sparse_linear(given, weight, bias)
+        found.append([out, *torch.autograd.grad(out, (weight, bias), by_output)])
+    assert "Sparse" in found[0][0].grad_fn.name() and all(map(torch.equal, *found))

@@ -2,10 +2,10 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 from torch import nn
 
-from ...base import Agent
 from ...networks.agent import NetworkAgent
 from ...networks.model import Model
 from ...networks.modules import weights_of
@@ -39,11 +39,8 @@ class AveragedPolicy(Averaged):
     In self-play a policy circles round the equilibrium, and the average is nearer the centre.
     """
 
-    def bidder(self) -> NetworkAgent:
-        return NetworkAgent(self.game, Algorithm.model(self), self.threads, temperature=1)
-
-    def actor(self) -> Agent:
-        return self.bidder()
+    def agent(self, **settings: Any) -> NetworkAgent:
+        return NetworkAgent(self.game, Algorithm.model(self), self.threads, **settings)
 
 
 def _blend(average: nn.Module, network: nn.Module, share: float) -> None:

@@ -20,6 +20,8 @@ from folkzoo.envs.contract import at_stake
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import Whole
 
+from ...base import Agent
+from ...networks.agent import ReportingAgent
 from ...networks.inputs import input_scale, private_entries
 from ...networks.mlp import MLP
 from ...networks.modules import outputs_of, seeded, twin_if_stochastic
@@ -84,9 +86,12 @@ class PPO(Algorithm):
         if not at_stake.supports(game.dtype):
             config.refuse_if_changed("stake_power", f"the stakes of {game.name} do not vary")
 
+    def actor(self) -> Agent:
+        return ReportingAgent(self.game, self.agent().model, self.threads, temperature=1)
+
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         config, data = self.config, super().prepare(experience)
-        old_scores, old_values = self.predict(self.network, data["inputs"])
+        old_scores, old_values = self._old_outputs(experience, data["inputs"])
         data["old_log_policy"] = masked_log_softmax(old_scores, data["masks"])
         data["old_log_probs"] = at_actions(data["old_log_policy"], data["actions"])
         if config.critic_sees_all:
@@ -146,6 +151,12 @@ class PPO(Algorithm):
                 game, len(scale), hidden, scale=scale, has_scores=False, rng=self.rng
             )
         return networks
+
+    def _old_outputs(self, experience: Experience, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The scores and values before the update. Another actor than ours does not report them."""
+        if experience.extras.keys() != {"scores", "values"}:
+            return self.predict(self.network, inputs)
+        return self.tensor(experience.extras["scores"]), self.tensor(experience.extras["values"])
 
     def _magnet(self) -> nn.Module:
         every = self.config.magnet_every

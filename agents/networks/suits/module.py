@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from folkzoo.envs.game import AnyGame
 
+from ..sparse_linear import sparse_linear
 from .features import CALLS, CARDS, SLOTS, SUITS, TABLE_SIZE, suit_size
 from .shapes import GIVES_LOGITS, HEAD_SIZE
 
@@ -44,17 +45,24 @@ class Suits(nn.Module):
         """[rows, inputs] to [rows, actions] and [rows, seats]."""
         sizes = [SUITS * self.suit.in_features, TABLE_SIZE, CARDS, 4]
         by_suit, by_table, slots, digits = torch.split(inputs, sizes, dim=1)
-        table = self.table(by_table.float())
-        suits = self.suit(torch.unflatten(by_suit.float(), 1, (SUITS, -1)))
-        suits = (suits + table[:, None]).relu()
+        table = sparse_linear(by_table, self.table.weight, self.table.bias)
+        # [suits, rows, width], so that a sum over the suits adds whole blocks of memory.
+        by_suit = torch.unflatten(by_suit, 1, (SUITS, -1)).transpose(0, 1)
+        suits = sparse_linear(by_suit.flatten(0, 1), self.suit.weight)
+        suits = (torch.unflatten(suits, 0, (SUITS, -1)) + table).relu_()
         for pool, back, own in zip(self.pool, self.back, self.own):
-            pooled = pool(suits.sum(dim=1) / 2 + table).relu()
-            suits = suits + (own(suits) + back(pooled)[:, None]).relu()
-        head = self.head(self.pool[-1](suits.sum(dim=1) / 2 + table).relu())
+            pooled = pool(table.add(suits.sum(dim=0), alpha=0.5)).relu_()
+            suits = suits + (own(suits) + back(pooled)).relu_()
+        head = self.head(self.pool[-1](table.add(suits.sum(dim=0), alpha=0.5)).relu_())
 
         stakes = (128 * digits[:, ::2].float() + digits[:, 1::2]) / self.score_per_unit
         values = head[:, CALLS : CALLS + self.seats] * stakes[:, :1]
-        cards = self.cards(suits).flatten(1).gather(1, slots[:, : self.cards_in_game].long())
+        cards = (
+            self.cards(suits)
+            .transpose(0, 1)
+            .flatten(1)
+            .gather(1, slots[:, : self.cards_in_game].long())
+        )
         calls = head[:, : self.calls_in_game]
         if self.gives_logits:
             return torch.cat([cards, calls], 1), values
