@@ -1,11 +1,11 @@
-# Deep CFR on OpenSpiel's Leduc poker, in about two minutes on one core.
+# Deep CFR on OpenSpiel's Leduc poker, in under two minutes on one core.
 game:
   name: openspiel
   options: {game: leduc_poker}
 seed: 0
 train:
   algorithm: deep_cfr
-  steps: 3_000_000
+  steps: 2_200_000
   optimiser: muon
   games: 1500
   hidden: [64, 64, 64]
