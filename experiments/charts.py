@@ -15,7 +15,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from folkzoo.files import printable, write_atomically
 
-from .results import CurvePoint, Curves, Estimate, all_adjusted, plain_unit
+from .results import LUCK_OFF, CurvePoint, Curves, Estimate, all_adjusted, plain_unit
 
 # Okabe and Ito's colours, which stay apart under colour blindness, less their yellow.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -24,7 +24,6 @@ _MARKERS = "os^vDPX*"
 _MOST_WITH_BANDS = len(_COLOURS)
 _LETTERS_IN_INCH = 14
 _PANEL = 4.2, 3.6  # inches
-LUCK_OFF = "luck taken out"
 _EXACT_LOSS = "exact loss per decision"
 
 

@@ -1,5 +1,6 @@
 """The `folkzoo` command. Each subcommand imports what it needs, so that `--help` is quick."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -58,6 +59,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # importing and compiling make many objects, and little garbage
     try:
         app(prog_name="folkzoo")
     except (InputError, OSError) as error:

@@ -14,6 +14,8 @@ _LABELS = ("name", "agent", "other", "opponent", "against", "steps")
 Mean = Annotated[float, BeforeValidator(lambda value: math.nan if value is None else value)]
 """NaN if nothing was measured, which is `null` in JSON."""
 
+LUCK_OFF = "luck taken out"
+
 
 class Result(BaseModel):
     """The base of every result. A field that defaults to `None` is left out while it is `None`."""

@@ -38,7 +38,14 @@ VALUE_TEMPERATURE = 0.05  # of the stake: turns action values into logits
 OUTPUTS = 72  # room for every action and every seat
 
 
+class MlpTraits(NamedTuple):
+    is_tanh: bool
+    is_clamped: bool
+
+
 class Network(NamedTuple):
+    """At most one of its last three fields is set. Code for the others is then not compiled."""
+
     kind: int
     widths: NDArray[np.int64]
     """Of the MLP's layers; for `suits`, its sizes. The last is that of the output."""
@@ -48,11 +55,10 @@ class Network(NamedTuple):
     If `is_clamped`, each input's lowest value and highest value come last.
     """
     score_per_unit: int
-    is_tanh: bool = False
-    is_suits: bool = False
-    is_clamped: bool = False
-    no_facts: Rows = FACTS
-    asker: int = 0
+    mlp: MlpTraits | None = None
+    suits: Rows | None = None
+    """For `suits`: a blank row of facts."""
+    asker: int | None = None
     """For a network that runs in torch: the `id` of the Python function that answers for it."""
 
 
@@ -63,7 +69,7 @@ def compile_model(model: Model, game: AnyGame) -> Network:
         logit = game.score_per_unit * (shapes.GIVES_LOGITS in model.tensors)
         sizes = np.array([*shapes.size_of(model.tensors), logit, game.num_actions + game.players])
         return Network(
-            kind, sizes, shapes.packed(model.tensors, game), game.score_per_unit, is_suits=True
+            kind, sizes, shapes.packed(model.tensors, game), game.score_per_unit, suits=FACTS
         )
     if game.observation_size > MAX_WIDTH:
         raise InputError(f"the MLP takes at most {MAX_WIDTH} observation entries")
@@ -76,26 +82,44 @@ def compile_model(model: Model, game: AnyGame) -> Network:
     ]
     limits = model.tensors.get("input_range", np.zeros((2, 0), np.float32))
     parameters = aligned(np.concatenate([*padded, limits.T.ravel()]))
-    return Network(kind, widths, parameters, game.score_per_unit, is_tanh, False, limits.size > 0)
+    return Network(
+        kind, widths, parameters, game.score_per_unit, MlpTraits(is_tanh, limits.size > 0)
+    )
 
 
 @large_rule
 def forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
     """The action scores and then the seats' values, from one seat's observation."""
-    if network.asker:
-        seen = copy_of(state)
-        conceal(seen, seat)
-        ask_python(network.asker, seen, seat, out[: network.widths[-1]])
-    elif network.is_suits:  # which has no afterstates, so the seat is the mover's
-        suits_forward(state, network.widths, network.parameters, network.no_facts, out)
-        for index in range(network.widths[-1]):
-            out[index] /= network.score_per_unit
-    else:
-        _mlp_forward(network, state, seat, out)
+    _forward(network, network.mlp, network.suits, network.asker, state, seat, out)
 
 
 @rule
-def _mlp_forward(network: Network, state: GameState, seat: int, out: Floats) -> None:
+def _forward(
+    network: Network,
+    mlp: MlpTraits | None,
+    suits: Rows | None,
+    asker: int | None,
+    state: GameState,
+    seat: int,
+    out: Floats,
+) -> None:
+    # numba drops a branch only for an argument that is None, and not for a field.
+    if mlp is not None:
+        _mlp_forward(network, mlp, state, seat, out)
+    if suits is not None:  # which has no afterstates, so the seat is the mover's
+        suits_forward(state, network.widths, network.parameters, suits, out)
+        for index in range(network.widths[-1]):
+            out[index] /= network.score_per_unit
+    if asker is not None:
+        seen = copy_of(state)
+        conceal(seen, seat)
+        ask_python(asker, seen, seat, out[: network.widths[-1]])
+
+
+@rule
+def _mlp_forward(
+    network: Network, mlp: MlpTraits, state: GameState, seat: int, out: Floats
+) -> None:
     widths = network.widths
     entries = scratch(MAX_WIDTH, np.int8)
     observation = entries[: widths[0]]
@@ -104,14 +128,14 @@ def _mlp_forward(network: Network, state: GameState, seat: int, out: Floats) -> 
     for index in range(in_whole_tiles(widths[0])):
         inputs[index] = entries[index]
     limits = network.parameters[len(network.parameters) - 2 * len(observation) :]
-    for index in range(len(observation) * network.is_clamped):
+    for index in range(len(observation) * mlp.is_clamped):
         low, high = limits[2 * index], limits[2 * index + 1]
         inputs[index] = min(max(inputs[index], low), high) - min(max(np.float32(0), low), high)
     offset = 0
     for layer in range(1, len(widths)):
         before, after = widths[layer - 1], in_whole_tiles(widths[layer])
         apply_layer(network.parameters[offset:], inputs, before, after, outputs)
-        if layer < len(widths) - 1 and network.is_tanh:
+        if layer < len(widths) - 1 and mlp.is_tanh:
             for unit in range(after):
                 outputs[unit] = np.tanh(outputs[unit])
         elif layer < len(widths) - 1:

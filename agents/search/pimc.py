@@ -109,7 +109,7 @@ class _Pimc(DeterminizingSearch):
         streams = view.streams()
 
         def search_rows(policy: SearchPolicy, rows: slice) -> None:
-            memo = make_memo(MEMO_SIZE if plan.exact_cards_in_contracts else 1)
+            memo = make_memo(MEMO_SIZE) if plan.exact_cards_in_contracts else None
             worlds = np.empty(self.worlds, self.game.dtype)
             totals = np.empty(MAX_ACTIONS, dtype_of(MoveTotals))
             _search(
@@ -173,7 +173,7 @@ def _search(
     streams: Rows,
     worlds: Rows,
     totals: Rows,
-    memo: Rows,
+    memo: Rows | None,
     table: MoveTable,
 ) -> None:
     prior = scratch(MAX_ACTIONS, np.float64)
@@ -244,7 +244,7 @@ def _evaluate(
     rivals: int,
     luck: Stream,
     totals: Rows,
-    memo: Rows,
+    memo: Rows | None,
 ) -> None:
     """Add each move's result in this world to its totals."""
     results, moves = scratch(MAX_ACTIONS, np.float64), rivals | bit(favourite)
@@ -302,7 +302,12 @@ def _stake(policy: SearchPolicy, view: GameState) -> float:
 
 @rule
 def _result(
-    policy: SearchPolicy, plan: _Plan, world: GameState, action: int, luck: Stream, memo: Rows
+    policy: SearchPolicy,
+    plan: _Plan,
+    world: GameState,
+    action: int,
+    luck: Stream,
+    memo: Rows | None,
 ) -> float:
     """What the mover gains in the rest of the deal: by a playout, or exactly in an endgame."""
     mover, scores = world.player, scratch(MAX_SEATS, np.float64)
@@ -310,7 +315,8 @@ def _result(
     apply_action(after, action)
     play_out(policy, copy_of(after), world.deals_done, luck, scores)
     result = scores[mover]
-    if plan.exact_cards_in_contracts and _reaches_endgame(policy, plan, world, after, luck):
+    # Without a memo, the solver is not even compiled.
+    if memo is not None and _reaches_endgame(policy, plan, world, after, luck):
         gains = scratch(MAX_SEATS, np.int64)
         solve(after, memo, gains)
         result += (1 - _PLAYOUT_SHARE) * (after.score[mover] + gains[mover] - result)

@@ -6,9 +6,11 @@ from numpy.typing import NDArray
 
 def max_entropy_nash(margins: NDArray[np.float64]) -> NDArray[np.float64]:
     """The most even mixture that no agent beats. Copies of an agent share its weight."""
+    size = len(margins)
+    if (beats_all := (margins > 0).sum(axis=1) == size - 1).any():
+        return beats_all.astype(float)
     from scipy.optimize import linprog, minimize  # too slow an import for every command
 
-    size = len(margins)
     margins = margins / (np.abs(margins).max() or 1)
     unbeaten = {"A_ub": margins, "b_ub": np.zeros(size), "A_eq": np.ones((1, size)), "b_eq": [1.0]}
     # The mean of the equilibria that favour each agent in turn has the largest possible support.

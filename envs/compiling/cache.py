@@ -101,7 +101,8 @@ def _checksum(folder: Path) -> bytes:
 @functools.cache
 def _toolchain_digest() -> str:
     """The compile options are not among the names that a kernel uses."""
-    return hashlib.sha256(Path(__file__).with_name("jit.py").read_bytes()).hexdigest()
+    sources = (Path(__file__).with_name(name).read_bytes() for name in ("jit.py", "pipeline.py"))
+    return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 @functools.cache

@@ -21,6 +21,7 @@ from folkzoo.user_code import is_ours
 
 from .cache import KernelCache
 from .errors import CompileError, compile_error, explained
+from .pipeline import KernelCompiler, RuleCompiler
 from .records import Record, class_of, own_rules, users_rules_digest
 from .uncompiled import row_of, run_uncompiled
 
@@ -45,8 +46,8 @@ _seconds_compiling = [0.0]
 
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
-    def __init__(self, function: Callable[..., Any], **options: Any) -> None:
-        super().__init__(function, targetoptions={**_OPTIONS, **options})
+    def __init__(self, function: Callable[..., Any], compiler: type, **options: Any) -> None:
+        super().__init__(function, targetoptions={**_OPTIONS, **options}, pipeline_class=compiler)
         _dispatchers.add(self)
 
     def compile(self, sig: Any) -> Any:
@@ -79,7 +80,12 @@ class _Rule(_Dispatcher):
     is_inlined = True
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, no_cpython_wrapper=True, forceinline=self.is_inlined)
+        super().__init__(
+            function, RuleCompiler, no_cpython_wrapper=True, forceinline=self.is_inlined
+        )
+
+    def add_overload(self, result: Any) -> None:
+        self.overloads[tuple(result.signature.args)] = result  # for compiled callers alone
 
     def get_call_template(self, args: Any, kws: Any) -> Any:
         # One compiled copy serves every integer width and every constant.
@@ -144,7 +150,7 @@ class _ExactGeneric(_Generic):
 
 class _Kernel(_Dispatcher):
     def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, nogil=True)
+        super().__init__(function, KernelCompiler, nogil=True)
         self._cache = KernelCache(function)
         self.entry_points: dict[np.dtype[Any], Callable[..., Any]] = {}
 

@@ -9,8 +9,8 @@ from rich.table import Table
 
 from folkzoo.files import printable
 
-from ..charts import LUCK_OFF
 from ..results import (
+    LUCK_OFF,
     ArenaResults,
     Entrant,
     Estimate,

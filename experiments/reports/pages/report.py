@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ...charts import LUCK_OFF, learning_curves, rating_curve
+from ...charts import learning_curves, rating_curve
 from ...config.yaml_text import dump_yaml
 from ...results import (
+    LUCK_OFF,
     ArenaResults,
     Estimate,
     SeedGroup,

@@ -1,0 +1,99 @@
+"""How numba compiles our functions. Only a kernel becomes machine code, with all its rules in it.
+
+Left alone, numba optimises and assembles each rule together with all that it calls. A deep rule
+would so be compiled once for every level above it.
+"""
+
+from typing import Any
+
+import llvmlite.binding as llvm
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import PassManager
+
+from folkzoo.user_code import is_ours
+
+# For closures, `with`, array expressions and literals. Each costs time even if it finds none.
+_NEEDLESS_FOR_OURS = (
+    *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
+    *("inline_inlinables", "inline_overloads", "nopython_rewrites", "Rewrite dynamic raises"),
+    *("find_literally", "literal_unroll", "LiteralPropagation"),
+)
+
+
+class _Library(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_functions(self, module: Any) -> None:
+        module.data_layout = self.codegen._data_layout
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self.codegen._function_pass_manager()
+                passes.run(function, builder)
+
+
+class _RuleLibrary(_Library):
+    """A rule's own LLVM code, and the libraries of the functions that it calls."""
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """The rule with all that it calls. What a kernel inlines is then dropped from it."""
+        libraries = [self]
+        for library in libraries:
+            if isinstance(library, _RuleLibrary):
+                called = dict.fromkeys(library._linking_libraries)
+                libraries += [each for each in called if each not in libraries]
+        module = self._final_module.clone()
+        # The linker takes from numba's own libraries only what is needed by then, so they go last.
+        for library in sorted(libraries[1:], key=lambda each: not isinstance(each, _RuleLibrary)):
+            is_rule = isinstance(library, _RuleLibrary)
+            other = library._final_module if is_rule else library._get_module_for_linking()
+            module.link_in(other, preserve=True)
+        for function in module.functions:
+            if not function.is_declaration:
+                function.linkage = llvm.Linkage.linkonce_odr
+        return module
+
+
+class _KernelLibrary(_Library):
+    def _optimize_final_module(self) -> None:
+        """One round. numba has another before it, to remove reference counts, and we have none."""
+        passes, builder = self.codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _Passes(PassManager):  # type: ignore[misc]
+    def _runPass(self, index: int, step: Any, state: Any) -> None:  # noqa: N802
+        """Without the event that numba sends, which spells out every field of every record."""
+        step.analysis = self._analysis
+        step.run_pass(state)
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    library_class: type[_Library] = _KernelLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        state = self.state
+        state.library = self.library_class(state.targetctx.codegen(), function.__qualname__)
+        state.library.enable_object_caching()
+        return super().compile_extra(function)
+
+    def define_pipelines(self) -> list[PassManager]:
+        (usual,), lean = super().define_pipelines(), _Passes("nopython")
+        skipped = _NEEDLESS_FOR_OURS if is_ours(self.state.func_id.modname) else ()
+        lean.passes = [each for each in usual.passes if each[0].name() not in skipped]
+        lean.finalize()
+        return [lean]
+
+
+class RuleCompiler(KernelCompiler):
+    library_class = _RuleLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.flags.no_compile = True
+        # numba finds a function's code by its entry point, and a rule has none.
+        result = super().compile_extra(function)._replace(entry_point=object())
+        result.target_context.insert_user_function(
+            result.entry_point, result.fndesc, [result.library]
+        )
+        return result
