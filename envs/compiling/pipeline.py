@@ -17,17 +17,19 @@ from folkzoo.user_code import is_ours
 _NEEDLESS_FOR_OURS = (
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
     *("inline_inlinables", "inline_overloads", "nopython_rewrites", "Rewrite dynamic raises"),
-    *("find_literally", "literal_unroll", "LiteralPropagation"),
+    *("ir_legalization", "find_literally", "literal_unroll", "LiteralPropagation"),
 )
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
         module.data_layout = self.codegen._data_layout
-        for function in module.functions:
-            if not function.is_declaration:
-                passes, builder = self.codegen._function_pass_manager()
-                passes.run(function, builder)
+        passes = llvm.create_new_module_pass_manager()
+        passes.add_sroa_pass()
+        passes.add_simplify_cfg_pass()
+        passes.add_instruction_combine_pass()
+        passes.add_simplify_cfg_pass()
+        passes.run(module, self.codegen._pass_builder())
 
 
 class _RuleLibrary(_Library):
