@@ -194,9 +194,9 @@ def seats_after(state: GameState, seat: int, other: int) -> int:
     return other - seat if other >= seat else other - seat + state.seats
 
 
-@rule
+@uninherited_generic
 def total_weight(state: GameState) -> int:
-    """The sum of the pending chance event's weights."""
+    """The sum of the pending chance event's weights. A game may have a quicker way to it."""
     total = 0
     for outcome in range(chance_outcomes(state)):
         total += chance_weight(state, outcome)

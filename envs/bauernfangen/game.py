@@ -55,8 +55,9 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
         out[_LEG + is_catching(view)] = 1
     out[_DEALS_LEFT] = max(view.deals_to_avoid - view.deals_done, 0)
     out[_DEALS_LEFT + 1] = view.deals - max(view.deals_to_avoid, view.deals_done)
-    for other in range(view.seats):
-        out[_BALANCE + seats_after(view, seat, other)] = view.score[other] // 10
+    for other in range(MAX_HANDS):
+        if other < view.seats:
+            out[_BALANCE + seats_after(view, seat, other)] = view.score[other] // 10
 
 
 _FARMERS, _CENTS = 0, 2  # each for the first leg, and one further on for the return leg

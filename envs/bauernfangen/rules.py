@@ -20,6 +20,7 @@ from ..tricks.play import (
     give_lead,
     play_card,
     take_trick,
+    total_dealing_weight,
     touching_cards,
     trick_is_complete,
 )
@@ -73,6 +74,11 @@ def at_stake(state: State) -> float:
 @contract.redundant_actions.register
 def redundant_actions(state: State, legal: int) -> int:
     return touching_cards(state, legal, FARMERS)
+
+
+@contract.total_weight.register
+def total_weight(state: State) -> int:
+    return total_dealing_weight(state)
 
 
 @contract.apply_chance.register

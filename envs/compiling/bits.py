@@ -4,14 +4,14 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
+from llvmlite import ir
 from numba.core import cgutils, types
 from numpy.typing import NDArray
 
 from .jit import primitive, rule
+from .lanes import FEATURES, vector_at
 
 _ALL = (1 << 64) - 1
-_AS_BYTES = np.unpackbits(np.arange(256, dtype=np.uint8), bitorder="little").view(np.int64)
 
 
 @rule
@@ -67,32 +67,48 @@ def nth(bits: int, index: int) -> int:
     return lowest(bits)
 
 
-def _unaligned_store(typing_context: Any, out: Any, offset: Any, octet: Any) -> Any:
+def _bits_to_bytes(typing_context: Any, out: Any, offset: Any, bits: Any, size: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(out)(context, builder, args[0]).data
-        place = builder.bitcast(builder.gep(data, [args[1]]), args[2].type.as_pointer())
-        builder.store(args[2], place, align=1)
+        places = range(size.literal_value)
+        vector = ir.VectorType(ir.IntType(8), len(places))
+        if "+avx512bw" in FEATURES:  # which has an instruction for it
+            low = builder.trunc(args[2], ir.IntType(len(places)))
+            is_set = builder.bitcast(low, ir.VectorType(ir.IntType(1), len(places)))
+        else:
+            octets = builder.bitcast(args[2], ir.VectorType(ir.IntType(8), 8))
+            choice = ir.VectorType(ir.IntType(32), len(places))([place // 8 for place in places])
+            own = builder.shuffle_vector(octets, octets, choice)
+            own = builder.and_(own, vector([1 << place % 8 for place in places]))
+            is_set = builder.icmp_unsigned("!=", own, vector(None))
+        flags = builder.zext(is_set, vector)
+        builder.store(flags, vector_at(context, builder, out, args[0], args[1], vector), align=1)
         return context.get_dummy_value()
 
     is_bytes = out.layout == "C" and out.dtype in (types.int8, types.boolean)
-    return (types.none(out, types.int64, types.int64), generate) if is_bytes else None
+    if is_bytes and isinstance(size, types.IntegerLiteral):
+        return types.none(out, types.int64, types.int64, size), generate
+    return None
 
 
-@primitive(_unaligned_store)
-def _store_eight(out: NDArray[Any], offset: int, octet: int) -> None:
-    for index in range(8):
-        out[offset + index] = octet >> 8 * index & 1
+@primitive(_bits_to_bytes, wants_constants=True)
+def _spread_at_once(out: NDArray[Any], offset: int, bits: int, size: int) -> None:
+    for member in range(size):
+        out[offset + member] = bits >> member & 1
 
 
 @rule
 def spread(bits: int, out: NDArray[Any], offset: int, size: int) -> None:
     """Write the lowest `size` bits as the bytes of `out` from `offset` on."""
-    for member in range(size - 1 if size >= 8 else 0, size):
-        out[offset + member] = has(bits, member)  # the last one, for bounds checks to see
-    if size >= 8:
-        for first in range(0, size - 8, 8):
-            _store_eight(out, offset + first, _AS_BYTES[bits >> first & 0xFF])
-        _store_eight(out, offset + size - 8, _AS_BYTES[bits >> size - 8 & 0xFF])
+    # Two writes that may overlap cover any size up to twice their own.
+    if size >= 32:
+        _spread_at_once(out, offset, bits, 32)
+        _spread_at_once(out, offset + size - 32, bits >> size - 32, 32)
+    elif size >= 16:
+        _spread_at_once(out, offset, bits, 16)
+        _spread_at_once(out, offset + size - 16, bits >> size - 16, 16)
+    else:
+        for member in range(size):
+            out[offset + member] = has(bits, member)
 
 
 def members(bits: int) -> list[int]:

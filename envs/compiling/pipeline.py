@@ -7,6 +7,7 @@ would so be compiled once for every level above it.
 from typing import Any
 
 import llvmlite.binding as llvm
+from numba.core import ir, types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
@@ -19,6 +20,20 @@ _NEEDLESS_FOR_OURS = (
     *("inline_inlinables", "inline_overloads", "nopython_rewrites", "Rewrite dynamic raises"),
     *("ir_legalization", "find_literally", "literal_unroll", "LiteralPropagation"),
 )
+
+
+def _is_of_games(module: str) -> bool:
+    return module.startswith("folkzoo.envs.")
+
+
+def _index_without_sign(signatures: dict[Any, Any]) -> None:
+    """Spare each `array[index]` its test for a negative index, a tenth of a game's step."""
+    for node, signature in list(signatures.items()):
+        if isinstance(node, ir.SetItem) or getattr(node, "op", None) == "getitem":
+            array, index, *value = signature.args
+            if isinstance(array, types.Array) and isinstance(index, types.Integer):
+                del signatures[node]
+                signatures[node] = signature.replace(args=(array, types.uintp, *value))
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -60,7 +75,9 @@ class _RuleLibrary(_Library):
 class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         """One round. numba has another before it, to remove reference counts, and we have none."""
-        passes, builder = self.codegen._module_pass_manager()
+        # A game's loops are over a few seats, and vectors only slow those down.
+        vectors = {"loop_vectorize": False} if _is_of_games(self.name) else {}
+        passes, builder = self.codegen._module_pass_manager(**vectors)
         passes.run(self._final_module, builder)
 
 
@@ -68,6 +85,8 @@ class _Passes(PassManager):  # type: ignore[misc]
     def _runPass(self, index: int, step: Any, state: Any) -> None:  # noqa: N802
         """Without the event that numba sends, which spells out every field of every record."""
         step.analysis = self._analysis
+        if step.name() == "native_lowering" and _is_of_games(state.func_id.modname):
+            _index_without_sign(state.calltypes)
         step.run_pass(state)
 
 
@@ -75,8 +94,8 @@ class KernelCompiler(Compiler):  # type: ignore[misc]
     library_class: type[_Library] = _KernelLibrary
 
     def compile_extra(self, function: Any) -> Any:
-        state = self.state
-        state.library = self.library_class(state.targetctx.codegen(), function.__qualname__)
+        state, name = self.state, f"{function.__module__}.{function.__qualname__}"
+        state.library = self.library_class(state.targetctx.codegen(), name)
         state.library.enable_object_caching()
         return super().compile_extra(function)
 

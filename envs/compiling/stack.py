@@ -84,3 +84,34 @@ def scratch(length: int, element: Any) -> NDArray[Any]:
 def uncleared(length: int, element: Any) -> NDArray[Any]:
     """`scratch` that begins on a cache line, and holds anything until it is written to."""
     return cast(NDArray[Any], plain(np.full(length, 99, element)))
+
+
+def _memset(typing_context: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        made = context.make_array(array)(context, builder, args[0])
+        cgutils.memset(builder, made.data, builder.mul(made.nitems, made.itemsize), 0)
+        return context.get_dummy_value()
+
+    return (types.none(array), generate) if array.layout == "C" else None
+
+
+@primitive(_memset)
+def clear(array: NDArray[Any]) -> None:
+    """Fill a contiguous array with zeros."""
+    np.asarray(array)[...] = 0
+
+
+def _memcpy(typing_context: Any, target: Any, source: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        to, of = (context.make_array(k)(context, builder, a) for k, a in zip(signature.args, args))
+        cgutils.raw_memcpy(builder, to.data, of.data, to.nitems, to.itemsize)
+        return context.get_dummy_value()
+
+    is_alike = target.dtype == source.dtype and target.layout == source.layout == "C"
+    return (types.none(target, source), generate) if is_alike else None
+
+
+@primitive(_memcpy)
+def fill(target: NDArray[Any], source: Any) -> None:
+    """Fill a contiguous array from the beginning of another, which is at least as long."""
+    np.asarray(target)[:] = np.asarray(source)[: len(target)]

@@ -10,14 +10,26 @@ from pydantic import Field
 from folkzoo.errors import InputError
 from folkzoo.machine import over_slices, require_memory
 
-from ..compiling import Rows, kernel, overwrite, rule, spread
-from ..contract import CUT_OFF, FINISHED, GameState, apply_action, is_over, legal_actions, observe
+from ..compiling import Rows, kernel, overwrite, rule, scratch, spread
+from ..compiling.stack import clear
+from ..contract import (
+    CUT_OFF,
+    FINISHED,
+    MAX_SEATS,
+    GameState,
+    apply_action,
+    is_over,
+    legal_actions,
+    observe,
+)
 from ..registry import GameLike, make_game
 from ..streams import episode_ids, make_streams, spawn_keys
 from ..validation import Settings, Whole, validated
 from ..view import View, observations, take_rows, view_of
 from .actions import checked_actions, draw_actions
 from .episodes import begin_episode, follow_script, make_slots
+
+_ROWS_CLEARED = 16  # at once, and few enough to stay in the cache until they are written
 
 
 class Step(NamedTuple):
@@ -169,8 +181,6 @@ def make_batch(
 
 @rule
 def _show_decision(state: GameState, observation: NDArray[np.int8], mask: NDArray[Any]) -> int:
-    for feature in range(len(observation)):
-        observation[feature] = 0
     observe(state, state.player, observation)
     legal = legal_actions(state)
     spread(legal, mask, 0, len(mask))
@@ -187,14 +197,14 @@ def _reset(
     *step: NDArray[Any],
 ) -> None:
     observation, mask, player, rewards, terminated, truncated = step
+    clear(observation)
+    clear(rewards)
     for row in range(len(states)):
         state = states[row]
         begin_episode(state, start[0], slots[row], True)
         follow_script(state, slots[row], script)
         legal[row] = _show_decision(state, observation[row], mask[row])
         player[row], terminated[row], truncated[row] = state.player, False, False
-        for seat in range(state.seats):
-            rewards[row, seat] = 0
 
 
 @kernel
@@ -212,15 +222,21 @@ def _step(
     *step: NDArray[Any],
 ) -> None:
     observation, mask, player, rewards, terminated, truncated = step
+    before = scratch(MAX_SEATS, np.int32)
+    clear(rewards[begin:end])
     for row in range(begin, end):
+        if (row - begin) % _ROWS_CLEARED == 0:
+            clear(observation[row : min(row + _ROWS_CLEARED, end)])
         state, slot = states[row], slots[row]
-        for seat in range(state.seats):
-            rewards[row, seat] = state.score[seat]
+        for seat in range(MAX_SEATS):
+            before[seat] = state.score[seat]
         apply_action(state, actions[row])
         follow_script(state, slot, script)
-        for seat in range(state.seats):
-            change = state.score[seat] - rewards[row, seat]
-            rewards[row, seat] = change / score_per_unit if change else 0.0
+        changes = 0
+        for seat in range(MAX_SEATS):
+            changes |= state.score[seat] ^ before[seat]
+        for seat in range(state.seats if changes else 0):
+            rewards[row, seat] = (state.score[seat] - before[seat]) / score_per_unit
         terminated[row], truncated[row] = state.player == FINISHED, state.player == CUT_OFF
         if is_over(state):
             overwrite(final_states[row], state)

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from .. import contract
-from ..compiling import Rows, has, highest, rule, spread
-from ..contract import seats_after
+from ..compiling import Rows, bit, has, highest, rule, spread
 from ..fields import Layout
 from ..game import DRAWN, Game, Start, Statistic
 from ..pictures import Scene, Suits
@@ -69,8 +68,8 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
     out[_DEALS_LEFT] = (
         100 if view.deals_done == 0 else 100 * (view.deals - view.deals_done) // view.deals
     )
-    for other in range(SEATS):
-        place = seats_after(view, seat, other)
+    for place in range(SEATS):
+        other = (seat + place) % SEATS
         out[_PENALTIES + place] = view.penalties[other]
         out[_DODGED + place] = has(view.dodgers, other)
     if view.contracts:
@@ -89,19 +88,23 @@ def _top_cards(view: State, seat: int) -> int:
 
 @rule
 def _observe_contract(view: State, seat: int, out: NDArray[np.int8]) -> None:
-    # A field that does not apply gets a 0 in its first entry. That is quicker than a branch.
-    for other in range(SEATS):
-        call = view.bids[other]
-        out[_BIDS + 4 * seats_after(view, seat, other) + max(call - KNOCK, 0)] = call != 0
+    # A field that does not apply is multiplied by 0. That is quicker than a branch.
     has_contract, has_called = view.contract != NORMAL_GAME, view.called_card != NO_CARD
     saw_gift = (view.given_card != NO_CARD) & ((seat == view.caller) | (seat == view.holder))
-    out[_CONTRACT + max(view.contract - BETTEL, 0)] = has_contract
-    out[_DECLARER + has_contract * seats_after(view, seat, view.declarer)] = has_contract
+    flags = has_contract * (
+        bit(_CONTRACT - _BIDS + max(view.contract - BETTEL, 0))
+        | bit(_DECLARER - _BIDS + (view.declarer - seat) % SEATS)
+    )
+    flags |= has_called << _HOLDER - _BIDS + (view.holder - seat) % SEATS
+    for place in range(SEATS):
+        call = view.bids[(seat + place) % SEATS]
+        flags |= (call != 0) << 4 * place + max(call - KNOCK, 0)
+    spread(flags, out, _BIDS, 32)
     out[_SCHLEICH] = view.schleich_tricks
-    out[_HOLDER + has_called * seats_after(view, seat, view.holder)] = has_called
     out[_CALLED + has_called * view.called_card] = has_called
     out[_GIVEN + saw_gift * view.given_card] = saw_gift
-    spread((open_seat(view) != NOBODY) * view.hands[view.declarer], out, _OPEN_HAND, CARDS)
+    if open_seat(view) != NOBODY:
+        spread(view.hands[view.declarer], out, _OPEN_HAND, CARDS)
 
 
 CONTRACTS = ("Bettel", "Herrenbettel", "Mord", "Herrenmord", "Retourbettel", "Schleichmord")

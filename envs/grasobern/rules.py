@@ -21,6 +21,7 @@ from ..tricks.play import (
     give_lead,
     play_card,
     take_trick,
+    total_dealing_weight,
     touching_cards,
     trick_is_complete,
 )
@@ -258,6 +259,11 @@ def redundant_actions(state: State, legal: int) -> int:
 @contract.chance_outcomes.register
 def chance_outcomes(state: State) -> int:
     return SEATS  # a constant, so that dealing is unrolled
+
+
+@contract.total_weight.register
+def total_weight(state: State) -> int:
+    return total_dealing_weight(state)
 
 
 @contract.apply_chance.register

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import count, rule, spread
-from ..contract import seats_after
+from ..compiling import bit, count, rule, spread
+from ..compiling.stack import fill
+from ..contract import next_seat, seats_after
 from ..fields import Layout
 from .play import TrickState, cards_that_beat
 
@@ -38,29 +39,31 @@ def observe_tricks(
     suit_lengths = voids + 4 * seats
     tricks_won = suit_lengths + 4
     trick_number = tricks_won + seats
-    dealer = trick_number + suit_length
+    dealer = suit_length  # this and the next are counted from `trick_number`
     leader, heading, to_move = dealer + seats, dealer + 2 * seats, dealer + 3 * seats
 
+    # It gathers neighbouring flags into one bit set, since each write costs more than a shift.
     hand = view.hands[seat]
-    spread(hand, out, 0, cards)
-    spread(view.trick, out, cards, cards)
+    spread(hand | view.trick << cards, out, 0, 2 * cards)
     spread(hand & cards_that_beat(view), out, 2 * cards, cards)
-    for card in range(cards):
-        out[order + card] = view.order[card]
+    fill(out[order : order + cards], view.order)
     first_suit = (1 << suit_length) - 1
     for suit in range(4):
         out[suit_lengths + suit] = count(hand >> suit * suit_length & first_suit)
-    for place in range(view.seats):
-        other = seat + place - (view.seats if seat + place >= view.seats else 0)
-        spread(view.played[other], out, played + place * cards, cards)
-        out[tricks_won + place] = view.tricks_won[other]
-        may_hold = view.pack & ~view.lacks[other]
-        for suit in range(4):
-            out[voids + 4 * place + suit] = may_hold >> suit * suit_length & first_suit == 0
-    if view.tricks_done < suit_length:
-        out[trick_number + view.tricks_done] = 1
-    out[dealer + seats_after(view, seat, view.dealer)] = 1
-    out[leader + seats_after(view, seat, view.leader)] = 1
-    out[heading + seats_after(view, seat, view.best_seat)] = view.trick != 0
-    if view.player >= 0:
-        out[to_move + seats_after(view, seat, view.player)] = 1
+    other = seat
+    for place in range(seats):
+        if place < view.seats:
+            spread(view.played[other], out, played + place * cards, cards)
+            out[tricks_won + place] = view.tricks_won[other]
+            may_hold = view.pack & ~view.lacks[other]
+            for suit in range(4):
+                out[voids + 4 * place + suit] = may_hold >> suit * suit_length & first_suit == 0
+            other = next_seat(view, other)
+    one_hots = (
+        bit(view.tricks_done) & first_suit
+        | bit(dealer + seats_after(view, seat, view.dealer))
+        | bit(leader + seats_after(view, seat, view.leader))
+        | (view.trick != 0) << heading + seats_after(view, seat, view.best_seat)
+        | (view.player >= 0) << to_move + seats_after(view, seat, max(view.player, 0))
+    )
+    spread(one_hots, out, trick_number, to_move + seats)

@@ -87,6 +87,14 @@ def dealing_weight(state: TrickState, seat: int) -> int:
 
 
 @rule
+def total_dealing_weight(state: TrickState) -> int:
+    """It does not wait for the last card's seat, so the processor can draw several at once."""
+    if state.undealt:
+        return count(state.undealt)
+    return 1 if state.deals_done else state.seats
+
+
+@rule
 def gather_cards(state: TrickState, dealer: int) -> None:
     for seat in range(MAX_HANDS):
         state.hands[seat] = state.played[seat] = state.lacks[seat] = state.tricks_won[seat] = 0
