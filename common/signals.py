@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
 
 STOP_SIGNALS = [
     getattr(signal, name)
@@ -48,7 +50,7 @@ class _Handler:
 def _handled_by(handler: _Handler) -> Iterator[None]:
     """A signal that is ignored stays so, as under nohup. A program's own handler stays too."""
     replaced = {}
-    for number in STOP_SIGNALS if threading.current_thread() is threading.main_thread() else []:
+    for number in STOP_SIGNALS if _is_main_thread() else []:
         before = signal.getsignal(number)
         is_ctrl_c = number == signal.SIGINT and callable(before)
         if is_ctrl_c or before == signal.SIG_DFL or isinstance(before, _Handler):
@@ -69,8 +71,44 @@ def raising_interrupts() -> Iterator[None]:
         yield
 
 
+_held: list[Callable[[], object]] = []
+
+
+@contextmanager
+def holding_interrupts() -> Iterator[None]:
+    """For compiling: signals wait for `allow_interrupts`, or for the end.
+
+    LLVM calls back into Python, and what a handler raised there would be lost.
+    """
+    replaced: dict[int, Any] = {}
+
+    def hold(number: int, frame: object) -> None:
+        _held.append(partial(replaced[number], number, frame))
+
+    try:
+        for number in STOP_SIGNALS if _is_main_thread() else []:
+            if callable(handler := signal.getsignal(number)):
+                replaced[number] = handler
+                signal.signal(number, hold)
+        yield
+    finally:
+        for number, before in replaced.items():
+            signal.signal(number, before)
+        _handle_held()
+
+
+def _handle_held() -> None:
+    while _held and _is_main_thread():
+        _held.pop(0)()
+
+
+def _is_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
+
+
 @dataclass
 class _Work:
+    can_drop: Callable[[], bool]
     interrupted: threading.Event = field(default_factory=threading.Event)
     ended: threading.Event = field(default_factory=threading.Event)
 
@@ -79,9 +117,12 @@ _under_way: list[_Work] = []
 
 
 @contextmanager
-def noting_interrupts() -> Iterator[threading.Event]:
-    """The first signal sets the event, so that the work can save itself. A second stops at once."""
-    work, notes = _Work(), list[str]()
+def noting_interrupts(can_drop: Callable[[], bool] = lambda: False) -> Iterator[threading.Event]:
+    """The first signal sets the event, so that the work can save itself. A second stops at once.
+
+    `can_drop` tells `allow_interrupts` whether there is nothing to save yet.
+    """
+    work, notes = _Work(can_drop), list[str]()
     handler = _Handler(work.interrupted.set)
     _under_way.append(work)
     try:
@@ -99,6 +140,14 @@ def noting_interrupts() -> Iterator[threading.Event]:
         stopped = Stopped(handler.number or signal.SIGINT)
         stopped.__notes__ = notes
         raise stopped
+
+
+def allow_interrupts() -> None:
+    """Handle the signals that were held, and end interrupted work that would lose nothing."""
+    _handle_held()
+    works = _under_way if _is_main_thread() else []
+    if works and all(work.interrupted.is_set() and work.can_drop() for work in works):
+        raise KeyboardInterrupt
 
 
 def let_work_save() -> None:

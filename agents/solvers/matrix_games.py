@@ -8,7 +8,7 @@ def max_entropy_nash(margins: NDArray[np.float64]) -> NDArray[np.float64]:
     """The most even mixture that no agent beats. Copies of an agent share its weight."""
     size = len(margins)
     if (beats_all := (margins > 0).sum(axis=1) == size - 1).any():
-        return beats_all.astype(float)
+        return np.asarray(beats_all, float)
     from scipy.optimize import linprog, minimize  # too slow an import for every command
 
     margins = margins / (np.abs(margins).max() or 1)

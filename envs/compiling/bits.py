@@ -12,6 +12,7 @@ from .jit import primitive, rule
 from .lanes import FEATURES, vector_at
 
 _ALL = (1 << 64) - 1
+_HAS_QUICK_PDEP = "+bmi2" in FEATURES and "+vaes" in FEATURES  # AMD's was slow before Zen 3
 
 
 @rule
@@ -56,9 +57,26 @@ def highest(bits: int) -> int:
     return 63 - _leading_zeros(bits)
 
 
+def _pdep(typing_context: Any, source: Any, mask: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.IntType(64), [ir.IntType(64)] * 2)
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.x86.bmi.pdep.64")
+        return builder.call(function, args) if _HAS_QUICK_PDEP else args[0]
+
+    return types.int64(types.int64, types.int64), generate
+
+
+@primitive(_pdep)
+def _deposit(source: int, mask: int) -> int:
+    """The members of `mask` whose ranks are in `source`."""
+    return sum(1 << each for rank, each in enumerate(members(mask)) if int(source) >> rank & 1)
+
+
 @rule
 def nth(bits: int, index: int) -> int:
     """The member that has `index` members below it."""
+    if _HAS_QUICK_PDEP:
+        return lowest(_deposit(bit(index), bits))
     # A fixed number of rounds serves most sets, and the processor cannot mispredict it.
     for skipped in range(7):
         bits &= bits - (skipped < index)

@@ -4,10 +4,12 @@ import functools
 import hashlib
 import itertools
 import os
+import re
 import secrets
 import shutil
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -26,6 +28,8 @@ from .fingerprint import fingerprint
 from .records import class_of
 
 _CHECKSUM = "sha256"
+_ENTRY_NAME = re.compile(r".+-[0-9a-f]{32}")
+_DAYS_KEPT, _MOST_BYTES = 60, 500_000_000
 
 
 def cache_folder() -> Path:
@@ -42,8 +46,9 @@ class KernelCache(NullCache):  # type: ignore[misc]
         with suppress(OSError):
             # It may be deleted between the two.
             if _is_whole(entry) and (stored := _files(entry).load(entry.name)):
+                with suppress(OSError):
+                    os.utime(entry)  # which tells `_prune` that it is in use
                 return CompileResult._rebuild(target_context, *stored)
-        _announce_compiling()
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
@@ -61,6 +66,7 @@ class KernelCache(NullCache):  # type: ignore[misc]
                 if not _is_whole(entry):  # another process may be reading one that is
                     shutil.rmtree(entry, ignore_errors=True)
                     draft.rename(entry)
+            _prune(entry.parent)
 
     def _entry(self, sig: Any, codegen: Any) -> Path:
         digest = fingerprint(
@@ -106,8 +112,18 @@ def _toolchain_digest() -> str:
 
 
 @functools.cache
-def _announce_compiling() -> None:
-    print("folkzoo: compiling for this machine; later runs start faster", file=sys.stderr)
+def _prune(folder: Path) -> None:
+    """Once in a process: delete the entries that are long unused, or that overfill the folder."""
+    entries = []
+    for entry in folder.iterdir():
+        with suppress(OSError):  # it is not ours, or another process is pruning too
+            if _ENTRY_NAME.fullmatch(entry.name) and (entry / _CHECKSUM).is_file():
+                size = sum(file.stat().st_size for file in entry.iterdir())
+                entries.append((entry.stat().st_mtime, size, entry))
+    room, oldest = _MOST_BYTES, time.time() - _DAYS_KEPT * 86_400
+    for last_used, size, entry in sorted(entries, reverse=True):
+        if (room := room - size) < 0 or last_used < oldest:
+            shutil.rmtree(entry, ignore_errors=True)
 
 
 def _make_symbols_unique() -> None:

@@ -17,6 +17,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 
+from folkzoo.signals import holding_interrupts
 from folkzoo.user_code import is_ours
 
 from .cache import KernelCache
@@ -161,7 +162,7 @@ class _Kernel(_Dispatcher):
     def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
         _compiling.error = None
         try:
-            with _counted_as_compiling():
+            with _counted_as_compiling(), holding_interrupts():
                 return super()._compile_for_args(*args, **kws)
         except Exception as error:
             if _compiling.error is None and not isinstance(error, CompileError):

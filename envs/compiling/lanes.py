@@ -99,7 +99,7 @@ def _add_times(typing_context: Any, total: Any, lanes: Any, factor: Any) -> Any:
 
 
 @primitive(_add_times)
-def add_times(total: Lanes, lanes: Lanes, factor: float) -> Lanes:
+def add_times(total: Lanes, lanes: Lanes, factor: float | np.float32) -> Lanes:
     """`total + lanes * factor`, rounded once, even where the processor cannot do that quickly."""
     return total + lanes * np.float32(factor)
 

@@ -4,17 +4,22 @@ Left alone, numba optimises and assembles each rule together with all that it ca
 would so be compiled once for every level above it.
 """
 
+import weakref
 from typing import Any
 
 import llvmlite.binding as llvm
 from numba.core import ir, types
-from numba.core.codegen import JITCodeLibrary
+from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
 from numba.core.compiler_machinery import PassManager
 
+from folkzoo.signals import allow_interrupts
 from folkzoo.user_code import is_ours
 
-# For closures, `with`, array expressions and literals. Each costs time even if it finds none.
+from .status import compiling, show_progress
+
+# For closures, `with`, array expressions, literals and reference counts, which only users' rules
+# may have. Each takes time even where it finds none.
 _NEEDLESS_FOR_OURS = (
     *("with_lifting", "inline_closure_likes", "make_function_op_code_to_jit_function"),
     *("inline_inlinables", "inline_overloads", "nopython_rewrites", "Rewrite dynamic raises"),
@@ -22,8 +27,61 @@ _NEEDLESS_FOR_OURS = (
 )
 
 
-def _is_of_games(module: str) -> bool:
-    return module.startswith("folkzoo.envs.")
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    """Compiles a kernel to machine code, with the rules that it calls."""
+
+    def compile_extra(self, function: Any) -> Any:
+        name = f"{function.__module__}.{function.__qualname__}"
+        self.state.library = _KernelLibrary(self.state.targetctx.codegen(), name)
+        self.state.library.enable_object_caching()
+        with compiling():
+            result = super().compile_extra(function)
+        # A rule that prints, or raises with a value, needs its Python module at run time.
+        for environment in result._find_referenced_environments():
+            result.library.codegen.set_env(environment.env_name, environment)
+        return result
+
+    def define_pipelines(self) -> list[PassManager]:
+        return [_Passes(super().define_pipelines()[0], self.state.func_id.modname)]
+
+
+class RuleCompiler(Compiler):  # type: ignore[misc]
+    """Compiles a rule as far as LLVM code, for kernels to link in."""
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _RuleLibrary(self.state.targetctx.codegen(), function.__qualname__)
+        self.state.flags.no_compile = True
+        # numba finds a function's code by its entry point, and a rule has none.
+        result = super().compile_extra(function)._replace(entry_point=object())
+        result.target_context.insert_user_function(
+            result.entry_point, result.fndesc, [result.library]
+        )
+        _rules_by_symbol[result.fndesc.llvm_func_name] = result.library
+        return result
+
+    def define_pipelines(self) -> list[PassManager]:
+        return [_Passes(super().define_pipelines()[0], self.state.func_id.modname)]
+
+
+class _Passes(PassManager):  # type: ignore[misc]
+    def __init__(self, usual: PassManager, module: str) -> None:
+        super().__init__(usual.pipeline_name)
+        skipped = _NEEDLESS_FOR_OURS if is_ours(module) else ()
+        self.passes = [each for each in usual.passes if each[0].name() not in skipped]
+        self.finalize()
+
+    def _runPass(self, index: int, step: Any, state: Any) -> None:  # noqa: N802
+        """Without the event that numba sends, which spells out every field of every record."""
+        allow_interrupts()
+        show_progress()
+        if step.name() == "native_lowering" and _is_of_games(state.func_id.modname):
+            _index_without_sign(state.calltypes)
+        step.analysis = self._analysis
+        step.run_pass(state)
+
+
+def _is_of_games(name: str) -> bool:
+    return name.startswith("folkzoo.envs.")
 
 
 def _index_without_sign(signatures: dict[Any, Any]) -> None:
@@ -38,6 +96,7 @@ def _index_without_sign(signatures: dict[Any, Any]) -> None:
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
+        """Only enough that what is inlined many times is small."""
         module.data_layout = self.codegen._data_layout
         passes = llvm.create_new_module_pass_manager()
         passes.add_sroa_pass()
@@ -52,23 +111,30 @@ class _RuleLibrary(_Library):
 
     def finalize(self) -> None:
         self._finalized = True
+        # Of two rules that call each other, one knows the other only by its symbol.
+        names, prefix = (
+            [each.name for each in self._final_module.global_variables],
+            RuntimeLinker.PREFIX,
+        )
+        self.callers = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
     def _get_module_for_linking(self) -> Any:
-        """The rule with all that it calls. What a kernel inlines is then dropped from it."""
-        libraries = [self]
-        for library in libraries:
-            if isinstance(library, _RuleLibrary):
-                called = dict.fromkeys(library._linking_libraries)
-                libraries += [each for each in called if each not in libraries]
+        """The rule with all that it calls. A kernel drops what it has inlined."""
+        rules, others, kept = [self], {}, set()
+        for rule in rules:
+            kept.update(rule.callers)
+            for library in (*rule._linking_libraries, *map(_rules_by_symbol.get, rule.callers)):
+                if isinstance(library, _RuleLibrary):
+                    rules += [library] * (library not in rules)
+                elif library is not None:
+                    others[library] = library._get_module_for_linking()
         module = self._final_module.clone()
         # The linker takes from numba's own libraries only what is needed by then, so they go last.
-        for library in sorted(libraries[1:], key=lambda each: not isinstance(each, _RuleLibrary)):
-            is_rule = isinstance(library, _RuleLibrary)
-            other = library._final_module if is_rule else library._get_module_for_linking()
+        for other in (*(rule._final_module for rule in rules[1:]), *others.values()):
             module.link_in(other, preserve=True)
         for function in module.functions:
             if not function.is_declaration:
-                function.linkage = llvm.Linkage.linkonce_odr
+                function.linkage = "weak_odr" if function.name in kept else "linkonce_odr"
         return module
 
 
@@ -76,45 +142,9 @@ class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         """One round. numba has another before it, to remove reference counts, and we have none."""
         # A game's loops are over a few seats, and vectors only slow those down.
-        vectors = {"loop_vectorize": False} if _is_of_games(self.name) else {}
-        passes, builder = self.codegen._module_pass_manager(**vectors)
+        options = {"loop_vectorize": False} if _is_of_games(self.name) else {}
+        passes, builder = self.codegen._module_pass_manager(**options)
         passes.run(self._final_module, builder)
 
 
-class _Passes(PassManager):  # type: ignore[misc]
-    def _runPass(self, index: int, step: Any, state: Any) -> None:  # noqa: N802
-        """Without the event that numba sends, which spells out every field of every record."""
-        step.analysis = self._analysis
-        if step.name() == "native_lowering" and _is_of_games(state.func_id.modname):
-            _index_without_sign(state.calltypes)
-        step.run_pass(state)
-
-
-class KernelCompiler(Compiler):  # type: ignore[misc]
-    library_class: type[_Library] = _KernelLibrary
-
-    def compile_extra(self, function: Any) -> Any:
-        state, name = self.state, f"{function.__module__}.{function.__qualname__}"
-        state.library = self.library_class(state.targetctx.codegen(), name)
-        state.library.enable_object_caching()
-        return super().compile_extra(function)
-
-    def define_pipelines(self) -> list[PassManager]:
-        (usual,), lean = super().define_pipelines(), _Passes("nopython")
-        skipped = _NEEDLESS_FOR_OURS if is_ours(self.state.func_id.modname) else ()
-        lean.passes = [each for each in usual.passes if each[0].name() not in skipped]
-        lean.finalize()
-        return [lean]
-
-
-class RuleCompiler(KernelCompiler):
-    library_class = _RuleLibrary
-
-    def compile_extra(self, function: Any) -> Any:
-        self.state.flags.no_compile = True
-        # numba finds a function's code by its entry point, and a rule has none.
-        result = super().compile_extra(function)._replace(entry_point=object())
-        result.target_context.insert_user_function(
-            result.entry_point, result.fndesc, [result.library]
-        )
-        return result
+_rules_by_symbol: "weakref.WeakValueDictionary[str, _RuleLibrary]" = weakref.WeakValueDictionary()

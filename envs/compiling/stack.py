@@ -101,17 +101,21 @@ def clear(array: NDArray[Any]) -> None:
     np.asarray(array)[...] = 0
 
 
-def _memcpy(typing_context: Any, target: Any, source: Any) -> Any:
+def _memcpy(typing_context: Any, source: Any, out: Any, offset: Any, size: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        to, of = (context.make_array(k)(context, builder, a) for k, a in zip(signature.args, args))
-        cgutils.raw_memcpy(builder, to.data, of.data, to.nitems, to.itemsize)
+        of, to = (context.make_array(k)(context, builder, a) for k, a in zip((source, out), args))
+        if context.enable_boundscheck:
+            last = builder.sub(builder.add(args[2], args[3]), args[3].type(1))
+            cgutils.do_boundscheck(context, builder, last, to.nitems, 0)
+        cgutils.raw_memcpy(builder, builder.gep(to.data, [args[2]]), of.data, args[3], 1)
         return context.get_dummy_value()
 
-    is_alike = target.dtype == source.dtype and target.layout == source.layout == "C"
-    return (types.none(target, source), generate) if is_alike else None
+    is_bytes = all((each.dtype, each.layout) == (types.int8, "C") for each in (source, out))
+    return (types.none(source, out, types.int64, types.int64), generate) if is_bytes else None
 
 
 @primitive(_memcpy)
-def fill(target: NDArray[Any], source: Any) -> None:
-    """Fill a contiguous array from the beginning of another, which is at least as long."""
-    np.asarray(target)[:] = np.asarray(source)[: len(target)]
+def copy_bytes(source: Any, out: NDArray[np.int8], offset: int, size: int) -> None:
+    """`out[offset : offset + size] = source[:size]`"""
+    for index in range(size):
+        out[offset + index] = source[index]

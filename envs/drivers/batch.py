@@ -29,8 +29,6 @@ from ..view import View, observations, take_rows, view_of
 from .actions import checked_actions, draw_actions
 from .episodes import begin_episode, follow_script, make_slots
 
-_ROWS_CLEARED = 16  # at once, and few enough to stay in the cache until they are written
-
 
 class Step(NamedTuple):
     """What `Batch.step` returns: the rewards and endings of that move, and the next decisions."""
@@ -225,8 +223,7 @@ def _step(
     before = scratch(MAX_SEATS, np.int32)
     clear(rewards[begin:end])
     for row in range(begin, end):
-        if (row - begin) % _ROWS_CLEARED == 0:
-            clear(observation[row : min(row + _ROWS_CLEARED, end)])
+        clear(observation[row])  # well before it is written, so that it is in the cache by then
         state, slot = states[row], slots[row]
         for seat in range(MAX_SEATS):
             before[seat] = state.score[seat]

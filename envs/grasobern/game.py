@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
 from .. import contract
-from ..compiling import Rows, bit, has, highest, rule, spread
+from ..compiling import Rows, bit, has, rule, spread
 from ..fields import Layout
 from ..game import DRAWN, Game, Start, Statistic
 from ..pictures import Scene, Suits
@@ -78,12 +78,13 @@ def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
 
 @rule
 def _top_cards(view: State, seat: int) -> int:
-    hand, top = view.hands[seat], 0
-    for suit in range(4):
-        in_play = 0xFF << 8 * suit & ~view.gone & ~view.undealt
-        rival = max(highest(in_play & ~hand), 0)
-        top |= in_play >> rival << rival
-    return top
+    in_play = view.pack & ~view.gone & ~view.undealt
+    # All suits at once: each of the others' cards marks those below it in its byte.
+    below = (in_play & ~view.hands[seat]) >> 1 & 0x7F7F7F7F
+    below |= below >> 1 & 0x7F7F7F7F
+    below |= below >> 2 & 0x3F3F3F3F
+    below |= below >> 4 & 0x0F0F0F0F
+    return in_play & ~below
 
 
 @rule

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import bit, count, rule, spread
-from ..compiling.stack import fill
+from ..compiling.stack import copy_bytes
 from ..contract import next_seat, seats_after
 from ..fields import Layout
 from .play import TrickState, cards_that_beat
@@ -46,7 +46,7 @@ def observe_tricks(
     hand = view.hands[seat]
     spread(hand | view.trick << cards, out, 0, 2 * cards)
     spread(hand & cards_that_beat(view), out, 2 * cards, cards)
-    fill(out[order : order + cards], view.order)
+    copy_bytes(view.order, out, order, cards)
     first_suit = (1 << suit_length) - 1
     for suit in range(4):
         out[suit_lengths + suit] = count(hand >> suit * suit_length & first_suit)

@@ -100,7 +100,11 @@ def run_arena(
     checkpoint = None if folder is None else ArenaCheckpoint(folder, totals, next_check)
     if checkpoint is not None:
         next_check = first_check(settings, totals.deals, checkpoint.next_check)
-    with make_workers(compute, contest.loader) as workers, noting_interrupts() as interrupted:
+    saved = totals.deals
+    with (
+        make_workers(compute, contest.loader) as workers,
+        noting_interrupts(can_drop=lambda: totals.deals == saved) as interrupted,
+    ):
 
         def save_progress(shard: Shard) -> None:
             is_stopping = interrupted.is_set()

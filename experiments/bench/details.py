@@ -1,6 +1,7 @@
 """Measurements that are not rates: where time and memory go."""
 
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -14,15 +15,12 @@ from folkzoo.envs import make_batch, make_game
 from .ours import NORMAL_GAME
 from .timing import Spread, spread
 
-_FIRST_GAME = """
-from folkzoo.agents import make_bot
-from folkzoo.envs import grasobern_v0
-env = grasobern_v0.env()
-env.reset(seed=1)
-bot = make_bot("heuristic", env, seed=0)
-for agent in env.agent_iter():
-    env.step(None if env.last()[2] else bot.act())
-"""
+_FIRST_ANSWERS = {
+    "advice in Grasobern": "advise grasobern --seat 0 --dealer 3 --history pass "
+    "--hand 'E7 EA G7 GO H7 HA S7 SA'",
+    "a Grasobern arena": "arena grasobern champion heuristic --deals 100",
+    "a Senet arena": "arena senet champion heuristic --deals 20",
+}
 
 
 def seconds_of(work: Callable[[], object]) -> float:
@@ -32,23 +30,22 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 
 def start_up(rounds: int) -> dict[str, Spread]:
-    """Whole processes, with a compile cache of their own."""
-    with tempfile.TemporaryDirectory() as cache:
+    """Whole commands, each with a compile cache of its own that is empty at first."""
 
-        def python(*arguments: str) -> float:
-            environment = {**os.environ, "FOLKZOO_CACHE_DIR": cache}
-            command = [sys.executable, *arguments]
-            return seconds_of(
-                lambda: subprocess.run(command, env=environment, capture_output=True, check=True)
-            )
+    def seconds_for(arguments: str, cache: str) -> float:
+        command = [sys.executable, "-m", "folkzoo.experiments", *shlex.split(arguments)]
+        options: Any = {"env": os.environ | {"FOLKZOO_CACHE_DIR": cache}, "cwd": cache}
+        return seconds_of(
+            lambda: subprocess.run(command, capture_output=True, check=True, **options)
+        )
 
-        return {
-            "a first game of Grasobern, compiling": spread([python("-c", _FIRST_GAME)]),
-            "a later one": spread([python("-c", _FIRST_GAME) for _ in range(rounds)]),
-            "folkzoo --help": spread(
-                [python("-m", "folkzoo.experiments", "--help") for _ in range(rounds)]
-            ),
-        }
+    found = {}
+    for name, arguments in (_FIRST_ANSWERS | {"folkzoo --help": "--help"}).items():
+        with tempfile.TemporaryDirectory() as cache:
+            if name in _FIRST_ANSWERS:
+                found[f"{name}, compiling"] = spread([seconds_for(arguments, cache)])
+            found[name] = spread([seconds_for(arguments, cache) for _ in range(rounds)])
+    return found
 
 
 def training_shares(updates: int, threads: int) -> dict[str, float]:

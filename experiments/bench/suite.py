@@ -1,19 +1,23 @@
 """What `folkzoo bench` measures, and the tables that it prints."""
 
 import platform
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from folkzoo.envs import make_env
+from folkzoo.errors import InputError
 
 from ..progress import Report
 from ..reports.printing import duration_text
 from ..results import Result
 from ..runs.folder import Environment
-from . import details, grasobern, ours, peers
+from . import details, grasobern, leduc, ours, peers
 from .timing import Spread, Workload, rates, spread
+
+T = TypeVar("T")
 
 _BATCH_SIZES = (1, 16, 256, 4096, 65_536)
 _GAMES = ("grasobern", "bauernfangen", "senet")
@@ -83,22 +87,35 @@ class Speeds(Result):
     bytes_per_game: dict[str, float]
     contract_seconds: dict[str, Spread]
     start_up_seconds: dict[str, Spread]
+    learning_seconds: float
+    leduc_nash_conv: dict[str, float]
 
 
-def run_suite(rounds: int, seconds: float, with_peers: bool, report: Report) -> Speeds:
+def run_suite(
+    rounds: int, seconds: float, learning_seconds: float, with_peers: bool, report: Report
+) -> Speeds:
     import torch
 
     torch.set_num_threads(2)
     report(0, "start-up")
     timings = {name: measure(rounds) for name, measure in _TIMINGS.items()}
-    workloads, skipped = {}, []
-    for name, make in _WORKLOADS.items():
-        report(0, f"preparing {name}")
-        try:
-            if with_peers or name[0].islower():
-                workloads[name] = make()
-        except ImportError as error:
-            skipped.append(f"{name} is skipped: {error.name or error} is not installed")
+    skipped = []
+
+    def available(makers: Mapping[str, Callable[..., T]], *arguments: float) -> dict[str, T]:
+        made = {}
+        for name, make in makers.items():
+            report(0, name)
+            try:
+                if with_peers or name[0].islower():
+                    made[name] = make(*arguments)
+            except (ImportError, InputError) as error:
+                missing = getattr(error, "name", None)
+                cause = f"{missing} is not installed" if missing else error
+                skipped.append(f"{name} is skipped: {cause}")
+        return made
+
+    nash_convs = available(leduc.LEARNERS, learning_seconds)
+    workloads = available(_WORKLOADS)
     samples = rates(workloads, rounds, seconds, report)
     return Speeds(
         machine=Machine(processor=_processor(), **dict(Environment.here())),
@@ -117,6 +134,8 @@ def run_suite(rounds: int, seconds: float, with_peers: bool, report: Report) -> 
         ],
         training_time=details.training_shares(2 * rounds, threads=2),
         bytes_per_game={game: details.bytes_per_game(game) for game in _GAMES},
+        learning_seconds=learning_seconds,
+        leduc_nash_conv=nash_convs,
         **timings,
     )
 
@@ -151,6 +170,11 @@ def tables(results: Speeds) -> Iterator[tuple[str, list[str], list[list[str]]]]:
     )
     shares = [[name, f"{share:.0%}"] for name, share in results.training_time.items()]
     yield "Where PPO's time goes", ["part", "share"], shares
+    yield (
+        f"Leduc poker after {results.learning_seconds:g} s of one core",
+        ["learner", "exact NashConv"],
+        [[name, f"{found:.2f}"] for name, found in results.leduc_nash_conv.items()],
+    )
     timed = {
         "Solving an eight-card contract": results.contract_seconds,
         "Starting up": results.start_up_seconds,

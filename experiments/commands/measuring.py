@@ -109,6 +109,9 @@ def exploit(
 def bench(
     rounds: Annotated[int, typer.Option(min=1, help="Timings of each workload.")] = 7,
     seconds: Annotated[float, typer.Option(min=0, help="The length of one timing.")] = 0.4,
+    learning_seconds: Annotated[
+        float, typer.Option(min=0.01, help="How long each learner trains on Leduc poker.")
+    ] = 10,
     peers: Annotated[
         bool, typer.Option(help="Measure the other libraries that are installed.")
     ] = True,
@@ -120,7 +123,7 @@ def bench(
     from ..reports.printing import print_table
 
     with progress_bar("Timing") as report:
-        results = run_suite(rounds, seconds, peers, report)
+        results = run_suite(rounds, seconds, learning_seconds, peers, report)
     if as_json:
         print_json(results.to_dict())
         return

@@ -115,7 +115,8 @@ class TrainingRun:
 
     def _train(self, workers: Workers, log: MetricsLog) -> None:
         trainer, progress, saved_at = self.trainer, self.progress, time.monotonic()
-        with noting_interrupts() as interrupted:
+        first = trainer.updates
+        with noting_interrupts(can_drop=lambda: trainer.updates <= first + 1) as interrupted:
             trainer.start()
             self._save()
             while not self._is_done:

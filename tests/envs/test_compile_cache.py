@@ -4,16 +4,19 @@ import enum
 import math
 import os
 import shutil
+import signal
 import subprocess
 import sys
+import time
 import types
 import typing
 
 import numba
 import numpy as np
 import pytest
+from numba.core.registry import cpu_target
 
-from folkzoo.envs.compiling import cache, kernel
+from folkzoo.envs.compiling import cache, kernel, large_rule, nth, rule
 from folkzoo.envs.compiling.fingerprint import fingerprint
 
 FILES = {
@@ -186,3 +189,88 @@ def test_a_reader_and_a_second_writer_do_not_disturb_each_other(tmp_path, monkey
     checksum = cache._checksum
     monkeypatch.setattr(cache, "_checksum", lambda path: (checksum(path), shutil.rmtree(path))[0])
     assert kernel(_doubled)(2) == 4
+
+
+def test_entries_that_are_long_unused_or_overfill_the_folder_are_deleted(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+    kernel(_doubled)(1)
+    (used,) = tmp_path.iterdir()
+    names = {"old": 61, "recent": 1, "crowded": 2}
+    for name, days in {**names, "users": 99}.items():
+        copy = shutil.copytree(used, tmp_path / (f"{name}-{'0' * 32}" if name in names else name))
+        os.utime(copy, (time.time() - days * 86_400,) * 2)
+    os.utime(used, (0, 0))
+    kernel(_doubled)(1)
+
+    def left():
+        cache._prune.cache_clear()
+        cache._prune(tmp_path)
+        return {entry.name.partition("-")[0] for entry in tmp_path.iterdir()}
+
+    assert left() == {"_doubled", "recent", "crowded", "users"}
+    monkeypatch.setattr(cache, "_MOST_BYTES", 2 * sum(f.stat().st_size for f in used.iterdir()))
+    assert left() == {"_doubled", "recent", "users"}
+
+
+@large_rule
+def _is_even(number):
+    return True if number == 0 else _is_odd(number - 1)
+
+
+@large_rule
+def _is_odd(number):
+    return False if number == 0 else _is_even(number - 1)
+
+
+@rule
+def _last_of(numbers, back):
+    def doubled(number):
+        return 2 * number
+
+    print("asked for", back)
+    return doubled(numbers[-back])
+
+
+def test_a_users_rules_may_call_each_other_print_and_index_from_the_end(
+    tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+    for _ in ("compiled", "loaded"):
+        assert kernel(lambda number: _is_even(number))(7) is False
+        assert kernel(lambda number: _is_odd(number))(7) is True
+        assert kernel(lambda numbers: _last_of(numbers, 2))(np.arange(5)) == 6
+        assert capsys.readouterr().out == "asked for 2\n"
+    assert numba.njit(lambda bits: nth(bits, 1))(0b10100) == 4
+
+
+@pytest.mark.filterwarnings("error")
+def test_ctrl_c_is_not_lost_while_llvm_calls_back(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+    engine = cpu_target.target_context.codegen()._engine._ee
+    notify = engine._object_cache_notify
+
+    def interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        notify(*arguments)
+
+    doubled = kernel(_doubled)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(engine, "_object_cache_notify", interrupted)
+        doubled(1)
+    assert doubled(2) == 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["arena senet heuristic random", "run kuhn_poker"])
+def test_one_ctrl_c_stops_a_command_that_is_compiling(tmp_path, command):
+    with subprocess.Popen(
+        [sys.executable, "-m", "folkzoo.experiments", *command.split()],
+        cwd=tmp_path,
+        env=os.environ | {"FOLKZOO_CACHE_DIR": str(tmp_path / "cache")},
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        assert "compiling" in process.stderr.readline()
+        process.send_signal(signal.SIGINT)
+        assert process.stderr.read().startswith("Stopped.") and process.wait() == 130
+    assert len(list(tmp_path.glob("cache/*"))) <= 2

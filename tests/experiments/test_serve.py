@@ -4,6 +4,8 @@ import errno
 import json
 import re
 import shutil
+import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -15,6 +17,7 @@ from folkzoo.envs import make_game
 from folkzoo.envs.kuhn_poker import KuhnPoker
 from folkzoo.experiments import read_records
 from folkzoo.experiments.play.browser.offers import Offers
+from folkzoo.experiments.play.browser.precompile import precompiling
 from folkzoo.experiments.play.browser.room import Room
 from folkzoo.experiments.play.browser.server import MAX_REQUEST_BYTES, make_app
 from folkzoo.experiments.play.sitting import Sitting
@@ -326,3 +329,17 @@ def test_an_opponent_that_fails_shows_no_card(tmp_path, capsys):
     client = Client(tmp_path, f"{__name__}:Blurting")
     answer = client.step(client.begin("kuhn_poker", f"{__name__}:Blurting", seat=1))
     assert "Cards" not in answer["error"] and "Cards" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_the_opponents_and_hints_are_compiled_ahead_in_another_process(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+    with precompiling(["kuhn_poker"]) as process:
+        assert process.wait() == 0
+    hint = "from folkzoo.experiments.analysis.review import *; from folkzoo.envs import *\n"
+    hint += (
+        "default_hinter(make_game('kuhn_poker')).values(make_matches('kuhn_poker', 1).view([0]))"
+    )
+    assert (
+        subprocess.run([sys.executable, "-c", hint], capture_output=True, check=True).stderr == b""
+    )

@@ -95,29 +95,21 @@ class Offers:
         agents = self._agents(game)
         if spec not in agents and spec not in (_transferring(each) for each in agents):
             raise InputError(f"the agent {spec!r} is not on offer; start the server with --agent")
-        return _built(spec, game)
+        return built_agent(spec, game)
 
     def adviser(self, game: AnyGame) -> Agent:
-        agent = default_hinter(game) if self.hint is None else _built(self.hint, game)
+        agent = default_hinter(game) if self.hint is None else built_agent(self.hint, game)
         if agent.sees_all:
             raise InputError(f"{agent.spec_text} sees all cards, so it gives no hints here.")
         return agent
 
     def _agents(self, game: AnyGame) -> dict[str, _Offered]:
-        agents = {}
-        if has_champion(game):
-            agents[CHAMPION] = _Offered("Champion")
-            agents[default_adviser(game, None, _WORLDS, True)] = _Offered("Champion with search")
-        agents[default_search(game)] = _Offered("Search")
-        if heuristic_action.supports(game.dtype):
-            agents["heuristic"] = _Offered("Heuristic")
-        agents["random"] = _Offered("Random")
         own = {
             spec: each
             for spec, each in self._own.items()
             if each.game in (None, full_name(game.identity))
         }
-        return agents | own
+        return built_in_agents(game) | own
 
     def label(self, name: str, game: AnyGame) -> str:
         offered = self._agents(game)
@@ -135,6 +127,18 @@ class Offers:
                 return
         if not _game_of_model(spec) or "trust=true" in "".join(map(str, errors)):
             raise next((error for error in errors if "trust=true" in str(error)), errors[0])
+
+
+def built_in_agents(game: AnyGame) -> dict[str, _Offered]:
+    agents = {}
+    if has_champion(game):
+        agents[CHAMPION] = _Offered("Champion")
+        agents[default_adviser(game, None, _WORLDS, True)] = _Offered("Champion with search")
+    agents[default_search(game)] = _Offered("Search")
+    if heuristic_action.supports(game.dtype):
+        agents["heuristic"] = _Offered("Heuristic")
+    agents["random"] = _Offered("Random")
+    return agents
 
 
 def title_of(game: AnyGame) -> str:
@@ -170,7 +174,7 @@ def _blurb(name: str, game: AnyGame) -> str:
     return re.split(r"(?<=\.)\s", inspect.cleandoc(type(game).__doc__ or ""))[0]
 
 
-def _built(spec: str, game: AnyGame) -> Agent:
+def built_agent(spec: str, game: AnyGame) -> Agent:
     """A model plays under other options of its game too, and its name then says so."""
     try:
         return make_agent(spec, game)

@@ -21,6 +21,7 @@ from folkzoo.errors import InputError
 from folkzoo.files import printable
 
 from .open_game import Answer, StaleError, Version
+from .precompile import precompiling
 from .room import NoSuchGameError, Room
 
 USUAL_PORT = 8765
@@ -147,7 +148,7 @@ def serve_room(room: Room, port: int | None, opens_browser: bool) -> None:
         threading.Thread(target=room.warm_up, daemon=True).start()
         if opens_browser:
             threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
-        with suppress(KeyboardInterrupt):
+        with precompiling(room.offers.games), suppress(KeyboardInterrupt):
             server.run()
 
 

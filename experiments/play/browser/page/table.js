@@ -83,7 +83,7 @@ export class Table {
       const answer = await ask(`${this.path}/${path}`, body);
       if (!isCurrent()) break;
       if (!answer.thinking) return answer;
-      onThinking(tries > 8 ? " A first use has to compile, which can take a minute." : "");
+      onThinking(tries > 8 ? " A first use has to compile, which can take half a minute." : "");
     }
     return null;
   }

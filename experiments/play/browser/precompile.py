@@ -1,0 +1,57 @@
+"""Compiling the table's opponents and hints before they are asked for.
+
+A process of its own does that, and fills the cache. So it uses another core, and holds nobody up.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from folkzoo.agents.networks.inputs import sample_view
+from folkzoo.agents.referee import ask_actions
+from folkzoo.envs import make_game
+from folkzoo.envs.game import AnyGame
+from folkzoo.errors import InputError
+
+from ...analysis.opinions import opinion_of
+from ...analysis.review import default_hinter
+from .offers import built_agent, built_in_agents
+
+
+@contextmanager
+def precompiling(games: Iterable[str]) -> Iterator[subprocess.Popen[bytes]]:
+    command, nowhere = [sys.executable, "-P", "-m", __name__, *games], subprocess.DEVNULL
+    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+def precompile(specs: Iterable[str]) -> None:
+    """For each game its first opponent and its hints, and after that the other opponents.
+
+    Only our own agents are asked, since a user's may cost money or keep a memory.
+    """
+    games = [make_game(spec) for spec in specs]
+    for game in games:
+        _ask(game, next(iter(built_in_agents(game))))
+        _ask(game, None)
+    for game in games:
+        for spec in built_in_agents(game):
+            _ask(game, spec)
+
+
+def _ask(game: AnyGame, spec: str | None) -> None:
+    """Without a spec, it asks for hints."""
+    with suppress(InputError):
+        agent = default_hinter(game) if spec is None else built_agent(spec, game)
+        view = sample_view(game, 1)
+        for decision in (view[:1], view[-1:]):  # the first may come before the deal
+            ask_actions(agent, decision)
+            opinion_of(agent, decision)
+
+
+if __name__ == "__main__":
+    precompile(sys.argv[1:])
