@@ -7,7 +7,6 @@ would so be compiled once for every level above it.
 import weakref
 from typing import Any
 
-import llvmlite.binding as llvm
 from numba.core import ir, types
 from numba.core.codegen import JITCodeLibrary, RuntimeLinker
 from numba.core.compiler import Compiler
@@ -96,14 +95,12 @@ def _index_without_sign(signatures: dict[Any, Any]) -> None:
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_functions(self, module: Any) -> None:
-        """Only enough that what is inlined many times is small."""
+        """Only those with a body, since each costs a new pass manager."""
         module.data_layout = self.codegen._data_layout
-        passes = llvm.create_new_module_pass_manager()
-        passes.add_sroa_pass()
-        passes.add_simplify_cfg_pass()
-        passes.add_instruction_combine_pass()
-        passes.add_simplify_cfg_pass()
-        passes.run(module, self.codegen._pass_builder())
+        for function in module.functions:
+            if not function.is_declaration:
+                passes, builder = self.codegen._function_pass_manager()
+                passes.run(function, builder)
 
 
 class _RuleLibrary(_Library):
