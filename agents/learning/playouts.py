@@ -231,7 +231,7 @@ def _distinct_actions(views: Rows, legal: NDArray[np.int64], out: NDArray[np.int
 
 Columns = dict[str, NDArray[Any]]
 
-_SLICES_A_THREAD = 2  # so that the learner's thread can take over what is left
+_SLICES_A_THREAD = 5  # so that the learner's thread can take over what is left
 
 
 class Labels:
