@@ -98,8 +98,10 @@ def holding_interrupts() -> Iterator[None]:
 
 
 def _handle_held() -> None:
-    while _held and _is_main_thread():
-        _held.pop(0)()
+    if _is_main_thread():
+        handlers, _held[:] = _held[:], []  # so that none is left for later if one raises
+        for handler in handlers:
+            handler()
 
 
 def _is_main_thread() -> bool:

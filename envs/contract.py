@@ -203,6 +203,9 @@ def total_weight(state: GameState) -> int:
     return total
 
 
+chance_weight.shortcut = total_weight  # type: ignore[attr-defined]
+
+
 @rule
 def draw_outcome(state: GameState, stream: Stream) -> int:
     """An outcome of the pending chance event, drawn by its weight."""

@@ -116,6 +116,8 @@ class Experience:
 
     def with_transfers(self, amounts: NDArray[np.floating]) -> "Experience":
         """With each decision's mover paid its amount, which the other seats pay in equal shares."""
+        if np.shape(amounts) != (len(self),):
+            raise ValueError(f"amounts need the shape {(len(self),)}, not {np.shape(amounts)}")
         rewards, order = self.rewards.astype(float), np.lexsort((self.moments, self.games))
         deals = self.games << 16 | self.states["deals_done"]
         _transfer(order, deals, self.seats, np.ascontiguousarray(amounts, float), rewards)

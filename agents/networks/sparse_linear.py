@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -18,7 +19,8 @@ Bits = NDArray[np.int64]
 
 def sparse_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, which is quicker for int8 inputs on the CPU."""
-    if inputs.dtype != torch.int8 or not inputs.is_cpu or len(weight) % TILE:
+    is_compiled = inputs.is_cpu and not numba.config.DISABLE_JIT
+    if inputs.dtype != torch.int8 or not is_compiled or len(weight) % TILE:
         return torch.nn.functional.linear(inputs.to(weight.dtype), weight, bias)
     bias = weight.new_zeros(len(weight)) if bias is None else bias
     return _SparseLinear.apply(inputs, weight, bias)  # type: ignore[no-any-return, no-untyped-call]

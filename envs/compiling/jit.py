@@ -103,6 +103,8 @@ class _LargeRule(_Rule):
 
 class _Generic(_Rule):
     is_inherited = True
+    shortcut: "_Generic | None" = None
+    """Another generic, whose rule no longer holds once a user replaces this one's."""
 
     def register(self, function: Any) -> _Rule:
         function = getattr(function, "py_func", function)
@@ -115,6 +117,7 @@ class _Generic(_Rule):
             raise compile_error(function, f"{self.__name__} takes ({', '.join(wanted)})")
         compiled = own_rules(record)[self] = _Rule(function)
         if is_ours(record.__module__) and not is_ours(function.__module__):
+            own_rules(record).pop(self.shortcut, None)
             forget_compiled()
         return compiled
 

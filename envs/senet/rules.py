@@ -64,7 +64,8 @@ def open_squares(state: State, distance: int, is_forward: bool) -> int:
     closed = own | protected(state, enemy)
     within_run = enemy
     nearer = nearer_still = 0
-    for gap in range(1, len(STICK_WEIGHTS)):  # a fixed number of rounds is never mispredicted
+    # As many rounds for every throw, so that the processor does not mispredict the last.
+    for gap in range(1, max(distance, len(STICK_WEIGHTS))):
         # Reaching these squares means passing an enemy this far before them...
         passing = (enemy << gap if is_forward else enemy >> gap) * (gap < distance)
         # ...which does not count if it belongs to the run that is being hit.

@@ -116,7 +116,7 @@ class TrainingRun:
     def _train(self, workers: Workers, log: MetricsLog) -> None:
         trainer, progress, saved_at = self.trainer, self.progress, time.monotonic()
         first = trainer.updates
-        with noting_interrupts(can_drop=lambda: trainer.updates <= first + 1) as interrupted:
+        with noting_interrupts(can_drop=lambda: trainer.updates == first) as interrupted:
             trainer.start()
             self._save()
             while not self._is_done:

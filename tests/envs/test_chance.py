@@ -1,12 +1,14 @@
 """Deals and throws are fair, and do not depend on the moves."""
 
+import random
+
 import numpy as np
 import pytest
 from scipy.stats import chisquare
 
 from folkzoo.agents import make_agent
 from folkzoo.agents.referee import turns
-from folkzoo.envs import make_batch, make_env, make_game
+from folkzoo.envs import contract, make_batch, make_env, make_game
 from folkzoo.envs.compiling import members
 from tests.support import new_matches
 
@@ -77,3 +79,16 @@ def test_neighbouring_seeds_share_no_deals():
             batch.reset()
             deals |= {hands.tobytes() for hands in batch.states["hands"]}
     assert len(deals) == 4 * 500 * 2
+
+
+@pytest.mark.parametrize("spec", ["grasobern:deals=2", "bauernfangen", "bauernfangen:players=5"])
+def test_the_quick_total_of_a_deals_weights_is_their_sum(spec):
+    state, rng = make_game(spec).new_state(), random.Random(0)
+    while not state.is_over:
+        if state.is_chance:
+            row = np.array([state.record])[0]
+            weights = [contract.chance_weight(row, seat) for seat in range(row.seats)]
+            assert contract.total_weight(row) == sum(weights)
+        state.apply(
+            rng.choice(state.chance_outcomes)[0] if state.is_chance else state.legal_actions[0]
+        )

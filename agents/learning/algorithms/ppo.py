@@ -19,6 +19,7 @@ from torch import Tensor, nn
 from folkzoo.envs.contract import at_stake
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import Whole
+from folkzoo.user_code import is_ours
 
 from ...base import Agent
 from ...networks.agent import ReportingAgent
@@ -87,6 +88,8 @@ class PPO(Algorithm):
             config.refuse_if_changed("stake_power", f"the stakes of {game.name} do not vary")
 
     def actor(self) -> Agent:
+        if not is_ours(type(self).__module__):  # a subclass may `prepare` after some steps
+            return super().actor()
         return ReportingAgent(self.game, self.agent().model, self.threads, temperature=1)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:

@@ -34,7 +34,10 @@ def precompile(specs: Iterable[str]) -> None:
 
     Only our own agents are asked, since a user's may cost money or keep a memory.
     """
-    games = [make_game(spec) for spec in specs]
+    games = []
+    for spec in specs:
+        with suppress(InputError):
+            games.append(make_game(spec))
     for game in games:
         _ask(game, next(iter(built_in_agents(game))))
         _ask(game, None)
