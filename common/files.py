@@ -12,9 +12,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
-import charset_normalizer
-from filelock import FileLock, Timeout
-
 from .errors import InputError
 
 
@@ -102,6 +99,8 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system releases the lock if the process dies, so killed work can be resumed."""
+    from filelock import FileLock, Timeout  # too slow an import for every command
+
     lock = FileLock(folder / _LOCK)
     try:
         lock.acquire(blocking=False)
@@ -132,6 +131,8 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\
 
 def encoding_of(content: bytes, path: Path) -> str:
     """UTF-8, UTF-16 or Windows-1252, whichever an editor most likely saved these bytes in."""
+    import charset_normalizer  # too slow an import for every command
+
     found = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
     if found is None:
         raise InputError(f"{path} is not a text file, or it is cut short")

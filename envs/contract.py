@@ -196,7 +196,7 @@ def seats_after(state: GameState, seat: int, other: int) -> int:
 
 @uninherited_generic
 def total_weight(state: GameState) -> int:
-    """The sum of the pending chance event's weights. A game may have a quicker way to it."""
+    """The sum of the pending chance event's weights. Our card games have a quicker way to it."""
     total = 0
     for outcome in range(chance_outcomes(state)):
         total += chance_weight(state, outcome)
