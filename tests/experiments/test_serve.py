@@ -334,6 +334,9 @@ def test_an_opponent_that_fails_shows_no_card(tmp_path, capsys):
 @pytest.mark.slow
 def test_the_opponents_and_hints_are_compiled_ahead_in_another_process(tmp_path, monkeypatch):
     monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+    with precompiling(["grasobern"]):
+        pass
+    assert not list(tmp_path.glob("_search*"))  # it ended with its server
     with precompiling(["kuhn_poker"]) as process:
         assert process.wait() == 0
     hint = "from folkzoo.experiments.analysis.review import *; from folkzoo.envs import *\n"

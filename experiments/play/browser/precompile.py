@@ -3,8 +3,10 @@
 A process of its own does that, and fills the cache. So it uses another core, and holds nobody up.
 """
 
+import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -21,12 +23,12 @@ from .offers import built_agent, built_in_agents
 
 @contextmanager
 def precompiling(games: Iterable[str]) -> Iterator[subprocess.Popen[bytes]]:
+    """The process ends when its input is closed, and so also if the server is killed."""
     command, nowhere = [sys.executable, "-P", "-m", __name__, *games], subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=nowhere, stdout=nowhere, stderr=nowhere) as process:
-        try:
-            yield process
-        finally:
-            process.terminate()
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=nowhere, stderr=nowhere
+    ) as process:
+        yield process
 
 
 def precompile(specs: Iterable[str]) -> None:
@@ -56,5 +58,11 @@ def _ask(game: AnyGame, spec: str | None) -> None:
             opinion_of(agent, decision)
 
 
+def _exit_when_input_closes() -> None:
+    os.read(0, 1)
+    os._exit(0)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_exit_when_input_closes, daemon=True).start()
     precompile(sys.argv[1:])
