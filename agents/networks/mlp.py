@@ -60,7 +60,7 @@ class MLP(nn.Module):
         for layer in later:
             features = layer(self.activate(features))
         scores, values = torch.split(features, self.outputs, dim=1)
-        return scores.contiguous(), values.contiguous()
+        return scores.clone(), values.clone()  # contiguous, and free to be changed in place
 
 
 class ClampedMLP(MLP):
