@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from folkzoo.envs import View
 from folkzoo.envs.compiling import has, kernel
-from folkzoo.envs.compiling.jit import working_clock
+from folkzoo.envs.compiling.status import working_clock
 from folkzoo.envs.drivers.actions import checked_actions
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.view import action_masks

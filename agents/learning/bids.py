@@ -16,9 +16,9 @@ from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import spawn_keys, uniforms
 
-from ..base import Agent, best_actions
+from ..base import Agent, Extras, best_actions
 from ..networks.agent import NetworkAgent
-from .experience import Experience
+from .experience import Experience, reported_outputs
 
 _NOISE = 0.1  # on a bid, as a share of the stake
 _MOST_OF_ITS_CHANCES = 0.15  # a bid that is seldom legal must leave room for the other moves
@@ -56,7 +56,7 @@ class BidBonuses:
             # If the others did not pay it, all would gain by raising the stakes.
             return experience.with_transfers(amounts)
 
-        logits, values = agent.outputs(view)
+        logits, values = reported_outputs(experience, rows) or agent.outputs(view)
         advantages = (paid().returns()[rows, 0] - values[:, 0]) / stakes
         policy = softmax(np.where(view.action_mask, logits.astype(float), -np.inf), axis=1)
         self.pay_for(experience.actions[rows], advantages, policy, times)
@@ -102,17 +102,22 @@ class Explorer(Agent):
         self.agent, self.bonuses, self.epsilon = agent, bonuses, epsilon
 
     def act(self, view: View) -> NDArray[np.int64]:
+        return self.act_with_extras(view)[0]
+
+    def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
+        """The extras are the `action_values` without the bonuses. An illegal move's is NaN."""
         scores, bids = self.agent.values(view), list(self.game.bid_actions)
         assert scores is not None
+        extras = {"action_values": scores.astype(np.float32)}
         rows = np.flatnonzero(view.action_mask[:, bids].any(axis=1))
         draws = _draws(view.keys[rows], bids)
-        extras = self.bonuses[bids] + _NOISE * np.log(draws / (1 - draws) + 1e-30)
+        bonuses = self.bonuses[bids] + _NOISE * np.log(draws / (1 - draws) + 1e-30)
         scores[rows[:, None], np.array(bids, np.intp)] += (
-            extras * self.game.stakes(view[rows].states)[:, None]
+            bonuses * self.game.stakes(view[rows].states)[:, None]
         )
         explorers = np.setdiff1d(np.flatnonzero(uniforms(view.keys) < self.epsilon), rows)
         scores[explorers] = _draws(view.keys[explorers], range(scores.shape[1]))
-        return best_actions(scores, view)
+        return best_actions(scores, view), extras
 
 
 def value_bonuses(game: AnyGame, scores: NDArray[np.floating], times: float) -> NDArray[np.float64]:

@@ -118,12 +118,22 @@ class Experience:
         """With each decision's mover paid its amount, which the other seats pay in equal shares."""
         if np.shape(amounts) != (len(self),):
             raise ValueError(f"amounts need the shape {(len(self),)}, not {np.shape(amounts)}")
-        rewards, order = self.rewards.astype(float), np.lexsort((self.moments, self.games))
+        rewards, order = self.rewards.astype(float), np.argsort(self.games << 32 | self.moments)
         deals = self.games << 16 | self.states["deals_done"]
         _transfer(order, deals, self.seats, np.ascontiguousarray(amounts, float), rewards)
         paid = replace(self, rewards=rewards.astype(np.float32))
         vars(paid)["view"] = self.view  # which is the same, and costly to build
         return paid
+
+
+def reported_outputs(
+    experience: Experience, rows: NDArray[np.intp] | slice = slice(None)
+) -> tuple[NDArray[np.float32], NDArray[np.float32]] | None:
+    """The network's scores and values at these decisions, if a `ReportingAgent` made them."""
+    extras = experience.extras
+    if extras.keys() != {"scores", "values"}:
+        return None
+    return extras["scores"][rows], extras["values"][rows]
 
 
 class _DealEnds:

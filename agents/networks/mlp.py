@@ -15,6 +15,12 @@ from .model import Activation
 from .sparse_linear import sparse_linear
 
 
+class _Linear(nn.Linear):
+    def forward(self, input: Tensor) -> Tensor:
+        # At our sizes this is faster than `addmm`, which first copies the bias into every row.
+        return (input @ self.weight.T).add_(self.bias)
+
+
 class MLP(nn.Module):
     """From `inputs` features to a score for each action and a value for each seat.
 
@@ -47,7 +53,7 @@ class MLP(nn.Module):
         self.layers = nn.ModuleList()
         for index, (before, after) in enumerate(pairwise([inputs, *hidden, sum(self.outputs)])):
             # skip_init and our own generator leave torch's global one alone.
-            layer = nn.utils.skip_init(nn.Linear, before, after)  # type: ignore[no-untyped-call]
+            layer = nn.utils.skip_init(_Linear, before, after)  # type: ignore[no-untyped-call]
             gain = 0.01 if index == len(hidden) else 2**0.5
             weight = rng.normal(0, gain / before**0.5, (after, before)).astype(np.float32)
             layer.load_state_dict({"weight": torch.from_numpy(weight), "bias": torch.zeros(after)})

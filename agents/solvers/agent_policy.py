@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from folkzoo.envs import View, make_matches
 from folkzoo.envs.compiling import Rows
-from folkzoo.envs.compiling.jit import working_clock
 from folkzoo.envs.compiling.records import users_rules_digest
+from folkzoo.envs.compiling.status import working_clock
 from folkzoo.envs.drivers.actions import draw_actions
 from folkzoo.envs.streams import spawn_keys
 from folkzoo.envs.view import view_of

@@ -4,16 +4,13 @@ import functools
 import inspect
 import sys
 import threading
-import time
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 import numba
 import numpy as np
 from numba import types
-from numba.core.compiler_lock import global_compiler_lock
 from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 
@@ -24,6 +21,7 @@ from .cache import KernelCache
 from .errors import CompileError, compile_error, explained
 from .pipeline import KernelCompiler, RuleCompiler
 from .records import Record, class_of, own_rules, users_rules_digest
+from .status import counted_as_compiling
 from .uncompiled import row_of, run_uncompiled
 
 P = ParamSpec("P")
@@ -43,7 +41,6 @@ _OPTIONS = {
 _dispatchers: weakref.WeakSet["_Dispatcher"] = weakref.WeakSet()
 _digests_by_class_name: dict[str, str] = {}
 _compiling = threading.local()
-_seconds_compiling = [0.0]
 
 
 class _Dispatcher(CPUDispatcher):  # type: ignore[misc]
@@ -165,7 +162,7 @@ class _Kernel(_Dispatcher):
     def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
         _compiling.error = None
         try:
-            with _counted_as_compiling(), holding_interrupts():
+            with counted_as_compiling(), holding_interrupts():
                 return super()._compile_for_args(*args, **kws)
         except Exception as error:
             if _compiling.error is None and not isinstance(error, CompileError):
@@ -252,26 +249,6 @@ def primitive(
         return cast(F, made)
 
     return decorate
-
-
-@contextmanager
-def _counted_as_compiling() -> Iterator[None]:
-    with global_compiler_lock:  # so that a thread that waits for another is not counted too
-        started = time.perf_counter()
-        try:
-            yield
-        finally:
-            _seconds_compiling[0] += time.perf_counter() - started
-
-
-def seconds_compiling() -> float:
-    """How long this process has spent on compiling kernels, and on loading them from the cache."""
-    return _seconds_compiling[0]
-
-
-def working_clock() -> float:
-    """In seconds. It stands still for the time that goes to compiling."""
-    return time.perf_counter() - seconds_compiling()
 
 
 def follow_edits(record: type[Record]) -> None:

@@ -15,7 +15,7 @@ from numba.core.compiler_machinery import PassManager
 from folkzoo.signals import allow_interrupts
 from folkzoo.user_code import is_ours
 
-from .status import compiling, show_progress
+from .status import show_progress
 
 # For closures, `with`, array expressions, literals and reference counts, which only users' rules
 # may have. Each takes time even where it finds none.
@@ -26,25 +26,26 @@ _NEEDLESS_FOR_OURS = (
 )
 
 
-class KernelCompiler(Compiler):  # type: ignore[misc]
+class _Compiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> list[PassManager]:
+        return [_Passes(super().define_pipelines()[0], self.state.func_id.modname)]
+
+
+class KernelCompiler(_Compiler):
     """Compiles a kernel to machine code, with the rules that it calls."""
 
     def compile_extra(self, function: Any) -> Any:
         name = f"{function.__module__}.{function.__qualname__}"
         self.state.library = _KernelLibrary(self.state.targetctx.codegen(), name)
         self.state.library.enable_object_caching()
-        with compiling():
-            result = super().compile_extra(function)
+        result = super().compile_extra(function)
         # A rule that prints, or raises with a value, needs its Python module at run time.
         for environment in result._find_referenced_environments():
             result.library.codegen.set_env(environment.env_name, environment)
         return result
 
-    def define_pipelines(self) -> list[PassManager]:
-        return [_Passes(super().define_pipelines()[0], self.state.func_id.modname)]
 
-
-class RuleCompiler(Compiler):  # type: ignore[misc]
+class RuleCompiler(_Compiler):
     """Compiles a rule as far as LLVM code, for kernels to link in."""
 
     def compile_extra(self, function: Any) -> Any:
@@ -57,9 +58,6 @@ class RuleCompiler(Compiler):  # type: ignore[misc]
         )
         _rules_by_symbol[result.fndesc.llvm_func_name] = result.library
         return result
-
-    def define_pipelines(self) -> list[PassManager]:
-        return [_Passes(super().define_pipelines()[0], self.state.func_id.modname)]
 
 
 class _Passes(PassManager):  # type: ignore[misc]

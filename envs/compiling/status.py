@@ -1,45 +1,59 @@
-"""Telling the user that kernels are being compiled."""
+"""Keeping count of the time that goes to compiling, and telling the user about it."""
 
-import functools
 import sys
-import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from numba.core.compiler_lock import global_compiler_lock
+
 _SECONDS_BETWEEN_NOTICES = 5
 
-_thread = threading.local()
-_seconds = {"spent": 0.0, "told": 0.0}  # numba compiles in one thread at a time
+
+class _Clock:
+    spent = 0.0
+    started: float | None = None
+    last_notice: float | None = None
 
 
-def _is_compiling() -> bool:
-    return getattr(_thread, "since", None) is not None
+_clock = _Clock()
 
 
 @contextmanager
-def compiling() -> Iterator[None]:
-    if _is_compiling():  # a kernel that another calls
-        yield
-        return
-    _announce()
-    _thread.since = time.monotonic()
-    try:
-        yield
-    finally:
-        _seconds["spent"] += time.monotonic() - _thread.since
-        _thread.since = None
+def counted_as_compiling() -> Iterator[None]:
+    with global_compiler_lock:  # so that a thread that waits for another is not counted too
+        _clock.started = started = time.perf_counter()
+        try:
+            yield
+        finally:
+            _clock.spent += time.perf_counter() - started
+            _clock.started = None
+
+
+def seconds_compiling() -> float:
+    """How long this process has spent on compiling kernels, and on loading them from the cache."""
+    return _clock.spent
+
+
+def working_clock() -> float:
+    """In seconds. It stands still for the time that goes to compiling."""
+    return time.perf_counter() - seconds_compiling()
 
 
 def show_progress() -> None:
-    """In a terminal, a line for every few seconds of compiling."""
-    if _is_compiling() and sys.stderr is not None and sys.stderr.isatty():
-        spent = _seconds["spent"] + time.monotonic() - _thread.since
-        if spent >= _seconds["told"] + _SECONDS_BETWEEN_NOTICES:
-            _seconds["told"] = spent
-            print(f"folkzoo: still compiling, {spent:.0f} s so far", file=sys.stderr)
+    """Say that compiling has begun. In a terminal, add a line every few seconds."""
+    if _clock.started is None:
+        return
+    spent = _clock.spent + time.perf_counter() - _clock.started
+    if _clock.last_notice is None:
+        notice = "compiling for this machine; later runs start faster"
+    elif spent >= _clock.last_notice + _SECONDS_BETWEEN_NOTICES and _is_in_terminal():
+        notice = f"still compiling, {spent:.0f} s so far"
+    else:
+        return
+    _clock.last_notice = spent
+    print(f"folkzoo: {notice}", file=sys.stderr)
 
 
-@functools.cache
-def _announce() -> None:
-    print("folkzoo: compiling for this machine; later runs start faster", file=sys.stderr)
+def _is_in_terminal() -> bool:
+    return sys.stderr is not None and sys.stderr.isatty()

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Self, TypeVar
 
-from folkzoo.envs.compiling.jit import seconds_compiling, working_clock
+from folkzoo.envs.compiling.status import seconds_compiling, working_clock
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
 

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from numba.core.registry import cpu_target
 
-from folkzoo.envs.compiling import cache, kernel, large_rule, nth, rule
+from folkzoo.envs.compiling import cache, kernel, large_rule, nth, rule, status
 from folkzoo.envs.compiling.fingerprint import fingerprint
 
 FILES = {
@@ -274,3 +274,17 @@ def test_one_ctrl_c_stops_a_command_that_is_compiling(tmp_path, command):
         process.send_signal(signal.SIGINT)
         assert process.stderr.read().startswith("Stopped.") and process.wait() == 130
     assert len(list(tmp_path.glob("cache/*"))) <= 2
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_long_compiling_is_told_again_only_in_a_terminal(monkeypatch, capsys, is_terminal):
+    now = [0.0]
+    monkeypatch.setattr(status, "_clock", status._Clock())
+    monkeypatch.setattr(status, "time", types.SimpleNamespace(perf_counter=lambda: now[0]))
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    with status.counted_as_compiling():
+        for now[0] in (0, 4, 6, 7):
+            status.show_progress()
+    lines = capsys.readouterr().err.splitlines()
+    assert lines[1:] == ["folkzoo: still compiling, 6 s so far"] * is_terminal
+    assert "for this machine" in lines[0] and status.seconds_compiling() == 7

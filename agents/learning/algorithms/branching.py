@@ -106,8 +106,10 @@ class Branching(Averaged):
         return self.bid_bonuses.explorer(self.agent(), self.config.epsilon)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
-        agent, stakes = self.agent(), self.game.stakes(experience.states)
-        scores = np.where(experience.view.action_mask, agent.outputs(experience.view)[0], -np.inf)
+        stakes = self.game.stakes(experience.states)
+        if (scores := experience.extras.get("action_values")) is None:  # from a subclass's actor
+            scores = self.agent().outputs(experience.view)[0]
+        scores = np.where(experience.view.action_mask, scores, -np.inf)
         rows, tried = self._choose(experience.view, scores, stakes[:, None])
         view = replace(experience.view[rows], keys=self.rng.integers(2**63, size=len(rows)))
         known = {

@@ -26,7 +26,7 @@ from ...networks.agent import ReportingAgent
 from ...networks.inputs import input_scale, private_entries
 from ...networks.mlp import MLP
 from ...networks.modules import outputs_of, seeded, twin_if_stochastic
-from ..experience import Experience
+from ..experience import Experience, reported_outputs
 from ..settings import Positive, Share, TrainSettings, Weight
 from .base import Algorithm, Minibatch, at_actions, masked_log_softmax, probabilities
 
@@ -157,9 +157,9 @@ class PPO(Algorithm):
 
     def _old_outputs(self, experience: Experience, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """The scores and values before the update. Another actor than ours does not report them."""
-        if experience.extras.keys() != {"scores", "values"}:
+        if (reported := reported_outputs(experience)) is None:
             return self.predict(self.network, inputs)
-        return self.tensor(experience.extras["scores"]), self.tensor(experience.extras["values"])
+        return self.tensor(reported[0]), self.tensor(reported[1])
 
     def _magnet(self) -> nn.Module:
         every = self.config.magnet_every

@@ -13,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs.compiling.jit import working_clock
 from folkzoo.envs.compiling.pairs import RUN
+from folkzoo.envs.compiling.status import working_clock
 from folkzoo.envs.senet.rules import REJUVENATION
 from folkzoo.files import discard
 
