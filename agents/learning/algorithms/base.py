@@ -256,9 +256,7 @@ class Algorithm(ABC):
             raise InputError(f"loss() must return a tensor with one number, not {loss!r:.60}")
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
-        self.log(
-            grad_norm=nn.utils.clip_grad_norm_(self.trained.parameters(), self.config.max_grad_norm)
-        )
+        self.log(grad_norm=_clip_gradients(self.trained, self.config.max_grad_norm))
         self._rates_used.append(float(self.optimiser.param_groups[0]["lr"]))
         self.optimiser.step()
 
@@ -336,6 +334,15 @@ class Algorithm(ABC):
         for _ in range(self.config.epochs):
             for rows in self.tensor(self.rng.permutation(size)).tensor_split(minibatches):
                 yield Minibatch(self.network, columns, rows)
+
+
+def _clip_gradients(networks: nn.Module, longest: float) -> Tensor:
+    """Returns their length. `clip_grad_norm_` is slower, as it also scales short gradients."""
+    gradients = [weight.grad for weight in networks.parameters() if weight.grad is not None]
+    length: Tensor = nn.utils.get_total_norm(gradients, foreach=False)
+    for gradient in gradients if length > longest else ():
+        gradient.mul_(longest / length)
+    return length
 
 
 def _keep_frozen_layers_still(networks: nn.Module) -> None:
