@@ -19,6 +19,7 @@ train:
   final_bid_share: 0.06
   value_coef: 0.03
 evaluation:
+  opponents: [random, heuristic]
   deals: 20_000
   curve_deals: 500
   snapshot_deals: 0

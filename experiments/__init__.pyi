@@ -2,6 +2,7 @@ from .analysis.advice import advise as advise
 from .analysis.grading import grade_agent as grade_agent
 from .analysis.review import review_game as review_game
 from .arena.run import play_arena as play_arena
+from .benchmark.score import score_agents as score_agents
 from .comparison.compare import compare_runs as compare_runs
 from .config import Config as Config
 from .config import load_config as load_config
@@ -12,4 +13,5 @@ from .records.offline import train_on_records as train_on_records
 from .runs.callbacks import Update as Update
 from .runs.runner import resume as resume
 from .runs.runner import run as run
+from .runs.runner import tune as tune
 from .runs.tidy import run_table as run_table

@@ -15,7 +15,8 @@ from matplotlib.ticker import EngFormatter, LogLocator, NullFormatter
 
 from folkzoo.files import printable, write_atomically
 
-from .results import LUCK_OFF, CurvePoint, Curves, Estimate, all_adjusted, plain_unit
+from .metrics import Axis, Metric, curves_of
+from .results import LUCK_OFF, CurvePoint, Curves, Estimate, all_adjusted
 
 # Okabe and Ito's colours, which stay apart under colour blindness, less their yellow.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
@@ -24,7 +25,9 @@ _MARKERS = "os^vDPX*"
 _MOST_WITH_BANDS = len(_COLOURS)
 _LETTERS_IN_INCH = 14
 _PANEL = 4.2, 3.6  # inches
-_EXACT_LOSS = "exact loss per decision"
+_PANELS_IN_ROW = 3
+_FEWEST_FOR_BAND = 4  # seeds
+AXIS_LABELS = {"steps": "decisions trained on", "seconds": "seconds of training"}
 
 
 def style_of(line: int) -> dict[str, Any]:
@@ -56,8 +59,11 @@ def draw_band(
 
 
 def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(max(_PANEL[0] * len(titles), 6), _PANEL[1]), layout="constrained")
-    row = list(figure.subplots(1, max(len(titles), 1), squeeze=False)[0])
+    """In rows of up to three."""
+    rows = max(-(-len(titles) // _PANELS_IN_ROW), 1)
+    columns = max(-(-len(titles) // rows), 1)
+    figure = Figure(figsize=(max(_PANEL[0] * columns, 6), _PANEL[1] * rows), layout="constrained")
+    row = [figure.add_subplot(rows, columns, place + 1) for place in range(max(len(titles), 1))]
     for axes, title in zip(row, titles):
         axes.set_title(textwrap.fill(printable(title), 40), parse_math=False, fontsize=11)
         axes.set_xlabel(x_label)
@@ -68,57 +74,69 @@ def panels(titles: Sequence[str], x_label: str, y_label: str) -> tuple[Figure, l
     return figure, row
 
 
-def learning_curves(runs: Mapping[str, Curves], unit: str) -> Figure:
-    """A line for each name, in a panel for each opponent, yardstick and callback's curve.
-
-    If every point has its luck taken out, those values are drawn. Many lines get no bands.
-    """
-    is_adjusted = all_adjusted([point for run in runs.values() for point in run.curve])
-    lines: dict[str, dict[str, list[CurvePoint]]] = {}
+def learning_curves(
+    runs: Mapping[str, Curves], unit: str, axis: Axis = "steps", titles: Sequence[str] | None = None
+) -> Figure:
+    """A line for each name, in a panel for each measure, or for each of those with these titles."""
+    lines: dict[Metric, dict[str, list[CurvePoint]]] = {}
     for name, run in runs.items():
-        for point in run.curve:
-            panel = lines.setdefault(f"against {point.opponent}", {})
-            panel.setdefault(name, []).append(point)
-    yardsticks: dict[str, str] = {}  # the unit of each, by its panel's title
-    for name, run in runs.items():
-        for title, points, its_unit in (
-            (_EXACT_LOSS, run.grade_curve, "points of win chance"),
-            (run.nash_conv_label, run.nash_conv_curve, plain_unit(unit)),
-        ):
-            if title and points:
-                lines.setdefault(title, {})[name], yardsticks[title] = points, its_unit
-    added: dict[str, dict[str, list[CurvePoint]]] = {}  # apart, since their titles may be any
-    for name, run in runs.items():
-        for title, points in (run.added_curves or {}).items():
-            added.setdefault(title, {})[name] = points
-
-    has_band, numbers = len(runs) <= _MOST_WITH_BANDS, {name: n for n, name in enumerate(runs)}
-    y_label = f"{unit} per game" + f", {LUCK_OFF}" * is_adjusted
-    figure, row = panels([*lines, *added], "decisions trained on", y_label)
-    for axes, panel in zip(row, [*lines.values(), *added.values()]):
-        for name, points in panel.items():
-            steps = [point.steps for point in points]
-            shown = [point.best if is_adjusted else point for point in points]
-            draw_band(axes, steps, shown, line=numbers[name], has_band=has_band)
-    for axes, (title, panel) in zip(row, lines.items()):
-        if title in yardsticks:
-            _scale_towards_zero(axes, [p.mean for each in panel.values() for p in each])
-            axes.set_ylabel(yardsticks[title], parse_math=False)
-    for axes in row[len(lines) :]:
-        axes.set_ylabel("")
+        for metric, points in curves_of(run, unit).items():
+            if titles is None or metric.title in titles:
+                lines.setdefault(metric, {})[name] = points
+    metrics = sorted(lines, key=lambda metric: (not metric.is_against, not metric.unit))
+    figure, row = panels([metric.title for metric in metrics], AXIS_LABELS[axis], "")
+    for axes, metric in zip(row, metrics):
+        draw_curves(axes, metric, lines[metric], axis, list(runs))
     if len(runs) > 1:
         add_legend(figure, list(runs))
     return figure
 
 
-def _scale_towards_zero(axes: Axes, means: list[float]) -> None:
+def draw_curves(
+    axes: Axes, metric: Metric, curves: Mapping[str, list[CurvePoint]], axis: Axis, names: list[str]
+) -> None:
+    """One panel. A name's place in `names` picks its style.
+
+    If every point has its luck taken out, those values are drawn. A mean of few seeds gets a thin
+    line for each in place of its band, which would be far too wide to read. Many lines get neither.
+    """
+    is_adjusted = all_adjusted([point for points in curves.values() for point in points])
+    has_room, heights = len(names) <= _MOST_WITH_BANDS, []
+    for name, points in curves.items():
+        x, line = [getattr(point, axis) for point in points], names.index(name)
+        shown = [point.best if is_adjusted else point for point in points]
+        by_seed = [(p.adjusted_by_seed if is_adjusted else p.by_seed) or [] for p in points]
+        has_few = 0 < len(by_seed[0]) < _FEWEST_FOR_BAND
+        draw_band(axes, x, shown, line=line, has_band=has_room and not has_few)
+        if has_few and has_room:
+            axes.plot(x, by_seed, color=style_of(line)["color"], linewidth=0.6, alpha=0.5)
+        heights.append([[p.mean, *seeds] for p, seeds in zip(shown, by_seed)])
+    axes.set_ylabel(metric.unit + f", {LUCK_OFF}" * is_adjusted, parse_math=False)
+    if metric.lower_is_better:
+        _scale_towards_zero(axes, [y for line in heights for point in line for y in point])
+    elif metric.unit:
+        _leave_out_the_start(axes, heights)
+
+
+def _scale_towards_zero(axes: Axes, heights: list[float]) -> None:
     """A logarithmic axis around the lines. A band that reaches zero runs off its lower end."""
-    if min(means) <= 0:
+    if min(heights) <= 0:
         axes.set_ylim(bottom=0)
         return
-    axes.set(yscale="log", ylim=(min(means) / 2, max(means) * 2))
-    axes.yaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}")
+    low, high = min(heights) / 1.3, max(heights) * 1.3
+    axes.set(yscale="log", ylim=(low, high))
+    steps = (1, 2, 5) if high > 8 * low else (1, 1.5, 2, 3, 4, 5, 6, 8)
+    axes.yaxis.set(major_locator=LogLocator(subs=steps), major_formatter="{x:g}")
     axes.yaxis.set_minor_formatter(NullFormatter())
+
+
+def _leave_out_the_start(axes: Axes, heights: list[list[list[float]]]) -> None:
+    """An untrained network may lose so much that the rest of the curves would look flat."""
+    later = [y for line in heights for point in line[1:] for y in point]
+    if all(len(line) > 3 for line in heights):
+        low, high = min(*later, 0), max(*later, 0)
+        if low < high and axes.get_ylim()[0] < low - 2 * (high - low):
+            axes.set_ylim(low - 0.3 * (high - low), high + 0.15 * (high - low))
 
 
 def add_legend(figure: Figure, names: Sequence[str]) -> None:

@@ -25,6 +25,8 @@ for command in (
     experiments.resume,
     experiments.report,
     experiments.compare,
+    experiments.tune,
+    experiments.score,
     measuring.arena,
     measuring.exploit,
     senet.solve,

@@ -40,7 +40,9 @@ _KEYS_OF = {
 }
 _ONCE_SHARED = {key for keys in _KEYS_OF.values() for key in keys.split()}
 _NO_BIDS = ("bauernfangen", "senet", "kuhn_poker")
-_LATER_EVALUATION_KEYS = {"exploitability": False, "exploit_deals": None, "exploit_cards": None}
+_LATER_EVALUATION_KEYS = {"exploitability": False} | dict.fromkeys(
+    ("exploit_deals", "exploit_cards", "margin_over")
+)
 _FIRST_CHAMPIONS = {"bauernfangen": [256, 128], "grasobern": [256, 128], "senet": [256, 64]}
 """The hidden layers of version 0. For an MLP like that, `init: champion` meant this version."""
 

@@ -35,7 +35,7 @@ class Result(BaseModel):
 def _public(value: Any) -> Any:
     if isinstance(value, Result):
         return value.to_dict()
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return [_public(item) for item in value]
     if isinstance(value, dict):
         return {key: _public(item) for key, item in value.items()}
@@ -157,6 +157,7 @@ class ArenaResults(Result):
     agents: list[Entrant]
     differences: list[Difference]
     cross_play: list[CrossPlay]
+    margins: list[Difference] | None = None
     seconds_per_move: dict[str, float]
     reached_precision: bool | None = None
     decided: bool | None = None
@@ -212,14 +213,29 @@ class Evaluation(Outcome):
     breakdown: list[BreakdownRow]
 
 
+class Margin(Outcome):
+    """Half of an agent's result alone among an opponent, less half of the opponent's among it."""
+
+    opponent: str
+
+
 class CurvePoint(Outcome):
     steps: int
     opponent: str | None = None
+    seconds: float | None = None
+    """The training time so far. Only a comparison by time fills it in."""
+    by_seed: list[float] | None = None
+    """If it is a mean over runs: the figure of each."""
+    adjusted_by_seed: list[float] | None = None
+
+
+CURVES = ("curve", "margin_curve", "grade_curve", "nash_conv_curve")
 
 
 class Curves(Result):
     curve: list[CurvePoint]
     """Results against each opponent."""
+    margin_curve: list[CurvePoint] | None = None
     grade_curve: list[CurvePoint] | None = None
     """The exact loss per decision."""
     nash_conv_curve: list[CurvePoint] | None = None
@@ -230,7 +246,7 @@ class Curves(Result):
 
     @property
     def has_any_curve(self) -> bool:
-        return bool(self.curve or self.grade_curve or self.nash_conv_curve or self.added_curves)
+        return any(getattr(self, name) for name in (*CURVES, "added_curves"))
 
 
 class SnapshotRatings(Result):
@@ -258,6 +274,7 @@ class TrainingResults(Curves):
     psro: list[MixtureWeight] | None = None
     seconds: float
     evaluation: list[Evaluation]
+    margin: Margin | None = None
     grade: Grade | None = None
     nash_conv: float | None = None
     exploitability: NashConv | None = None
@@ -276,6 +293,14 @@ class PooledOutcome(Outcome):
         return self.against or self.agent or ""
 
 
+class Yardstick(Estimate):
+    """Over seeds: a margin, an exact loss or a NashConv."""
+
+    measure: str
+    unit: str
+    lower_is_better: bool
+
+
 class FailedRun(Result):
     seed: int
     run: str
@@ -290,16 +315,57 @@ class SeedGroup(Curves):
     seeds: list[int]
     transferred_from: str | None = None
     results: list[PooledOutcome]
+    yardsticks: list[Yardstick] | None = None
     failed: list[FailedRun] | None = None
 
 
 class SweepResults(Result):
-    kind: Literal["sweep"] = "sweep"
+    kind: Literal["sweep", "tuning"] = "sweep"
     complete: bool
     failure: str | None = None
     game: str
     unit: str
     groups: list[SeedGroup]
+
+
+class Trial(Result):
+    """One run of a search for good settings."""
+
+    number: int
+    settings: dict[str, Any]
+    draws: dict[str, float]
+    """The settings as the sampler knows them: a choice is its place in the list."""
+    state: Literal["running", "finished", "pruned", "failed"] = "running"
+    value: float | None = None
+    curve: list[tuple[float, float]] = Field(default_factory=list)
+    """The figure at each share of its steps."""
+    steps: int = 0
+    seconds: float = 0.0
+    cause: str | None = None
+
+
+class Finalist(Estimate):
+    """A trial's settings, with their result on fresh seeds."""
+
+    trial: int
+    settings: dict[str, Any]
+    seconds: float
+
+
+class TuningResults(SweepResults):
+    """Its `groups` are the runs of its `finalists`. Both have the best first."""
+
+    kind: Literal["tuning"] = "tuning"
+    measure: str
+    measure_unit: str
+    lower_is_better: bool
+    finalists: list[Finalist]
+    trials: list[Trial]
+
+    @property
+    def seconds(self) -> float:
+        """Of training, in all of its runs."""
+        return sum(t.seconds for t in self.trials) + sum(f.seconds for f in self.finalists)
 
 
 RunResults = TrainingResults | ArenaResults | SweepResults
@@ -347,4 +413,8 @@ def caveats(results: RunResults) -> list[str]:
         notes += transfer_notes(group.name, group.transferred_from)
         for pooled in group.results:
             notes += transfer_notes(pooled.label, pooled.transferred_from)
+    for trial in results.trials if isinstance(results, TuningResults) else []:
+        notes += [
+            f"trial {trial.number} failed: {line}" for line in (trial.cause or "").splitlines()[:1]
+        ]
     return list(dict.fromkeys(map(printable, notes + failure_notes(results))))

@@ -9,7 +9,7 @@ from typing import Any
 from folkzoo.files import write_atomically
 from folkzoo.specs import spec_value
 
-from .results import ArenaResults, RunResults, SweepResults, TrainingResults
+from .results import ArenaResults, RunResults, SweepResults, TrainingResults, TuningResults
 
 Row = dict[str, str | float | None]
 
@@ -42,6 +42,12 @@ def _tables(results: RunResults) -> dict[str, list[dict[str, Any]]]:
     match results:
         case TrainingResults():
             return {"evaluation": [row.to_dict() for row in results.evaluation]}
+        case TuningResults(trials=trials, finalists=finalists):
+            columns = "number", "state", "value", "steps", "seconds", "cause"
+            return {
+                "trials": [{key: getattr(t, key) for key in columns} | t.settings for t in trials],
+                "finalists": [each.to_dict() for each in finalists],
+            }
         case SweepResults(groups=groups):
             return {
                 "sweep": [{"settings": g.name} | row.to_dict() for g in groups for row in g.results]
@@ -53,6 +59,7 @@ def _tables(results: RunResults) -> dict[str, list[dict[str, Any]]]:
                 ],
                 "cross_play": [cell.to_dict() for cell in results.cross_play],
                 "differences": [row.to_dict() for row in results.differences],
+                "margins": [row.to_dict() for row in results.margins or []],
                 "breakdown": [
                     {"agent": a.name} | row.to_dict() for a in agents for row in a.breakdown
                 ],

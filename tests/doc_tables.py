@@ -14,7 +14,7 @@ from folkzoo.envs import make_game
 from folkzoo.envs.checking.faults import CHECKS
 from folkzoo.experiments.cli import app
 from folkzoo.experiments.config import Config, shipped_configs
-from folkzoo.experiments.config.schema import as_json
+from folkzoo.experiments.config.varying import as_json
 from folkzoo.loader import Loader
 from tests.support import ROOT
 

@@ -33,5 +33,6 @@ from .buffers import ReservoirBuffer as ReservoirBuffer
 from .buffers import SummingReservoir as SummingReservoir
 from .experience import Experience as Experience
 from .playouts import play_out as play_out
+from .search_space import Range as Range
 from .settings import TrainSettings as TrainSettings
 from .trainer import Trainer as Trainer

@@ -267,6 +267,16 @@ def config_class_for(section: Any, loader: Loader) -> type[TrainSettings]:
     return config_class
 
 
+def built_in_ancestors(algorithm: Any, loader: Loader) -> list[str]:
+    """The names of our algorithms that this spec is or extends, the nearest first."""
+    try:
+        kind = _algorithm_class(_checked_algorithm(Spec.of(algorithm), loader))
+    except InputError:  # the check of the whole config says what is wrong, and where
+        return []
+    names = {_algorithm_class(Spec.of(name)): name for name in ALGORITHMS}
+    return [names[base] for base in kind.__mro__ if base in names]
+
+
 def _algorithm_class(spec: Spec) -> Any:
     if isinstance(spec, Code):
         return spec.target

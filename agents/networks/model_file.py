@@ -39,6 +39,14 @@ def has_champion(game: AnyGame) -> bool:
     return is_ours(type(game).__module__) and any(_files_of(game))
 
 
+def champion_knows(game: AnyGame) -> bool:
+    """Whether a champion ships for these very rules, and so plays without `transfer`."""
+    if not has_champion(game):
+        return False
+    about = load_header(_champion_file(game, None, NEWEST_CHAMPION), "model", FORMAT_VERSION)
+    return not game.difference_from(about["game"])
+
+
 def _files_of(game: AnyGame) -> Iterator[Path]:
     return _FOLDER.glob(f"{game.name}_v{game.version}.*.safetensors")
 

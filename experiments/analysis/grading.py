@@ -1,5 +1,6 @@
 """An agent's exact loss per decision, on positions whose values are known."""
 
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -27,11 +28,11 @@ from folkzoo.envs.view import join_rows, take_rows, view_of
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
 
+from ..metrics import EXACT_LOSS
 from ..progress import Report, silent
 from ..results import Grade, Loss, PhaseLoss
 from ..statistics import bounded_ratio
 
-UNIT = "points of win chance"
 _POINTS = 50  # in a reward of 1: a win and a loss are 2 apart
 _PLAYERS = ("champion:version=0,transfer=true", "heuristic", "random")  # beside perfect play
 _GAMES, _FROM_EACH_GAME = 5600, 10
@@ -91,7 +92,7 @@ def grade(
     return Grade(
         game=str(agent.game),
         agent=agent.spec_text,
-        unit=UNIT,
+        unit=EXACT_LOSS.unit,
         transferred_from=agent.transferred_from,
         table_error=float(table_error),
         phases=[
@@ -117,6 +118,18 @@ def benchmark_for(game: AnyGame, table: str | Path | None, loader: Loader) -> Be
         return draw_benchmark(perfect)
 
     return loader.once((Benchmark, type(game), str(game), str(table)), found)
+
+
+def split_positions(benchmark: Benchmark) -> tuple[Benchmark, Benchmark]:
+    """A fifth of the games for learning curves and tuning, and the rest for `folkzoo score`."""
+    # Each run of 16 games has every pair of players once.
+    is_for_curves = benchmark.games // (len(_PLAYERS) + 1) ** 2 % 5 == 0
+
+    def part(rows: NDArray[np.intp]) -> Benchmark:
+        states, values = take_rows(benchmark.states, rows), benchmark.values[rows]
+        return replace(benchmark, states=states, values=values, games=benchmark.games[rows])
+
+    return part(np.flatnonzero(is_for_curves)), part(np.flatnonzero(~is_for_curves))
 
 
 def draw_benchmark(perfect: GreedyAgent) -> Benchmark:

@@ -1,6 +1,7 @@
 """Evaluation of one agent: it plays each seat in turn, with one opponent in all the other seats."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +15,7 @@ from folkzoo.specs import Spec
 
 from ..compute.workers import Workers
 from ..progress import Report, silent
-from ..results import CurvePoint, Evaluation, SnapshotRatings
+from ..results import CurvePoint, Evaluation, Margin, SnapshotRatings
 from .contest import Contest
 from .play import play_deals
 from .schedule import labels_for, make_schedule, pairwise
@@ -70,6 +71,15 @@ def evaluate(contests: Sequence[Contest], deals: int) -> list[Evaluation]:
             )
         )
     return rows
+
+
+def measure_margin(
+    contest: Contest, deals: int, workers: Workers | None = None, report: Report = silent
+) -> Margin:
+    """Play a contest made by `contest_against` both ways round, on the same deals."""
+    both_ways = replace(contest, schedule=pairwise([(0, 1), (1, 0)], contest.game.players))
+    found = played(both_ways, deals, workers, report).margin(0, 1)
+    return Margin(opponent=contest.names_of(contest.agents())[1], **dict(found))
 
 
 def rate_snapshots(trainer: "Trainer", deals: int) -> SnapshotRatings | None:

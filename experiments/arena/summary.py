@@ -32,7 +32,7 @@ def arena_results(totals: Totals) -> ArenaResults:
     contest = totals.contest
     game, schedule, agents = contest.game, contest.schedule, contest.agents()
     names = contest.names_of(agents)
-    entrants, differences, cross_play = [], [], []
+    entrants, differences, cross_play, margins = [], [], [], None
     if totals.deals >= 2:
         entrants = [_entrant(totals, *each) for each in zip(range(len(names)), names, agents)]
         differences = [
@@ -48,6 +48,10 @@ def arena_results(totals: Totals) -> ArenaResults:
                 **dict(totals.pairing(index)),
             )
             for index, (one, other) in enumerate(schedule.pairings)
+        ]
+        margins = [
+            Difference(agent=names[one], other=names[other], **dict(totals.margin(one, other)))
+            for one, other in combinations(range(len(names)), 2)
         ]
         entrants = [
             entrant.model_copy(update={"rating": rating, "nash": nash})
@@ -66,6 +70,7 @@ def arena_results(totals: Totals) -> ArenaResults:
         agents=entrants,
         differences=differences,
         cross_play=cross_play,
+        margins=margins,
         seconds_per_move=dict(zip(names, (totals.seconds / totals.moves.clip(1)).tolist())),
     )
 

@@ -127,6 +127,13 @@ class Totals:
         weights = self.pairings_of(first) - self.pairings_of(second)
         return self.combination(weights, self.pairings_of(first).sum())
 
+    def margin(self, first: int, second: int) -> Outcome:
+        """Half of the first entrant's result against the second, less half of the reverse."""
+        signs = {(first, second): 1.0, (second, first): -1.0}
+        return self.combination(
+            np.array([signs.get(p, 0) for p in self.contest.schedule.pairings]), 2
+        )
+
     def widened(self, fixed: Estimate) -> Estimate:
         """An interval for a fixed number of deals, widened if the arena may stop early."""
         if not self.is_sequential or fixed.ci95 is None:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from folkzoo.files import is_there, write_atomically
+from folkzoo.files import for_shell, is_there, write_atomically
 
+from ..tasks import TASKS, task_named
 from .shared import AsJson, Force, Seed, print_json, require_free, say, show
 
 if TYPE_CHECKING:
@@ -34,11 +35,54 @@ def run(
     from ..runs.runner import start
 
     checked, loader = _checked(config, overrides)
-    name = Path(config).stem if is_there(config) else config.replace("/", "-")
-    folder = RunFolder(out) if out else RunFolder.fresh(name)
+    folder = RunFolder(out) if out else RunFolder.fresh(_folder_name(config))
     with progress_bar("Running") as report:
         start(checked, folder, loader, report)
     _show_run(folder.path, as_json)
+
+
+def tune(
+    config: ConfigName,
+    overrides: Overrides = None,
+    trials: Annotated[
+        int | None, typer.Option(min=1, help="How many settings to try. Default: tune.trials.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder, or this tuning's. Default: one in runs/.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search for good settings of a training run, and write them to best.yaml."""
+    from ..progress import progress_bar
+    from ..runs import runner
+    from ..runs.folder import RunFolder
+
+    folder = out or RunFolder.fresh(f"tune-{_folder_name(config)}").path
+    try:
+        with progress_bar("Tuning") as report:
+            runner.tune(config, folder, overrides or [], trials=trials, report=report)
+    finally:
+        if out is None and not any(folder.iterdir()):
+            folder.rmdir()
+    _show_run(folder, as_json)
+
+
+def score(
+    task: Annotated[str, typer.Argument(metavar="TASK", help=", ".join(TASKS) + ".")],
+    agents: Annotated[
+        list[str],
+        typer.Argument(metavar="AGENT...", help="Agents, runs or sweeps, as for compare."),
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Give each agent's number on a task of the benchmark, beside the reference results."""
+    from ..benchmark import score as scoring
+    from ..progress import progress_bar
+    from ..reports.scores import print_scores
+
+    with progress_bar("Scoring") as report:
+        found = scoring.score(task_named(task), agents, report)
+    show(found, as_json, print_scores)
 
 
 def check(config: ConfigName, overrides: Overrides = None) -> None:
@@ -54,7 +98,7 @@ def resume(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Carry on a run, also to another target: train.steps, arena.deals or sweep.seeds."""
+    """Carry on a run, also to another train.steps, arena.deals, sweep.seeds or tune.trials."""
     from ..progress import progress_bar
     from ..runs import runner
 
@@ -81,7 +125,10 @@ def report(
 def compare(
     sources: Annotated[
         list[str],
-        typer.Argument(metavar="DIR...", help="Runs, sweeps, agents, or groups: NAME=A,B,runs/c*."),
+        typer.Argument(
+            metavar="DIR...",
+            help="Runs, sweeps, agents, references such as senet/ppo, or NAME=A,B,c*.",
+        ),
     ],
     out: Annotated[
         Path | None, typer.Option(help="Write html, pdf, svg, png, tex, md or csv, by its suffix.")
@@ -95,6 +142,13 @@ def compare(
     game: Annotated[
         str | None, typer.Option(help="The game for the new evaluation. Default: the runs' own.")
     ] = None,
+    measure: Annotated[
+        list[str] | None,
+        typer.Option(
+            help="Show only this: margin, exact_loss, nash_conv or an opponent. It may repeat."
+        ),
+    ] = None,
+    axis: Annotated[str, typer.Option(help="Draw the curves by steps or by seconds.")] = "steps",
     seed: Seed = 0,
     force: Force = False,
     as_json: AsJson = False,
@@ -107,12 +161,18 @@ def compare(
     if out is not None:
         require_free(out, force, format_of(out))
     with progress_bar("Playing") as report:
-        found = comparing.compare(sources, against or (), deals, game, seed, report)
+        found = comparing.compare(
+            sources, against or (), deals, game, seed, measure or (), axis, report
+        )
     if out is not None:
         write_comparison(found, out)
     show(found, as_json, print_comparison)
     if out is not None and not as_json:
         say(f"Wrote {out}")
+
+
+def _folder_name(config: str) -> str:
+    return Path(config).stem if is_there(config) else config.replace("/", "-")
 
 
 def _checked(config: str, overrides: list[str] | None) -> "tuple[Config, Loader]":
@@ -135,5 +195,7 @@ def _show_run(path: Path, as_json: bool) -> None:
     if as_json:
         print_json(RunFolder(path).read_json("results"))
     else:
-        print_results(RunFolder(path).read_results())
+        print_results(results := RunFolder(path).read_results())
         say(f"Saved in {path}")
+        if results.kind == "tuning":
+            say(f"To train with the best settings: folkzoo run {for_shell(path / 'best.yaml')}")

@@ -3,19 +3,18 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 
-from folkzoo.agents.networks.agent import NetworkAgent
+from folkzoo.agents.networks.model_file import CHAMPION, champion_knows
 from folkzoo.agents.registry import BUILT_IN, AgentLike, load_agent
 from folkzoo.agents.search.defaults import luck_judge
-from folkzoo.digests import digest_of
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike, full_name, load_game, stored_game
 from folkzoo.envs.streams import root_key
 from folkzoo.envs.validation import require_whole
-from folkzoo.errors import InputError
+from folkzoo.errors import InputError, unknown
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec, normal_name
 
@@ -23,13 +22,17 @@ from ..arena.contest import SEES_ALL
 from ..arena.evaluation import contest_against, played
 from ..arena.schedule import labels_for
 from ..arena.totals import Totals
+from ..metrics import Axis, Metric, curves_of, metrics_named, yardsticks_of
+from ..metrics import against as against_metric
 from ..progress import Report, silent
 from ..results import (
+    CURVES,
+    CurvePoint,
     Curves,
     Entrant,
     Estimate,
-    Outcome,
     Result,
+    TrainingResults,
     all_adjusted,
     caveats,
     outcomes_of,
@@ -42,7 +45,7 @@ from ..runs.tidy import outcome_columns, tidy_row
 from ..statistics import t_quantile
 from ..tables import Row
 from .bootstrap import Bootstrap, FreshDeals, Scores, interquartile_mean, mean
-from .groups import Member, Sources, groups_of, runs_of
+from .groups import Member, Sources, groups_of, require_models, runs_of
 
 _DEALS = 2000
 _BATCHES = 64
@@ -65,6 +68,8 @@ class GroupDifference(Estimate):
 class Measure(Result):
     measure: str
     """Such as `against heuristic`."""
+    unit: str
+    lower_is_better: bool
     groups: list[GroupScore]
     differences: list[GroupDifference]
 
@@ -74,6 +79,9 @@ class Comparison(Result):
     unit: str
     measures: list[Measure]
     curves: dict[str, Curves]
+    axis: Axis
+    chosen: list[str] | None = None
+    """The measures that were asked for."""
     runs: list[dict[str, Any]]
     """A flat `Row` for each."""
     notes: list[str]
@@ -82,8 +90,8 @@ class Comparison(Result):
 @dataclass
 class _Measured:
     unit: str
-    scores: dict[str, dict[str, Scores]]
-    """By measure, such as `against heuristic`, and then by group."""
+    scores: dict[Metric, dict[str, Scores]]
+    """By measure, and then by group."""
     runs: list[Row]
     notes: list[str]
 
@@ -95,6 +103,8 @@ def compare_runs(
     deals: int | None = None,
     game: GameLike | None = None,
     seed: int = 0,
+    measures: Sequence[str] = (),
+    axis: str = "steps",
     report: Report = silent,
 ) -> dict[str, Any]:
     """Runs, sweeps and agents side by side. It returns what `folkzoo compare --json` prints.
@@ -102,9 +112,11 @@ def compare_runs(
     `sources` is a list of run folders and agents, or a dict from your own names to such lists. The
     runs' stored results are used, unless there is an agent among them, or `against`, `deals` or
     `game` is given: then all play the same fresh deals. A run, a sweep or a pattern takes a model's
-    settings, as in `runs/mine:trust=true`.
+    settings, as in `runs/mine:trust=true`. A tuned config such as `senet/ppo` stands for its
+    reference results. `measures` keeps only those, such as `exact_loss` or `heuristic`. With the
+    `axis` `seconds`, the points of the curves get their training times.
     """
-    return compare(sources, against, deals, game, seed, report).to_dict()
+    return compare(sources, against, deals, game, seed, measures, axis, report).to_dict()
 
 
 def compare(
@@ -113,8 +125,12 @@ def compare(
     deals: int | None,
     game: GameLike | None,
     seed: int,
+    measures: Sequence[str],
+    axis: str,
     report: Report,
 ) -> Comparison:
+    if (chosen_axis := normal_name(axis)) not in get_args(Axis):
+        raise InputError(unknown("axis", axis, get_args(Axis)))
     if deals is not None:
         require_whole("deals", deals, 2)
     groups, notes = groups_of(sources)
@@ -126,21 +142,44 @@ def compare(
     else:
         loader, first = Loader(), next(iter(runs_of(members)), None)
         given = map(Spec.of, [against] if isinstance(against, str) else against)
-        opponents = list(dict.fromkeys(given)) or _opponents_of(first)
         game = load_game(_game_of(first) if game is None else game, loader)
+        opponents = list(dict.fromkeys(given)) or _opponents_of(first, game)
         measured = _afresh(groups, game, opponents, deals or _DEALS, seed, loader, report)
     curves = {
-        name: pooled_curves([run.results for run in own if isinstance(run.results, Curves)])
+        name: pooled_curves(
+            [_curves(run, chosen_axis) for run in own if isinstance(run.results, Curves)]
+        )
         for name, own in runs.items()
         if all(member.has_stored_results for member in groups[name])
     }
+    drawn = [metric for each in curves.values() for metric in curves_of(each, measured.unit)]
+    names = [measures] if isinstance(measures, str) else measures
+    chosen = metrics_named(names, [*measured.scores, *drawn])
+    tabled = [metric for metric in chosen or measured.scores if metric in measured.scores]
     return Comparison(
         unit=measured.unit,
-        measures=[_measure(name, scores, seed) for name, scores in measured.scores.items()],
+        measures=[_measure(metric, measured.scores[metric], seed) for metric in tabled],
         curves={name: each for name, each in curves.items() if each.has_any_curve},
+        axis=chosen_axis,
+        chosen=[metric.title for metric in chosen] or None,
         runs=measured.runs,
         notes=measured.notes + notes,
     )
+
+
+def _curves(run: StoredRun, axis: Axis) -> Curves:
+    """Along the axis of seconds, each point gets its time."""
+    curves = run.results
+    assert isinstance(curves, Curves)
+    if axis == "steps":
+        return curves
+
+    def timed(points: list[CurvePoint] | None) -> list[CurvePoint]:
+        return [p.model_copy(update={"seconds": run.seconds_at(p.steps)}) for p in points or []]
+
+    added = {name: timed(points) for name, points in (curves.added_curves or {}).items()}
+    own = {name: timed(getattr(curves, name)) for name in CURVES}
+    return curves.model_copy(update={**own, "added_curves": added})
 
 
 def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
@@ -151,22 +190,19 @@ def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
         raise InputError(
             f"the code of {min(games)} changed between these runs; --game plays them afresh"
         )
-    rows: dict[str, dict[str, list[tuple[int, Outcome]]]] = {}
-    for name, runs in groups.items():
-        for run in runs:
-            for label, outcome in outcomes_of(run.results).items():
-                measure = f"against {label}"
-                if isinstance(outcome, Entrant):  # whose result depends on who else played
-                    measure = " beside ".join([label, *(n for n in run.namesakes if n != label)])
-                rows.setdefault(measure, {}).setdefault(name, []).append((run.about.seed, outcome))
-    if not rows:
-        raise InputError("these runs have no results to compare; --against plays them afresh")
     is_adjusted = all_adjusted(
         [each for run in everything for each in outcomes_of(run.results).values()]
     )
+    rows: dict[Metric, dict[str, list[tuple[int, Estimate]]]] = {}
+    for name, runs in groups.items():
+        for run in runs:
+            for metric, figure in _figures(run, everything[0].results.unit, is_adjusted).items():
+                rows.setdefault(metric, {}).setdefault(name, []).append((run.about.seed, figure))
+    if not rows:
+        raise InputError("these runs have no results to compare; --against plays them afresh")
 
-    def scores(own: list[tuple[int, Outcome]]) -> Scores:
-        chosen = [outcome.best if is_adjusted else outcome for _, outcome in own]
+    def scores(own: list[tuple[int, Estimate]]) -> Scores:
+        chosen = [figure for _, figure in own]
         error = chosen[0].margin / t_quantile(10**6) if len(own) == 1 else 0
         return Scores(
             np.array([[each.mean] for each in chosen]), tuple(seed for seed, _ in own), error
@@ -188,6 +224,19 @@ def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
     )
 
 
+def _figures(run: StoredRun, unit: str, is_adjusted: bool) -> dict[Metric, Estimate]:
+    figures: dict[Metric, Estimate] = {}
+    for label, outcome in outcomes_of(run.results).items():
+        metric = against_metric(label, unit)
+        if isinstance(outcome, Entrant):  # whose result depends on who else played
+            title = " beside ".join([label, *(n for n in run.namesakes if n != label)])
+            metric = metric._replace(key=label, title=title)
+        figures[metric] = outcome.best if is_adjusted else outcome
+    return figures | (
+        yardsticks_of(run.results) if isinstance(run.results, TrainingResults) else {}
+    )
+
+
 def _afresh(
     groups: dict[str, list[Member]],
     game: AnyGame,
@@ -200,7 +249,7 @@ def _afresh(
     members = [(name, member) for name, own in groups.items() for member in own]
     judge, notes = luck_judge(game, None), [f"All played the same {deals:,} fresh deals of {game}."]
     notes += ["Results have the luck taken out."] * bool(judge)
-    _require_different_models(groups, game, loader)
+    require_models(groups, game, loader)
     for spec in [*(member.spec for _, member in members), *opponents]:
         agent = load_agent(spec, game, loader)
         notes += [f"{spec}{SEES_ALL}"] * agent.sees_all
@@ -219,7 +268,7 @@ def _afresh(
             row |= outcome_columns(f"against.{label}", totals.pairing(0))
         rows.append({"group": name, **row})
     scores = {
-        f"against {label}": {
+        against_metric(label, game.result_unit): {
             name: _scores(results[label, name], own) for name, own in groups.items()
         }
         for label in labels
@@ -247,33 +296,20 @@ def _scores(played: list[FreshDeals], members: list[Member]) -> Scores:
     return Scores(results, seeds, fresh=FreshDeals(sums.mean(axis=0), sizes, rare_result, agents))
 
 
-def _require_different_models(
-    groups: dict[str, list[Member]], game: AnyGame, loader: Loader
-) -> None:
-    """A copy of a model is not another seed."""
-    for name, members in groups.items():
-        firsts: dict[str, Spec] = {}
-        for spec in (member.spec for member in members if member.run is None and len(members) > 1):
-            if isinstance(agent := load_agent(spec, game, loader), NetworkAgent):
-                if (content := digest_of(agent)) in firsts:
-                    raise InputError(f"in {name}, {spec} is the same model as {firsts[content]}")
-                firsts[content] = spec
-
-
 def _game_of(run: StoredRun | None) -> AnyGame:
     if run is None:
         raise InputError("say which game these agents play, with --game")
     return stored_game(run.about.config["game"], None, trust=False)
 
 
-def _opponents_of(run: StoredRun | None) -> list[Spec]:
+def _opponents_of(run: StoredRun | None, game: AnyGame) -> list[Spec]:
     """A stored spec could name code or another file than then, so only ours are taken over."""
     stored = run.about.config.get("evaluation", {}).get("opponents", []) if run else []
-    names = [name for name in stored if normal_name(name) in BUILT_IN] or ["heuristic"]
-    return [*map(Spec.of, names)]
+    ours = BUILT_IN.keys() - (set() if champion_knows(game) else {CHAMPION})
+    return [*map(Spec.of, [name for name in stored if normal_name(name) in ours] or ["heuristic"])]
 
 
-def _measure(measure: str, groups: dict[str, Scores], seed: int) -> Measure:
+def _measure(metric: Metric, groups: dict[str, Scores], seed: int) -> Measure:
     rng = np.random.default_rng(root_key(seed, "bootstrap") % 2**64)
     bootstrap, names = Bootstrap(rng, next(iter(groups.values())).results.shape[1]), list(groups)
     summaries = [
@@ -288,7 +324,8 @@ def _measure(measure: str, groups: dict[str, Scores], seed: int) -> Measure:
     pairs, differences = list(combinations(names, 2)), []
     for other, name in pairs if len(names) <= _MOST_FOR_ALL_PAIRS else pairs[: len(names) - 1]:
         gap, paired_by = bootstrap.difference(groups[name], groups[other])
-        chance = bootstrap.improvement(groups[name], groups[other])
+        higher, lower = (other, name) if metric.lower_is_better else (name, other)
+        chance = bootstrap.improvement(groups[higher], groups[lower])
         differences.append(
             GroupDifference(
                 group=name,
@@ -298,4 +335,10 @@ def _measure(measure: str, groups: dict[str, Scores], seed: int) -> Measure:
                 **dict(gap),
             )
         )
-    return Measure(measure=measure, groups=summaries, differences=differences)
+    return Measure(
+        measure=metric.title,
+        unit=metric.unit,
+        lower_is_better=metric.lower_is_better,
+        groups=summaries,
+        differences=differences,
+    )

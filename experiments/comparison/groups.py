@@ -7,15 +7,20 @@ from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from folkzoo.agents.networks.agent import NetworkAgent
 from folkzoo.agents.networks.model_file import FILE_NAME
-from folkzoo.agents.registry import BUILT_IN
+from folkzoo.agents.registry import BUILT_IN, load_agent
+from folkzoo.digests import digest_of
+from folkzoo.envs.game import AnyGame
 from folkzoo.errors import InputError
 from folkzoo.files import is_there, user_path
+from folkzoo.loader import Loader
 from folkzoo.specs import Spec, normal_name, write_spec
 
 from ..results import failure_notes
 from ..runs.folder import RunFolder
 from ..runs.grouping import first_of_each, grouped_by_settings, settings_keys
+from ..runs.references import references_named
 from ..runs.stored import StoredRun, stages_of
 
 Sources = Iterable[Any] | Mapping[str, Any]
@@ -59,6 +64,8 @@ def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
             if group and not _starts_with_path(source):
                 for each in _split(group[2]):
                     named.setdefault(group[1].strip(), []).extend(_found(each))
+            elif references := _references(source):
+                named |= references
             else:
                 alone += _found(source, may_be_stopped=True)
     groups = {name: _without_sweeps(name, members) for name, members in named.items()}
@@ -82,6 +89,32 @@ def runs_of(members: Iterable[Member]) -> list[StoredRun]:
     return [member.run for member in members if member.run is not None]
 
 
+def require_models(groups: Mapping[str, Sequence[Member]], game: AnyGame, loader: Loader) -> None:
+    """For playing afresh: each member must have a model of its own. A copy is not another seed."""
+    for name, members in groups.items():
+        if any(run.is_reference for run in runs_of(members)):
+            raise InputError(
+                f"{name} ships its results but no models, so it cannot play: `folkzoo score` sets "
+                "any agent beside it, and `folkzoo run` trains it"
+            )
+        firsts: dict[str, Spec] = {}
+        for spec in (member.spec for member in members if member.run is None and len(members) > 1):
+            if isinstance(agent := load_agent(spec, game, loader), NetworkAgent):
+                if (content := digest_of(agent)) in firsts:
+                    raise InputError(f"in {name}, {spec} is the same model as {firsts[content]}")
+                firsts[content] = spec
+
+
+def _references(source: Any) -> dict[str, list[Member]]:
+    """The reference results that a name such as `senet/ppo` means, unless a run is there."""
+    if not isinstance(source, str) or is_there(Path(source, "config.yaml")):
+        return {}
+    return {
+        name: [Member.of(run, {}) for run in reference.stored_runs(name)]
+        for name, reference in references_named(source).items()
+    }
+
+
 def _starts_with_path(source: str) -> bool:
     """Such as `runs/lr=0.1:trust=true`, which looks like a group."""
     return is_there(source) or is_there(source.partition(":")[0])
@@ -101,6 +134,8 @@ def _split(text: str) -> list[str]:
 
 def _found(source: Any, *, may_be_stopped: bool = False) -> list[Member]:
     """A name means what it does in an arena. A `*` in a path stands for any text."""
+    if references := _references(source):
+        return [member for members in references.values() for member in members]
     spec = Spec.of(source)
     name, settings = spec.name, spec.settings
     if spec.given is not None or spec.keyword in BUILT_IN:

@@ -7,12 +7,16 @@ from folkzoo.envs import Game
 from folkzoo.envs.validation import Settings
 from folkzoo.specs import Spec, normal_name
 
+KeyPath = tuple[str, ...]
 
-def key_path(dotted: str) -> tuple[str, ...]:
+_BY_DOTTED_KEY = ["sweep", "grid"], ["tune", "space"]
+
+
+def key_path(dotted: str) -> KeyPath:
     """The keys that a dotted key leads through, each under its usual name."""
     keys, path = dotted.split("."), list[str]()
     for depth, key in enumerate(keys):
-        if path[-1:] in (["grid"], ["baselines"]):  # their own keys hold dots
+        if path in _BY_DOTTED_KEY or path[-1:] == ["baselines"]:  # their own keys hold dots
             return (*path, ".".join(keys[depth:]))
         path.append(usual_name(key, path))
     return tuple(path)
@@ -23,7 +27,7 @@ def usual_name(key: Any, above: Sequence[Any]) -> Any:
     name = normal_name(key)
     if list(above[-1:]) == ["baselines"]:
         return key
-    if list(above) == ["sweep", "grid"] and isinstance(key, str):
+    if list(above) in _BY_DOTTED_KEY and isinstance(key, str):
         return ".".join(key_path(key))
     return name
 

@@ -1,8 +1,7 @@
 """Every key of a config."""
 
 import json
-import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import product
 from typing import Annotated, Any, NamedTuple, Self
@@ -18,9 +17,9 @@ from pydantic import (
     model_validator,
 )
 
-from folkzoo.agents import Agent
 from folkzoo.agents.heuristics import heuristic_action
 from folkzoo.agents.learning.settings import TrainSettings, train_settings
+from folkzoo.agents.networks.model_file import CHAMPION, champion_knows
 from folkzoo.envs import Game, game_names
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import is_known_by_name, load_game, named_if_openspiel
@@ -33,43 +32,12 @@ from folkzoo.user_code import is_ours
 from ..arena.schedule import labels_for
 from ..arena.settings import ArenaSettings, Deals
 from ..compute.settings import ComputeSettings
-from .overrides import key_path, with_value, without_key
+from .overrides import KeyPath, key_path, with_value, without_key
+from .varying import Seed, SweepSettings, TuneSettings, as_json, objects_as_specs
 
 FORMAT_VERSION = 2
-MAX_SWEEP_RUNS = 10_000
-
-Seed = Annotated[Whole, Field(ge=0)]
-KeyPath = tuple[str, ...]
 
 
-def _objects_as_specs(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_objects_as_specs(item) for item in value]
-    if isinstance(value, Mapping):
-        return {_objects_as_specs(key): _objects_as_specs(item) for key, item in value.items()}
-    return Spec.of(value) if callable(value) or isinstance(value, Agent) else value
-
-
-def as_json(value: Any) -> Any:
-    """With each section as a dict, and each spec as its text."""
-    if isinstance(value, Settings):
-        return {key: as_json(item) for key, item in value}
-    if isinstance(value, list | tuple):
-        return [as_json(item) for item in value]
-    if isinstance(value, Mapping):
-        return {as_json(key): as_json(item) for key, item in value.items()}
-    return (
-        str(value)
-        if isinstance(value, Spec)
-        else float(value)
-        if isinstance(value, float)
-        else value
-    )
-
-
-GridValue = Annotated[
-    Any, BeforeValidator(_objects_as_specs), PlainSerializer(as_json, when_used="json")
-]
 TrainSection = Annotated[
     TrainSettings,
     PlainValidator(lambda given, info: train_settings(given, loader_in(info))),
@@ -115,12 +83,15 @@ class EvaluationSettings(Settings):
     opponents: tuple[SpecField, ...] = (Spec.of("random"), Spec.of("heuristic"))
     """Agent specs. The trained agent plays alone against a table of each, in every seat.
 
-    The default has `heuristic` only if the game has one.
+    The default has `heuristic` only if the game has one. In a card game it also has `champion`, if
+    one ships for the rules.
     """
+    margin_over: SpecField | None = None
+    """Measure the margin over this agent too, at each point of the curve and at the end."""
     deals: Deals = 10_000
     """Deals for the final results."""
-    curve_points: Annotated[Whole, Field(ge=1, le=1000)] = 10
-    """How often the agent is measured during training, for the learning curve."""
+    curve_points: Annotated[Whole, Field(ge=0, le=1000)] = 10
+    """How often the agent is measured during training, for the learning curve. 0 draws none."""
     curve_deals: Deals = 1000
     """Deals for each of those points. Training, the curve and the results share no deals."""
     adjust: bool | None = None
@@ -142,30 +113,19 @@ class EvaluationSettings(Settings):
     def _measures_what_it_sets(self) -> Self:
         for key in () if self.exploitability else ("exploit_deals", "exploit_cards"):
             self.refuse_if_changed(key, "exploitability is not measured")
+        if not self.curve_points:
+            self.refuse_if_changed("curve_deals", "there is no curve")
         return self
 
-
-class SweepSettings(Settings):
-    seeds: Annotated[tuple[Seed, ...], Field(min_length=1)] | None = None
-    """A run for each. Defaults to the config's `seed`."""
-    grid: dict[str, Annotated[list[GridValue], Field(min_length=1)]] = Field(default_factory=dict)
-    """Lists of values by dotted key. Every combination is run, up to 10,000 runs in all."""
-
-    @model_validator(mode="after")
-    def _is_sensible(self) -> Self:
-        if self.seeds and len(set(self.seeds)) < len(self.seeds):
-            raise SettingError("a seed is listed twice", ("seeds",))
-        paths = [key_path(key) for key in self.grid]
-        for key, path in zip(self.grid, paths):
-            if paths.count(path) > 1:
-                raise SettingError("this key is given twice, under two names", ("grid", key))
-            if path[0] not in ("train", "evaluation", "arena") and path[:2] != ("game", "options"):
-                cause = "a grid varies keys under game.options, train, evaluation or arena"
-                raise SettingError(cause, ("grid", key))
-        runs = len(self.seeds or [0]) * math.prod(map(len, self.grid.values()))
-        if runs > MAX_SWEEP_RUNS:
-            raise ValueError(f"{runs:,} runs are over the limit of {MAX_SWEEP_RUNS:,}")
-        return self
+    def _with_opponents_for(self, game: AnyGame, *, rules_vary: bool) -> "EvaluationSettings":
+        """With the default `opponents` of this game, unless they were given."""
+        if "opponents" in self.model_fields_set:
+            return self
+        names = ["random", *["heuristic"] * heuristic_action.supports(game.dtype)]
+        names += [CHAMPION] * (game.hides_information and not rules_vary and champion_knows(game))
+        # They stay a default, which follows a later change of the game, unless a sweep shares them.
+        given = self.model_fields_set | ({"opponents"} if rules_vary else set())
+        return self.model_construct(given, **dict(self) | {"opponents": tuple(map(Spec.of, names))})
 
 
 class Config(Settings):
@@ -180,6 +140,7 @@ class Config(Settings):
     evaluation: EvaluationSettings = EvaluationSettings()
     arena: ArenaSettings | None = None
     sweep: SweepSettings | None = None
+    tune: TuneSettings | None = None
     compute: ComputeSettings = ComputeSettings()
 
     _points: list[tuple[str, list["Config"]]] | None = PrivateAttr(None)
@@ -192,7 +153,7 @@ class Config(Settings):
         if not isinstance(given, dict):
             return given
         # A section with nothing under it reads as None.
-        sections = ("train", "evaluation", "arena", "sweep", "compute")
+        sections = ("train", "evaluation", "arena", "sweep", "tune", "compute")
         given = {k: v for k, v in given.items() if v is not None or normal_name(k) not in sections}
         has_job = any(normal_name(key) in ("train", "arena") for key in given)
         return given if has_job else {**given, "train": {}}
@@ -226,6 +187,8 @@ class Config(Settings):
 
     @model_validator(mode="after")
     def _is_consistent(self, info: ValidationInfo) -> Self:
+        if self.tune is not None and (self.sweep is not None or self.train is None):
+            raise SettingError("only a single training run is tuned: no sweep or arena", ("tune",))
         if self.train is None:
             for key in self.evaluation.model_fields_set:
                 with _within("evaluation"):
@@ -235,10 +198,10 @@ class Config(Settings):
         else:
             with _within("train"):
                 self.train._check_for(game := self.game.make(loader_in(info)))
-            is_default = "opponents" not in self.evaluation.model_fields_set
-            if is_default and not heuristic_action.supports(game.dtype):
-                evaluation = self.evaluation.model_copy(update={"opponents": (Spec.of("random"),)})
-                return self.model_copy(update={"evaluation": evaluation})
+            varied = self.sweep.varied if self.sweep else []
+            rules_vary = any(path[0] == "game" for path in varied)
+            evaluation = self.evaluation._with_opponents_for(game, rules_vary=rules_vary)
+            return self.model_copy(update={"evaluation": evaluation})
         return self
 
     def sweep_points(self) -> list[tuple[str, list["Config"]]]:
@@ -255,12 +218,12 @@ class Config(Settings):
     def resolved(self) -> dict[str, Any]:
         """Every key with its value, less the sections that this experiment does not use."""
         data = self.model_dump(mode="json", exclude=self._unused)
-        if self.train and self.sweep and ("train", "algorithm") in map(key_path, self.sweep.grid):
+        if self.train and self.sweep and ("train", "algorithm") in self.sweep.varied:
             # Each algorithm has its own defaults, so only the runs themselves have them filled in.
             kept = {"algorithm", "steps", *self.train.model_fields_set}
             data["train"] = {key: value for key, value in data["train"].items() if key in kept}
         for keys, value in self._for_other_points.items():
-            data = with_value(data, keys, as_json(_objects_as_specs(value)))
+            data = with_value(data, keys, as_json(objects_as_specs(value)))
         return data
 
     @property
@@ -290,7 +253,7 @@ def checked_config(
     that `is_stored` stays as it was accepted, since the numbers of its runs follow from it.
     """
     is_sweep = any(normal_name(key) == "sweep" and data[key] for key in data)
-    config, idle = _without_idle_keys(
+    config, idle = without_idle_keys(
         data, loader, lambda keys: is_optional(keys) or (is_sweep and keys[0] == "train")
     )
     if config.sweep is None:
@@ -301,12 +264,13 @@ def checked_config(
     points = list(_grid_points(config, loader))
     idle_everywhere = set.intersection(*(set(point.idle) for point in points))
     for keys in sorted(idle_everywhere):
-        is_varied = keys in map(key_path, config.sweep.grid)
+        is_varied = keys in config.sweep.varied
         if not (is_stored if is_varied else is_optional(keys)):
             error = points[0].idle[keys].error
             raise SettingError(str(error), ("sweep", "grid")) if is_varied else error
         config._for_other_points.pop(keys, None)
     if not is_stored:
+        _require_effect(config.sweep, points)
         _require_distinct(points)
     seeds = config.sweep.seeds or [config.seed]
     runs = [[point.config.model_copy(update={"seed": seed}) for seed in seeds] for point in points]
@@ -328,7 +292,7 @@ class _Point(NamedTuple):
     idle: dict[KeyPath, _IdleKey]
 
 
-def _without_idle_keys(
+def without_idle_keys(
     data: dict[str, Any], loader: Loader, may_leave_out: Callable[[KeyPath], bool]
 ) -> tuple[Config, dict[KeyPath, _IdleKey]]:
     idle: dict[KeyPath, _IdleKey] = {}
@@ -346,16 +310,26 @@ def _grid_points(config: Config, loader: Loader) -> Iterator[_Point]:
     assert config.sweep is not None
     base = {key: value for key, value in config.as_given().items() if key != "sweep"}
     base["compute"] = {"workers": 1, "threads": config.compute.threads or 1}  # they share the cores
-    for values in product(*config.sweep.grid.values()):
-        data, chosen = base, dict(zip(config.sweep.grid, values))
+    for setting, *values in product(config.sweep.settings or [{}], *config.sweep.grid.values()):
+        data, chosen = base, setting | dict(zip(config.sweep.grid, values))
         for key, value in chosen.items():
             data = with_value(data, key_path(key), value)
         try:
-            point, idle = _without_idle_keys(data, loader, lambda keys: True)
+            point, idle = without_idle_keys(data, loader, lambda keys: True)
         except SettingError as error:
-            raise SettingError(str(error), ("sweep", "grid")) from None
+            raise SettingError(str(error), ("sweep", "settings" if setting else "grid")) from None
         name = ", ".join(f"{key}={spec_value(value)}" for key, value in chosen.items())
         yield _Point(name or "as configured", point, idle)
+
+
+def _require_effect(sweep: SweepSettings, points: list[_Point]) -> None:
+    """Each key of a whole setting must have an effect at some point of the grid."""
+    for number, setting in enumerate(sweep.settings):
+        each = len(points) // len(sweep.settings)
+        own = points[number * each : (number + 1) * each]
+        for keys in map(key_path, setting):
+            if all(keys in point.idle for point in own):
+                raise SettingError(str(own[0].idle[keys].error), ("sweep", "settings"))
 
 
 def _require_distinct(points: list[_Point]) -> None:

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from folkzoo.files import printable, write_atomically
 
 from ..charts import chart_bytes, learning_curves, style_of
 from ..comparison.compare import Comparison
+from ..metrics import curves_of
 from ..results import Estimate
 from ..tables import write_csv
 from .markup import latex_table, latex_text, markdown_table, markdown_text
@@ -41,7 +43,7 @@ def write_comparison(comparison: Comparison, path: Path) -> None:
     if kind == "csv":
         write_csv(path, comparison.runs)
     elif kind in ("pdf", "svg", "png"):
-        figure = _curves(comparison) if comparison.curves else _intervals(comparison)
+        figure = _curves(comparison) if _has_curves(comparison) else _intervals(comparison)
         write_atomically(path, chart_bytes(figure, kind, dpi=200))
     else:
         write_atomically(path, {"html": _page, "tex": _latex, "md": _markdown}[kind](comparison))
@@ -55,11 +57,10 @@ def print_comparison(comparison: Comparison) -> None:
 
 def _tables(comparison: Comparison) -> Iterator[_Table]:
     for measure in comparison.measures:
-        rows = [
-            [group.name, str(group.runs), interval_text(group), interval_text(group.iqm)]
-            for group in measure.groups
-        ]
-        title = f"{comparison.unit.capitalize()} per game, {measure.measure}"
+        text = partial(interval_text, signed=not measure.lower_is_better)
+        rows = [[each.name, str(each.runs), text(each), text(each.iqm)] for each in measure.groups]
+        title = f"{measure.unit.capitalize()}, {measure.measure}"
+        title += " (lower is better)" * measure.lower_is_better
         yield _Table(title, ["group", "runs", "mean", "IQM"], rows, 1)
         rows = [
             [
@@ -107,9 +108,11 @@ def _markdown(comparison: Comparison) -> str:
 
 
 def _page(comparison: Comparison) -> str:
-    parts = [chart("Results", " ".join(_notes(comparison)), _intervals(comparison))]
-    if comparison.curves:
-        note = "Bands are Student's intervals over runs. With more than seven lines there are none."
+    parts = []
+    if comparison.measures:
+        parts.append(chart("Results", " ".join(_notes(comparison)), _intervals(comparison)))
+    if _has_curves(comparison):
+        note = "Bands are 95% intervals. Thin lines are single runs, where there are under four."
         parts.append(chart("Learning curves", note, _curves(comparison)))
     parts += [table(each.title, "", each.columns, each.rows) for each in _tables(comparison)]
     members = "\n".join("{group}: {run}".format_map(row) for row in comparison.runs)
@@ -118,8 +121,15 @@ def _page(comparison: Comparison) -> str:
     return TEMPLATES.get_template("report.html").render(sections=sections)
 
 
+def _has_curves(comparison: Comparison) -> bool:
+    titles = {
+        m.title for run in comparison.curves.values() for m in curves_of(run, comparison.unit)
+    }
+    return bool(titles.intersection(comparison.chosen or titles))
+
+
 def _curves(comparison: Comparison) -> Figure:
-    return learning_curves(comparison.curves, comparison.unit)
+    return learning_curves(comparison.curves, comparison.unit, comparison.axis, comparison.chosen)
 
 
 def _intervals(comparison: Comparison) -> Figure:
@@ -138,7 +148,7 @@ def _intervals(comparison: Comparison) -> Figure:
             axes.errorbar(group.mean, line, xerr=margin, capsize=3, **style)
         title = textwrap.fill(printable(measure.measure), 32)
         axes.set_title(title, parse_math=False, fontsize=11)
-        axes.set_xlabel(f"{comparison.unit} per game", parse_math=False)
+        axes.set_xlabel(measure.unit, parse_math=False)
         axes.locator_params("x", nbins=5)
         axes.spines[["top", "right"]].set_visible(False)
     row[0].set_yticks(range(len(names)), labels, parse_math=False)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 
 from folkzoo.files import printable
+from folkzoo.specs import spec_value
 
 from ..results import (
     LUCK_OFF,
@@ -17,8 +19,10 @@ from ..results import (
     Evaluation,
     NashConv,
     RunResults,
+    SeedGroup,
     SweepResults,
     TrainingResults,
+    TuningResults,
     all_adjusted,
     caveats,
     plain_unit,
@@ -33,8 +37,8 @@ def interval_text(estimate: Estimate | None, *, signed: bool = True) -> str:
     sign = "+" * signed
     if estimate is None or math.isnan(estimate.mean):
         return "-"
-    if estimate.ci95 is None:
-        return f"{estimate.mean:{sign}.3g}"
+    if estimate.ci95 is None or (not signed and estimate.mean and estimate.low == estimate.high):
+        return f"{estimate.mean:{sign}.{3 if estimate.ci95 is None else 4}g}"
     margin = max(estimate.high - estimate.mean, estimate.mean - estimate.low)
     digits = min(max(1 - math.floor(math.log10(margin)), 0), 6) if margin > 0 else 3
     return f"{estimate.mean:{sign}.{digits}f} ± {margin:.{digits}f}"
@@ -70,6 +74,8 @@ def print_results(results: RunResults) -> None:
             _print_training(results)
         case ArenaResults():
             _print_arena(results)
+        case TuningResults():
+            print_table(*tuning_table(results))
         case SweepResults():
             _print_sweep(results)
     for note in caveats(results):
@@ -98,6 +104,9 @@ def _print_training(results: TrainingResults) -> None:
             for row in results.evaluation
         ),
     )
+    if margin := results.margin:
+        text = f"{interval_text(margin.best)} {plain_unit(results.unit)} per game"
+        print(printable(f"Margin over {margin.opponent}: {text}"))
     if grade := results.grade:
         print(f"Exact loss per decision: {interval_text(grade, signed=False)} {grade.unit}")
     if found := results.exploitability:
@@ -153,10 +162,26 @@ def _print_arena(results: ArenaResults) -> None:
         )
         title = "Cross-play: the row's result against the column"
         print_table(title + f", {LUCK_OFF}" * all_adjusted(agents), ["", *names], matrix)
+    if results.margins:
+        _print_margins(results, [agent.name for agent in agents])
     if results.decided is not None:
         _print_order(results)
     if results.reached_precision is False:
         print("The wanted precision was not reached within arena.max_deals.")
+
+
+def _print_margins(results: ArenaResults, names: Sequence[str]) -> None:
+    margins = {}
+    for row in results.margins or []:
+        margins[row.agent, row.other] = best = row.best
+        margins[row.other, row.agent] = Estimate(mean=0.0 - best.mean, ci95=[-best.high, -best.low])
+    if len(names) == 2:
+        text = f"{interval_text(margins[names[0], names[1]])} {plain_unit(results.unit)} per game"
+        print(printable(f"Margin of {names[0]} over {names[1]}: {text}"))
+        return
+    matrix = ([row, *(interval_text(margins.get((row, name))) for name in names)] for row in names)
+    title = "Margins: half of the row's result against the column, less half of the reverse"
+    print_table(title, ["", *names], matrix)
 
 
 def _print_order(results: ArenaResults) -> None:
@@ -190,13 +215,42 @@ def _print_sweep(results: SweepResults) -> None:
     estimates = [row for group in results.groups for row in group.results]
     key = "agent" if any(row.agent for row in estimates) else "against"
     extra = [LUCK_OFF] * all_adjusted(estimates)
-    print_table(
-        f"{results.game}: 95% intervals over " + (f"{seeds} seeds" if seeds > 1 else "deals"),
-        ["settings", key, f"{results.unit} per game", *extra],
-        (
-            [group.name, row.label, interval_text(row)]
-            + [interval_text(row.adjusted) for _ in extra]
-            for group in results.groups
-            for row in group.results
+    title = f"{results.game}: 95% intervals over " + (f"{seeds} seeds" if seeds > 1 else "deals")
+    rows = [
+        [group.name, row.label, interval_text(row), *(interval_text(row.adjusted) for _ in extra)]
+        for group in results.groups
+        for row in group.results
+    ]
+    if rows:
+        print_table(title, ["settings", key, f"{results.unit} per game", *extra], rows)
+    if measured := yardstick_rows(results.groups):
+        print_table(
+            "Yardsticks" if rows else title, ["settings", "measure", "result", "unit"], measured
+        )
+
+
+def yardstick_rows(groups: Sequence[SeedGroup]) -> list[list[str]]:
+    return [
+        [group.name, row.measure, interval_text(row, signed=not row.lower_is_better), row.unit]
+        for group in groups
+        for row in group.yardsticks or []
+    ]
+
+
+def tuning_table(results: TuningResults) -> tuple[str, list[str], list[list[str]]]:
+    """A note, and the columns and rows of a table that has a column for each finalist."""
+    finalists, trials = results.finalists, results.trials
+    text = partial(interval_text, signed=not results.lower_is_better)
+    in_trial = (Estimate(mean=trials[each.trial - 1].value or 0, ci95=None) for each in finalists)
+    rows = [
+        ["on fresh seeds", *map(text, finalists)],
+        ["in its trial", *map(text, in_trial)],
+        *(
+            [key, *(spec_value(f.settings[key]) for f in finalists)]
+            for key in finalists[0].settings
         ),
-    )
+    ]
+    pruned = sum(trial.state == "pruned" for trial in trials)
+    note = f"{results.game}: {results.measure}, in {results.measure_unit}. The best of "
+    note += f"{len(trials)} trials, {pruned} pruned, after {results.seconds:.0f} s of training"
+    return note, ["", *(f"trial {each.trial}" for each in finalists)], rows

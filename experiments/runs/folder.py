@@ -30,10 +30,10 @@ from folkzoo.machine import usable_cores
 from .. import migrations
 from ..config import Config
 from ..config.yaml_text import dump_yaml
-from ..results import ArenaResults, RunResults, SweepResults, TrainingResults
+from ..results import ArenaResults, RunResults, SweepResults, TrainingResults, Trial, TuningResults
 from .inputs import RecordedFile, recorded_files, recorded_objects
 
-_VERSIONS = {"run": 2, "results": 1}
+_VERSIONS = {"run": 2, "results": 1, "trials": 1}
 _MAX_JSON_BYTES = 200_000_000
 _LIBRARIES = ("folkzoo", "numpy", "numba", "torch", "pettingzoo", "gymnasium")
 
@@ -95,6 +95,7 @@ _RESULTS: dict[str, type[RunResults]] = {
     "training": TrainingResults,
     "arena": ArenaResults,
     "sweep": SweepResults,
+    "tuning": TuningResults,
 }
 
 
@@ -156,14 +157,27 @@ class RunFolder:
         with _naming_damage(self.path / name):
             return validated(_RESULTS[stored["kind"]], migrations.upgraded_results(stored))
 
+    def read_trials(self) -> list[Trial]:
+        """Of a tuning: all that have begun."""
+        if not (self.path / "trials.json").exists():
+            return []
+        stored = self.read_json("trials")
+        with _naming_damage(self.path / "trials.json"):
+            return [validated(Trial, trial) for trial in stored["trials"]]
+
+    def write_trials(self, trials: list[Trial]) -> None:
+        self.write_json("trials", {"trials": [trial.to_dict() for trial in trials]})
+
     def sweep_around(self) -> "RunFolder | None":
-        """The sweep that this is a run of, if any."""
+        """The sweep that this is a run of, or the tuning that it is a finalist of, if any."""
         runs = self.path.resolve().parent
         sweep = RunFolder(runs.parent)
         is_placed_so = runs.name == "runs" and re.fullmatch(
             r"\d+-seed\d+", self.path.resolve().name
         )
-        is_member = is_placed_so and sweep.has_begun and "sweep" in sweep.read_about().config
+        is_member = (
+            is_placed_so and sweep.has_begun and {"sweep", "tune"} & {*sweep.read_about().config}
+        )
         return sweep if is_member else None
 
     def _require_empty(self) -> None:

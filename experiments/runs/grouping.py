@@ -5,6 +5,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 from ..arena.schedule import labels_for
 from ..results import ArenaResults, Result, TrainingResults, outcomes_of
@@ -71,23 +72,29 @@ def named_by_content(runs: Sequence[StoredRun]) -> list[StoredRun]:
 
 def _agents_in(run: StoredRun) -> list[tuple[str, str]]:
     """The name and a digest of each opponent, or of each entrant."""
-    names, config = outcomes_of(run.results), run.config_by_content
+    names, config = [*outcomes_of(run.results)], run.config_by_content
     contents = config["arena"]["agents"] if "arena" in config else config["evaluation"]["opponents"]
     numbered = labels_for([*map(json.dumps, contents)])
+    if isinstance(run.results, TrainingResults) and run.results.margin:
+        names.append(run.results.margin.opponent)
+        numbered.append(json.dumps(config["evaluation"]["margin_over"]))
     return [(n, hashlib.sha256(each.encode()).hexdigest()) for n, each in zip(names, numbered)]
 
 
 def _renamed(run: StoredRun, names: list[str], namesakes: set[str]) -> StoredRun:
-    results, by_old_name = run.results, dict(zip(outcomes_of(run.results), names))
+    results, by_old_name = run.results, {old: new for (old, _), new in zip(_agents_in(run), names)}
 
     def renamed(rows: Sequence[Result], key: str) -> list[Result]:
         return [row.model_copy(update={key: by_old_name[getattr(row, key)]}) for row in rows]
 
     if isinstance(results, TrainingResults):
-        rows = {
+        rows: dict[str, Any] = {
             "evaluation": renamed(results.evaluation, "opponent"),
             "curve": renamed(results.curve, "opponent"),
         }
+        if results.margin:
+            rows["margin"] = renamed([results.margin], "opponent")[0]
+            rows["margin_curve"] = renamed(results.margin_curve or [], "opponent") or None
         results = results.model_copy(update=rows)
     elif isinstance(results, ArenaResults):
         results = results.model_copy(update={"agents": renamed(results.agents, "name")})

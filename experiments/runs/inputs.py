@@ -19,7 +19,7 @@ from folkzoo.loader import File, Loader
 from folkzoo.specs import Spec
 
 from ..config.overrides import with_value
-from ..config.schema import as_json
+from ..config.varying import as_json
 
 
 class RecordedFile(BaseModel):

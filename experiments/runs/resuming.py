@@ -25,7 +25,7 @@ from .inputs import (
     with_objects,
 )
 
-EXTENDABLE = ("train.steps", "arena.deals", "arena.max_deals", "sweep.seeds")
+EXTENDABLE = ("train.steps", "arena.deals", "arena.max_deals", "sweep.seeds", "tune.trials")
 _NEWEST = {"checkpoint": 2, "totals": 1}
 _FREE = ("compute.", "train.device", "train.checkpoint_seconds")
 
@@ -92,6 +92,8 @@ def record_changes(
         _require_target(
             folder, key, [config.seed] if key == "sweep.seeds" and not new else new, key in asked
         )
+    if config.tune and "train.steps" in moved:
+        raise InputError("a tuning's trials must be equally long: start a new one for other steps")
     if moved and before.arena and config.arena and not config.sweep:
         _require_other_deals(before.arena, config.arena)
     if folder.is_finished and not moved:
@@ -196,7 +198,9 @@ def _require_target(folder: RunFolder, key: str, new: Any, is_asked: bool) -> No
 
 
 def work_done(folder: RunFolder, key: str) -> int:
-    """The steps or the deals that are saved in it."""
+    """The steps, the deals or the trials that are saved in it."""
+    if key == "tune.trials":
+        return len(folder.read_trials())
     kind, count = ("checkpoint", "steps") if key == "train.steps" else ("totals", "deals")
     if (path := folder.path / f"{kind}.safetensors").exists():
         return int(load_header(path, kind, _NEWEST[kind]).get(count, 0))
@@ -212,7 +216,7 @@ def _require_other_deals(before: ArenaSettings, now: ArenaSettings) -> None:
 
 def _require_checkpoint(folder: RunFolder, config: Config) -> None:
     path = folder.path / "checkpoint.safetensors"
-    if config.train and not config.sweep and not path.exists():
+    if config.train and not (config.sweep or config.tune) and not path.exists():
         raise InputError(f"{path} is gone; start a new run from its weights with train.init")
 
 

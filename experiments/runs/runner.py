@@ -18,7 +18,7 @@ from folkzoo.user_code import require_no_import_under_way
 from ..analysis.grading import benchmark_for
 from ..arena.run import make_contest, run_arena
 from ..config import Config
-from ..config.loading import ConfigLike, Overrides, load_with, parse_overrides
+from ..config.loading import ConfigLike, Overrides, load_for_tuning, load_with, parse_overrides
 from ..exploit.measure import require_measurable_in_training
 from ..progress import Report, silent
 from ..results import ArenaResults, RunResults, SweepResults
@@ -27,6 +27,7 @@ from .callbacks import Callback, checked_callbacks
 from .folder import RunFolder
 from .resuming import (
     EXTENDABLE,
+    changed_keys,
     is_as_finished,
     record_changes,
     require_no_sweep_member,
@@ -35,6 +36,7 @@ from .resuming import (
 from .stored import StoredRun
 from .sweep import run_sweep
 from .tidy import tidy_rows
+from .tuning import Tuning
 
 _SECONDS_WORTH_KEEPING = 10
 
@@ -71,8 +73,8 @@ def resume(
 ) -> dict[str, Any]:
     """Carry on a stopped run or extend a finished one, and return its results.
 
-    `overrides` are as for `load_config`. They can set `train.steps`, `arena.deals` or
-    `sweep.seeds` to anything that includes the work done, change `compute`, or give again an
+    `overrides` are as for `load_config`. They can set `train.steps`, `arena.deals`, `sweep.seeds`
+    or `tune.trials` to anything that includes the work done, change `compute`, or give again an
     object that the run was given. They can also say where a model, a table or a source file has
     moved to. If one of those has changed since, the run carries on only with `changed_code`.
     A run does not store its `callbacks`, so give them again.
@@ -92,16 +94,47 @@ def resume(
     return folder.read_json("results")
 
 
+def tune(
+    config: ConfigLike,
+    out: str | Path,
+    overrides: Overrides = (),
+    *,
+    trials: int | None = None,
+    report: Report = silent,
+) -> dict[str, Any]:
+    """Search for good settings of a training run, write `best.yaml`, and return the results.
+
+    `config` and `overrides` are as for `load_config`. A key of `train` that the overrides set is
+    not searched. If `out` holds this same tuning, that is carried on, also to more `trials`.
+    """
+    require_no_import_under_way()
+    loader, folder = Loader(), RunFolder(user_path(out))
+    config = load_for_tuning(loader, config, overrides, trials)
+    stored = folder.read_about().config if folder.has_begun else {}
+    if "tune" not in stored:
+        check(config, loader)
+        start(config, folder, loader, report)
+    elif others := sorted(changed_keys(stored, config.resolved()).keys() - {"tune.trials"}):
+        raise InputError(
+            f"{folder.path} holds a tuning with another {others[0]}: choose another --out"
+        )
+    else:
+        _carry_on(config, folder, loader, report, ["tune.trials"], False, ())
+    return folder.read_json("results")
+
+
 def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
     """Build every agent and part that the config names, so that a bad spec fails at once."""
+    if config.tune is not None:
+        Tuning(config, loader)
     for each in [runs[0] for _, runs in config.sweep_points()] if config.sweep else [config]:
         game, train = each.game.make(loader), each.train
         if each.arena is not None:
             make_contest(game, each.arena, each.seed, loader)
         if train is None:
             continue
-        teachers = [train.teacher] if train.teacher else []
-        for spec in (*each.evaluation.opponents, *train.opponents.baselines, *teachers):
+        others = filter(None, (train.teacher, each.evaluation.margin_over))
+        for spec in (*each.evaluation.opponents, *train.opponents.baselines, *others):
             load_agent(spec, game, loader)
         if each.evaluation.grade:
             benchmark_for(game, each.evaluation.table, loader)
@@ -114,7 +147,7 @@ def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
 
         from .training import try_out  # it imports torch
 
-        trains_elsewhere = config.sweep is not None and config.compute.backend == "ray"
+        trains_elsewhere = (config.sweep or config.tune) and config.compute.backend == "ray"
         train = train.model_copy(update={"device": "cpu"} if trains_elsewhere else {})
         try_out(game, train, loader, loads_init=not is_resumed)
 
@@ -201,6 +234,8 @@ def _carry_out(
             results = run_sweep(config, folder.path, loader, run_one, report)
             sweep = StoredRun(folder.path, folder.read_about(), results)
             write_csv(folder.path / "runs.csv", tidy_rows([sweep]))
+        elif config.tune is not None:
+            results = Tuning(config, loader).finish(folder, _start_or_carry_on, callbacks, report)
         elif config.arena is not None:
             contest = make_contest(config.game.make(loader), config.arena, config.seed, loader)
             results = run_arena(contest, config.arena, config.compute, folder.path, report)
@@ -228,7 +263,7 @@ def _store(results: RunResults, folder: RunFolder) -> None:
 def _start_or_carry_on(
     config: Config, folder: RunFolder, loader: Loader, callbacks: Sequence[Callback] = ()
 ) -> RunResults:
-    """For a run of a sweep. The sweep has been through the checks, for all of its runs."""
+    """For a run of a sweep or a tuning, which has been through the checks for all of its runs."""
     if not (folder.path / "config.yaml").exists():
         return start(config, folder, loader, silent, callbacks)
     return _carry_on(

@@ -1,11 +1,14 @@
 """Finished runs, read back without importing any code that they name."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from folkzoo.agents.networks.model_file import CHAMPION, FILE_NAME, snapshot_file
 from folkzoo.errors import InputError
@@ -32,6 +35,8 @@ class StoredRun:
     """False if the run has been given another target since."""
     namesakes: tuple[str, ...] = ()
     """Set by `named_by_content`: its agents whose names meant others in other runs."""
+    timings: Sequence[tuple[int, float]] | None = None
+    """The seconds at some steps, for a run of the reference results. That has no folder."""
 
     @staticmethod
     def open(path: str | Path) -> "StoredRun":
@@ -62,6 +67,25 @@ class StoredRun:
         note = f"{self.path} has been extended since; these are its results from before."
         return [] if self.is_latest else [note]
 
+    @property
+    def is_reference(self) -> bool:
+        return self.timings is not None
+
+    def seconds_at(self, steps: int) -> float:
+        """How long it had trained by then."""
+        known, seconds = zip(*self._clock)
+        return float(np.interp(steps, known, seconds))
+
+    @cached_property
+    def _clock(self) -> list[tuple[int, float]]:
+        assert isinstance(self.results, TrainingResults)
+        timings, log = self.timings or [], self.path / "metrics.jsonl"
+        if not self.is_reference and log.exists():
+            lines = (json.loads(line) for line in log.read_bytes().split(b"\n")[:-1])
+            timings = [(line["steps"], line["seconds"]) for line in lines]
+        earlier = [each for each in timings if each[0] < self.results.steps]
+        return [(0, 0.0), *earlier, (self.results.steps, self.results.seconds)]
+
     @cached_property
     def config_by_content(self) -> dict[str, Any]:
         """The config with digests in place of names, since one name can mean many models."""
@@ -84,7 +108,9 @@ class StoredRun:
     def _member(self, name: str) -> "StoredRun":
         """At the sweep's own target, though that run may have gone further."""
         own, folder = flattened(self.about.config), RunFolder(self.path / name)
-        varied = {".".join(key_path(key)) for key in self.about.config["sweep"]["grid"]}
+        sweep = self.about.config.get("sweep", {"grid": EXTENDABLE})  # a tuning sets the steps
+        given = (key for keys in (sweep["grid"], *sweep.get("settings", [])) for key in keys)
+        varied = {".".join(key_path(key)) for key in given}
         targets = {key: own.get(key) for key in set(EXTENDABLE) - varied - {"sweep.seeds"}}
         folder.require_run()
         for stage in reversed(list(stages_of(folder))):

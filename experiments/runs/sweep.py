@@ -10,6 +10,7 @@ from folkzoo.loader import Loader
 
 from ..compute.mirror import Files, TaskFolder, files_in, put_files
 from ..compute.settings import make_workers
+from ..compute.workers import Workers
 from ..config import Config
 from ..progress import Report
 from ..results import FailedRun, RunResults, SeedGroup, SweepResults
@@ -20,9 +21,11 @@ from .stored import StoredRun, stages_of
 
 RunOne = Callable[[Config, RunFolder, Loader], RunResults]
 """Starts a run in a folder, carries it on there, or returns what it has finished."""
+Points = Mapping[int, tuple[str, Sequence[Config]]]
+"""By its number, each point's name and a config for each seed."""
 
 
-class _Attempt(NamedTuple):
+class Attempt(NamedTuple):
     results: RunResults | None
     failure: str = ""
     has_diverged: bool = False
@@ -32,43 +35,52 @@ class _Attempt(NamedTuple):
 def run_sweep(
     config: Config, folder: Path, loader: Loader, run_one: RunOne, report: Report
 ) -> SweepResults:
-    points, folder = config.sweep_points(), folder.absolute()
-    places = [
-        (run, folder / "runs" / f"{number}-seed{run.seed}")
-        for number, (_, runs) in enumerate(points, 1)
-        for run in runs
-    ]
-    attempts: dict[Path, _Attempt] = {}
+    points = dict(enumerate(config.sweep_points(), 1))
+    devices = {run.train.device for _, runs in points.values() for run in runs if run.train}
+    with make_workers(config.compute, loader, max(devices - {"cpu"}, default="cpu")) as workers:
+        return run_points(config, points, folder.absolute(), loader, run_one, workers, report)
+
+
+def run_points(
+    config: Config,
+    points: Points,
+    folder: Path,
+    loader: Loader,
+    run_one: RunOne,
+    workers: Workers,
+    report: Report,
+) -> SweepResults:
+    """Finish each run in `folder/runs`, and sum up each point over its seeds."""
+    by_point = {
+        name: [(run, folder / "runs" / f"{number}-seed{run.seed}") for run in runs]
+        for number, (name, runs) in points.items()
+    }
+    places = [place for own in by_point.values() for place in own]
+    attempts: dict[Path, Attempt] = {}
     stages = {path: list(stages_of(RunFolder(path))) for _, path in places}
     for run, path in places:
         for stage in stages[path]:
             if stage.results.complete and not changed_keys(stage.about.config, run.resolved()):
-                attempts[path] = _Attempt(stage.results)
+                attempts[path] = Attempt(stage.results)
     left = {path: _legs(run, path, stages) for run, path in places if path not in attempts}
-    devices = {run.train.device for run, _ in places if run.train} - {"cpu"}
-    with make_workers(config.compute, loader, max(devices, default="cpu")) as workers:
-        tasks = (
-            (run_one, legs, TaskFolder.of(path, folder / "run.json", workers.may_be_far), loader)
-            for path, legs in left.items()
-        )
+    tasks = (
+        (run_one, legs, TaskFolder.of(path, folder / "run.json", workers.may_be_far), loader)
+        for path, legs in left.items()
+    )
+    report(len(attempts) / len(places), f"{len(attempts)} of {len(places)} runs")
+    for path, (attempt, files) in zip(left, workers.map(attempt_run, tasks)):
+        put_files(path, files)
+        attempts[path] = attempt
         report(len(attempts) / len(places), f"{len(attempts)} of {len(places)} runs")
-        for path, (attempt, files) in zip(left, workers.map(_attempt, tasks)):
-            put_files(path, files)
-            attempts[path] = attempt
-            report(len(attempts) / len(places), f"{len(attempts)} of {len(places)} runs")
     faults = [each.failure for each in attempts.values() if each.failure and not each.has_diverged]
     if not (finished := [each.results for each in attempts.values() if each.results]):
         raise InputError(f"every run failed; the first: {attempts[places[0][1]].failure}")
-    seeds = len(points[0][1])
     return SweepResults(
         complete=not faults,
         failure=faults[0] if faults else None,
         game=str(config.game.make(loader)),
         unit=finished[0].unit,
-        groups=[
-            _group(name, places[first : first + seeds], attempts)
-            for (name, _), first in zip(points, range(0, len(places), seeds))
-        ],
+        groups=[_group(name, own, attempts) for name, own in by_point.items()],
     )
 
 
@@ -90,22 +102,23 @@ def _legs(run: Config, path: Path, stages: Mapping[Path, list[StoredRun]]) -> li
     return [*(run.model_copy(update={"train": each}) for each in trainings), run]
 
 
-def _attempt(task: tuple[RunOne, list[Config], TaskFolder, Loader]) -> tuple[_Attempt, Files]:
+def attempt_run(task: tuple[RunOne, list[Config], TaskFolder, Loader]) -> tuple[Attempt, Files]:
+    """A worker's task: one run, through each of its `_legs`. A failure is returned."""
     run_one, legs, folder, loader = task
     with folder.entered() as path:
         try:
             for config in legs:
-                attempt = _Attempt(run_one(config, RunFolder(path, folder.path), loader))
+                attempt = Attempt(run_one(config, RunFolder(path, folder.path), loader))
         except FolderInUseError:
             raise
         except InputError as error:
             cause = str(error).replace(str(path), str(folder.path))
-            attempt = _Attempt(None, cause, isinstance(error, DivergedError))
+            attempt = Attempt(None, cause, isinstance(error, DivergedError))
         return attempt, {} if path == folder.path else files_in(path)
 
 
 def _group(
-    name: str, places: Sequence[tuple[Config, Path]], attempts: dict[Path, _Attempt]
+    name: str, places: Sequence[tuple[Config, Path]], attempts: dict[Path, Attempt]
 ) -> SeedGroup:
     finished, failed = {}, []
     for run, path in places:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from ..metrics import yardsticks_of
 from ..results import FailedRun, Outcome, SweepResults, TrainingResults, outcomes_of
 from ..tables import Row, flattened
 from .folder import RunFolder
@@ -47,11 +48,11 @@ def tidy_row(run: StoredRun) -> Row:
     prefix = "against" if isinstance(results, TrainingResults) else "agent"
     for name, outcome in outcomes_of(results).items():
         row |= outcome_columns(f"{prefix}.{name}", outcome)
-    if isinstance(results, TrainingResults) and results.grade:
-        row |= flattened({"exact_loss": results.grade.bare().to_dict()})
-    if isinstance(results, TrainingResults) and results.exploitability:
-        row |= flattened({"nash_conv": results.exploitability.to_estimate().to_dict()})
-        row["nash_conv.lower_bound"] = results.exploitability.lower_bound
+    if isinstance(results, TrainingResults):
+        for metric, figure in yardsticks_of(results).items():
+            row |= flattened({metric.key: figure.to_dict()})
+        if results.exploitability:
+            row["nash_conv.lower_bound"] = results.exploitability.lower_bound
     return row
 
 

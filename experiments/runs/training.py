@@ -20,10 +20,12 @@ from folkzoo.formats import load_tensors
 from folkzoo.loader import Loader
 from folkzoo.machine import usable_cores
 from folkzoo.signals import noting_interrupts
+from folkzoo.specs import Spec
 
 from .. import migrations
-from ..analysis.grading import benchmark_for, grade
-from ..arena.evaluation import contest_against, evaluate, rate_snapshots
+from ..analysis.grading import benchmark_for, grade, split_positions
+from ..arena.contest import Contest
+from ..arena.evaluation import contest_against, evaluate, measure_margin, rate_snapshots
 from ..arena.settings import adjusts
 from ..charts import learning_curves, save_chart
 from ..compute.settings import make_workers
@@ -32,9 +34,11 @@ from ..config import Config
 from ..exploit.measure import curve_label, nash_conv_in_training
 from ..progress import Report
 from ..results import (
+    CURVES,
     CurvePoint,
     Evaluation,
     Grade,
+    Margin,
     MixtureWeight,
     NashConv,
     Result,
@@ -42,7 +46,7 @@ from ..results import (
 )
 from .callbacks import Callback, Update, call_all
 from .folder import RunFolder
-from .metrics import MetricsLog
+from .metrics_log import MetricsLog
 from .stored import stages_of
 
 
@@ -63,6 +67,7 @@ class _Progress(Result):
     standing: str = ""
     """The latest point of the curve, in words."""
     curve: list[CurvePoint] = Field(default_factory=list)
+    margin_curve: list[CurvePoint] = Field(default_factory=list)
     grade_curve: list[CurvePoint] = Field(default_factory=list)
     nash_conv_curve: list[CurvePoint] = Field(default_factory=list)
     added_curves: dict[str, list[CurvePoint]] = Field(default_factory=dict)
@@ -185,10 +190,9 @@ class TrainingRun:
         def interval(steps: int) -> int:
             return int(steps / self.trainer.settings.steps * evaluation.curve_points)
 
-        curve = progress.curve or progress.grade_curve or progress.nash_conv_curve
-        last = curve[-1].steps if curve else None
+        last = max((p.steps for name in CURVES for p in getattr(progress, name)), default=None)
         is_due = last is None or interval(steps) > interval(last) or self._is_done
-        if not is_due or last == steps:
+        if not is_due or last == steps or not evaluation.curve_points:
             return {}
         rows = self._evaluate(evaluation.curve_deals, "curve")
         progress.standing = "  ".join(f"{row.opponent} {row.mean:+.2f}" for row in rows)
@@ -197,7 +201,11 @@ class TrainingRun:
         ]
         metrics = {f"against/{row.opponent}": row.mean for row in rows}
         metrics |= {f"adjusted/{row.opponent}": row.adjusted.mean for row in rows if row.adjusted}
-        if (loss := self._grade()) is not None:
+        if (margin := self._margin(evaluation.curve_deals, "curve")) is not None:
+            progress.margin_curve.append(CurvePoint(steps=steps, **dict(margin)))
+            progress.standing += f"  margin {margin.best.mean:+.2f}"
+            metrics["margin"] = margin.best.mean
+        if (loss := self._grade("curve")) is not None:
             progress.grade_curve.append(CurvePoint(steps=steps, mean=loss.mean, ci95=loss.ci95))
             progress.standing += f"  exact loss {loss.mean:.3f}"
             metrics["exact_loss"] = loss.mean
@@ -220,22 +228,30 @@ class TrainingRun:
             self._exact_by_steps[trainer.steps] = found
         return found
 
-    def _grade(self) -> Grade | None:
+    def _grade(self, purpose: str) -> Grade | None:
         if not self.config.evaluation.grade:
             return None
         benchmark = benchmark_for(self.game, self.config.evaluation.table, self.loader)
-        return grade(self.trainer.agent(), benchmark, seed=self.config.seed)
+        positions = split_positions(benchmark)[0] if purpose == "curve" else benchmark
+        return grade(self.trainer.agent(), positions, seed=self.config.seed)
 
     def _evaluate(self, deals: int, purpose: str) -> list[Evaluation]:
+        return evaluate(self._contests(self.config.evaluation.opponents, deals, purpose), deals)
+
+    def _margin(self, deals: int, purpose: str) -> Margin | None:
+        if (opponent := self.config.evaluation.margin_over) is None:
+            return None
+        return measure_margin(self._contests([opponent], deals, purpose)[0], deals)
+
+    def _contests(self, opponents: Sequence[Spec], deals: int, purpose: str) -> list[Contest]:
         game, agent, chosen = self.game, self.trainer.agent(), self.config.evaluation
         in_all = deals * (chosen.curve_points if purpose == "curve" else 1)
         is_adjusted = adjusts(chosen.adjust, chosen.table, in_all)
         judge = luck_judge(game, chosen.table) if is_adjusted else None
-        contests = [
+        return [
             contest_against(game, agent, opponent, self.config.seed, self.loader, purpose, judge)
-            for opponent in chosen.opponents
+            for opponent in opponents
         ]
-        return evaluate(contests, deals)
 
     def _results(self) -> TrainingResults:
         trainer, evaluation, league = self.trainer, self.config.evaluation, self.trainer.league
@@ -255,7 +271,9 @@ class TrainingRun:
             seconds=self.progress.seconds,
             evaluation=self._evaluate(evaluation.deals, "results"),
             curve=self.progress.curve,
-            grade=self._grade(),
+            margin=self._margin(evaluation.deals, "results"),
+            margin_curve=self.progress.margin_curve or None,
+            grade=self._grade("results"),
             grade_curve=self.progress.grade_curve or None,
             nash_conv=found.nash_conv if found else None,
             exploitability=found.bare() if found else None,

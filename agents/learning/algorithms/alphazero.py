@@ -21,6 +21,7 @@ from ...base import Agent
 from ...registry import make_agent
 from ..buffers import ReplayBuffer
 from ..experience import Experience
+from ..search_space import Range, SearchSpace, around
 from ..settings import Positive, Share, TrainSettings, Weight
 from .base import Algorithm, Minibatch
 
@@ -65,6 +66,15 @@ class AlphaZero(Algorithm):
         if game.hides_information:
             cause = f"alphazero needs a game that hides nothing, and {game} hides information"
             raise SettingError(f"{cause}; try mmd or branching", ("algorithm",))
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: AlphaZeroConfig) -> SearchSpace:
+        return super().search_space(game, config) | {
+            "simulations": sorted({4, 8, 16, config.simulations}),
+            "value_scale": around(config.value_scale, 4),
+            "replay": around(config.replay, 4),
+            "gae_lambda": Range(low=0.5, high=1),
+        }
 
     def actor(self) -> Agent:
         search = {"simulations": self.config.simulations, "value_scale": self.config.value_scale}

@@ -35,6 +35,7 @@ from ..buffers import Buffer
 from ..experience import Experience
 from ..muon import Muon
 from ..rollouts import AdviceKind
+from ..search_space import Range, SearchSpace, around
 from ..settings import TrainSettings
 
 Metrics = dict[str, float]
@@ -151,6 +152,32 @@ class Algorithm(ABC):
     def check(cls, game: AnyGame, config: Any) -> None:
         """Raise an `InputError` if it cannot learn this game with this `train` section."""
         return None
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: Any) -> SearchSpace:
+        """What `folkzoo tune` varies, by key under `train`: a `Range`, or a list of choices.
+
+        Sizes and rates suit one game and not another, so most are sought around those of `config`.
+        """
+        rate = config.learning_rate
+        space: SearchSpace = {
+            "learning_rate": Range(low=min(rate / 4, 2e-3), high=max(rate * 4, 5e-3), log=True),
+            "games": around(config.games, 4, most=100_000),
+            "minibatch": around(config.minibatch, 2),
+            "epochs": sorted({1, 2, config.epochs}),
+        }
+        if config.optimiser == "adam":
+            space["optimiser"] = ["adam", "muon"]
+        if config.architecture == "suits":
+            space["network.blocks"] = sorted({1, 2, 3, config.network.settings["blocks"]})
+        elif config.network == "mlp":
+            sizes = dict.fromkeys([config.hidden, (64, 64), (128, 64), (256, 64)])
+            space["hidden"] = [list(size) for size in sizes]
+        if cls.kind != "policy":
+            space["epsilon"] = around(config.epsilon, 5, most=1)
+        if game.bid_actions and config.rehearsal and cls.supports_rehearsal:
+            space["bid_share"] = around(config.bid_share, 3, most=1)
+        return space
 
     def new_network(self, kind: Kind | None = None) -> nn.Module:
         """A network like `train.network`, with fresh weights, for its own `kind` or for another."""

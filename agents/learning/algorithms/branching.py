@@ -28,6 +28,7 @@ from ...networks.inference import Floats
 from ...networks.modules import torch_threads
 from ..experience import Experience
 from ..playouts import Columns, Critic, Labels, distinct_moves, play_out, with_equivalents
+from ..search_space import Range, SearchSpace, around
 from ..settings import Share, TrainSettings, Weight
 from .averaged import Averaged
 from .base import Minibatch
@@ -94,6 +95,14 @@ class Branching(Averaged):
     def check(cls, game: AnyGame, config: BranchingConfig) -> None:
         if not at_stake.supports(game.dtype):
             config.refuse_if_changed("branch_stakes", f"the stakes of {game.name} do not vary")
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: BranchingConfig) -> SearchSpace:
+        return super().search_space(game, config) | {
+            "gae_lambda": Range(low=0.7, high=1),
+            "value_coef": around(config.value_coef, 4),
+            "branch_share": around(config.branch_share, 2.5, most=1),
+        }
 
     def newest_share(self) -> float:
         return max(_LEAST_NEW_SHARE, 8 / (8 + self.updates))

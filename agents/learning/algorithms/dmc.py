@@ -5,6 +5,9 @@ Zha and others, "DouZero: Mastering DouDizhu with self-play deep reinforcement l
 
 from torch import Tensor
 
+from folkzoo.envs.game import AnyGame
+
+from ..search_space import SearchSpace, around
 from ..settings import TrainSettings, Weight
 from .base import Algorithm, Minibatch, at_actions
 
@@ -22,6 +25,12 @@ class DMC(Algorithm):
     config_class = DMCConfig
     config: DMCConfig
     kind = "action_values"
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: DMCConfig) -> SearchSpace:
+        return super().search_space(game, config) | {
+            "value_coef": around(config.value_coef, 5),
+        }
 
     def loss(self, batch: Minibatch) -> Tensor:
         errors = at_actions(batch.scores, batch.actions) - batch.returns[:, 0]

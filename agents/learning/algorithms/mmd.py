@@ -12,10 +12,13 @@ which nears a Nash equilibrium as α falls. As in the paper's deep experiments, 
 PPO's clipped objective.
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from torch import Tensor
 
+from folkzoo.envs.game import AnyGame
+
+from ..search_space import Range, SearchSpace, around
 from ..settings import Share, Weight
 from .averaged import AveragedPolicy
 from .base import Minibatch, probabilities
@@ -44,6 +47,13 @@ class MMD(AveragedPolicy, PPO):
 
     config_class = MMDConfig
     config: MMDConfig
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: Any) -> SearchSpace:
+        return super().search_space(game, config) | {
+            "kl_coef": around(config.kl_coef, 4),
+            "gae_lambda": Range(low=0.9, high=1),
+        }
 
     def loss(self, batch: Minibatch) -> Tensor:
         log_ratios = batch.log_policy - batch.old_log_policy

@@ -24,6 +24,7 @@ from ...base import Agent, Extras
 from ...networks.agent import NetworkAgent
 from ..buffers import ReplayBuffer, ReservoirBuffer
 from ..experience import Experience
+from ..search_space import SearchSpace, around
 from ..settings import Share, TrainSettings, Weight
 from .base import Algorithm, Minibatch, at_actions
 
@@ -65,6 +66,14 @@ class NFSP(Algorithm):
         super().__init__(game, config, rng)
         self.transitions = ReplayBuffer(config.replay)
         self.best_moves = ReservoirBuffer(config.reservoir)
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: NFSPConfig) -> SearchSpace:
+        return super().search_space(game, config) | {
+            "anticipatory": around(config.anticipatory, 2.5, most=1),
+            "replay": around(config.replay, 4),
+            "epsilon": around(config.epsilon, 4, most=1),
+        }
 
     def other_networks(self) -> dict[str, nn.Module]:
         best_response = self.new_network("action_values")

@@ -27,6 +27,7 @@ from ...networks.inputs import input_scale, private_entries
 from ...networks.mlp import MLP
 from ...networks.modules import outputs_of, seeded, twin_if_stochastic
 from ..experience import Experience, reported_outputs
+from ..search_space import Range, SearchSpace, around
 from ..settings import Positive, Share, TrainSettings, Weight
 from .base import Algorithm, Minibatch, at_actions, masked_log_softmax, probabilities
 
@@ -86,6 +87,14 @@ class PPO(Algorithm):
     def check(cls, game: AnyGame, config: PPOConfig) -> None:
         if not at_stake.supports(game.dtype):
             config.refuse_if_changed("stake_power", f"the stakes of {game.name} do not vary")
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: PPOConfig) -> SearchSpace:
+        space = super().search_space(game, config)
+        space |= {"entropy": around(config.entropy, 4), "gae_lambda": Range(low=0.5, high=1)}
+        if config.final_entropy is not None:  # else it follows `entropy`
+            space["final_entropy"] = around(config.final_entropy, 4)
+        return space
 
     def actor(self) -> Agent:
         if not is_ours(type(self).__module__):  # a subclass may `prepare` after some steps

@@ -16,9 +16,11 @@ import torch
 from pydantic import Field
 from torch import Tensor, nn
 
+from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import Whole
 
 from ..experience import Experience
+from ..search_space import Range, SearchSpace, around
 from ..settings import Positive, Share, TrainSettings, Weight
 from .averaged import AveragedPolicy
 from .base import Minibatch, at_actions, masked_log_softmax, probabilities
@@ -56,6 +58,14 @@ class RNaD(AveragedPolicy):
     iteration = -1
     reward_scale = 0.0
     """The running standard deviation of the returns. Games pay in different units."""
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: RNaDConfig) -> SearchSpace:
+        return super().search_space(game, config) | {
+            "eta": around(config.eta, 3),
+            "iterations": around(config.iterations, 4),
+            "gae_lambda": Range(low=0.7, high=1),
+        }
 
     def other_networks(self) -> dict[str, nn.Module]:
         names = "regulariser", "earlier_regulariser"

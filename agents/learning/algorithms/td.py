@@ -12,6 +12,7 @@ from folkzoo.errors import SettingError
 
 from ...networks.afterstates import afterstates
 from ..experience import Experience
+from ..search_space import Range, SearchSpace
 from ..settings import Share, TrainSettings
 from .base import Algorithm, Minibatch
 
@@ -41,6 +42,12 @@ class TD(Algorithm):
         if game.hides_information:
             cause = f"td needs a game without hidden cards, not {game.name}; try ppo or dmc"
             raise SettingError(cause, ("algorithm",))
+
+    @classmethod
+    def search_space(cls, game: AnyGame, config: TDConfig) -> SearchSpace:
+        return super().search_space(game, config) | {
+            "gae_lambda": Range(low=0, high=1),
+        }
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         after = afterstates(self.game, experience.states, experience.actions)

@@ -12,9 +12,9 @@ from ...results import (
     SeedGroup,
     SweepResults,
     TrainingResults,
+    TuningResults,
     all_adjusted,
     caveats,
-    plain_unit,
 )
 from ...runs.grouping import grouped_by_settings, named_by_content
 from ...runs.pooling import over_seeds
@@ -25,6 +25,8 @@ from ..printing import (
     duration_text,
     interval_text,
     ranked,
+    tuning_table,
+    yardstick_rows,
 )
 from . import TEMPLATES
 from .parts import Part, chart, heat_map, table, with_bars
@@ -45,6 +47,8 @@ def _parts(stored: list[StoredRun]) -> list[Part]:
     match first := stored[0].results:
         case ArenaResults():
             parts = _arena_parts(first)
+        case TuningResults():
+            parts = [table("Finalists", *tuning_table(first)), *_group_parts(first, first.groups)]
         case SweepResults():
             parts = _group_parts(first, first.groups)
         case TrainingResults():
@@ -103,24 +107,9 @@ def _group_parts(results: SweepResults | TrainingResults, groups: list[SeedGroup
     if all_adjusted(estimates):
         columns, drawn = [*columns, LUCK_OFF], [row.best for row in estimates]
         rows = [[*row, interval_text(estimate)] for row, estimate in zip(rows, drawn)]
-    parts = [with_bars(table("Results", note, columns, rows), drawn)]
-    if measured := [(g, g.nash_conv_curve[-1]) for g in groups if g.nash_conv_curve]:
-        rows = [
-            [
-                g.name,
-                str(g.nash_conv_label),
-                interval_text(last, signed=False) if last.margin else f"{last.mean:.6g}",
-            ]
-            for g, last in measured
-        ]
-        parts.append(
-            table(
-                "Exploitability",
-                f"{note} At the end of the curve.",
-                ["", "measure", plain_unit(unit)],
-                rows,
-            )
-        )
+    parts = [with_bars(table("Results", note, columns, rows), drawn)] if rows else []
+    if measured := yardstick_rows(groups):
+        parts.append(table("Yardsticks", note, ["", "measure", "result", "unit"], measured))
     if curves := {g.name: g for g in groups if g.has_any_curve}:
         parts.append(chart("Learning curves", note, learning_curves(curves, unit)))
     return parts

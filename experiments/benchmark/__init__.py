@@ -1,0 +1,1 @@
+"""The folkzoo benchmark: scoring an agent on a task, and making the reference results."""

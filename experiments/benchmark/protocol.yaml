@@ -1,0 +1,63 @@
+# How the reference results are made. For each task:
+#   fixed       agents that need no training, whose scores ship too
+#   in_tuning   the evaluation of a trial or a finalist
+#   evaluation  that of the shipped configs
+#   starts      each algorithm's first trial, around which the search looks
+tune: {trials: 16, seconds: 120, trial_share: 0.167, finalists: 3, seeds: 1}
+tasks:
+  leduc:
+    game: openspiel:game=leduc_poker
+    fixed: [random]
+    in_tuning: {opponents: [], exploitability: true, curve_points: 4}
+    evaluation: {exploitability: true, snapshot_deals: 0}
+    starts:
+      ppo: {optimiser: muon, learning_rate: 3e-3, games: 4096, hidden: [64, 64], epochs: 1, gae_lambda: 1, entropy: 0.2, final_entropy: 0.06, play_temperature: 1}
+      mmd: {optimiser: muon, learning_rate: 5e-3, games: 8192, hidden: [64, 64], epochs: 1, minibatch: 2400, final_entropy: 0.03}
+      nfsp: {learning_rate: 5e-3, games: 1024, hidden: [64, 64], minibatch: 1024, reservoir: 500_000}
+      rnad: {optimiser: muon, learning_rate: 3e-3, games: 4096, hidden: [64, 64], minibatch: 2500}
+      deep_cfr: {optimiser: muon, games: 1500, hidden: [64, 64, 64]}
+  bauernfangen12:
+    game: bauernfangen12
+    fixed: [random, heuristic, "champion:version=1,transfer=true"]
+    # One exact NashConv takes up to twice as long as a trial, so trials have no curve.
+    in_tuning: {opponents: [], exploitability: true, curve_points: 0}
+    evaluation: {exploitability: true, curve_points: 2, curve_deals: 4000, snapshot_deals: 0}
+    starts:
+      ppo: {<<: &suits {network: "suits:width=32,blocks=2", optimiser: muon}, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, gae_lambda: 1, entropy: 0.05, final_entropy: 0.01, play_temperature: 1}
+      mmd: {<<: *suits, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, entropy: 0.05, final_entropy: 0.01}
+      nfsp: {<<: *suits, learning_rate: 3e-3, games: 1024, minibatch: 1024, replay: 50_000}
+      rnad: {<<: *suits, learning_rate: 4e-3, games: 1024, minibatch: 1024, eta: 0.1}
+      deep_cfr: {<<: *suits, learning_rate: 4e-3, games: 2000, minibatch: 1024}
+      dmc: {<<: *suits, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, epsilon: 0.05, value_coef: 0.2}
+      branching: {<<: *suits, learning_rate: 6e-3, games: 2048, epochs: 1, minibatch: 512, epsilon: 0.05, gae_lambda: 0.95, value_coef: 0.1, branch_share: 0.6}
+  bauernfangen:
+    game: bauernfangen
+    fixed: [random, heuristic, "champion:version=0,transfer=true"]
+    in_tuning: {opponents: [], margin_over: "champion:version=1", deals: 1500, curve_points: 2, curve_deals: 400}
+    evaluation: {margin_over: "champion:version=1", deals: 1000, curve_points: 6, curve_deals: 250, snapshot_deals: 0}
+    starts:
+      ppo: {<<: *suits, learning_rate: 4e-3, games: 96, epochs: 1, minibatch: 1024, final_entropy: 0.01}
+      dmc: {<<: *suits, learning_rate: 4e-3, games: 96, epochs: 1, minibatch: 1024, epsilon: 0.02, value_coef: 0.2}
+      branching: {<<: *suits, learning_rate: 6e-3, games: 128, minibatch: 512, epsilon: 0.02, gae_lambda: 0.95, value_coef: 0.1, branch_share: 0.4}
+      rnad: {<<: *suits, learning_rate: 4e-3, games: 96, minibatch: 1024, eta: 0.05, gae_lambda: 0.9, play_temperature: 0}
+  grasobern:
+    game: grasobern
+    fixed: [random, heuristic, "champion:version=0"]
+    in_tuning: {opponents: [], margin_over: "champion:version=1", deals: 6000, curve_points: 2, curve_deals: 2000}
+    evaluation: {margin_over: "champion:version=1", deals: 6000, curve_points: 6, snapshot_deals: 0}
+    starts:
+      ppo: {<<: *suits, learning_rate: 4e-3, games: 512, epochs: 1, minibatch: 1024, final_entropy: 0.01, bid_share: 0.25}
+      dmc: {<<: *suits, learning_rate: 4e-3, games: 512, epochs: 1, minibatch: 1024, epsilon: 0.02, value_coef: 0.2, bid_share: 0.15}
+      branching: {<<: *suits, learning_rate: 7e-3, games: 1024, minibatch: 512, epsilon: 0.005, gae_lambda: 0.95, value_coef: 0.03, branch_share: 0.4, branch_stakes: 0.6, bid_share: 0.2, final_bid_share: 0.06}
+      rnad: {<<: *suits, learning_rate: 4e-3, games: 512, minibatch: 1024, eta: 0.02, gae_lambda: 0.9, bid_share: 0.2, play_temperature: 0}
+  senet:
+    game: senet
+    fixed: [random, heuristic, "champion:version=1"]
+    in_tuning: {opponents: [], grade: true, curve_points: 4}
+    evaluation: {grade: true, deals: 4000, curve_deals: 250, snapshot_deals: 0}
+    starts:
+      ppo: {optimiser: muon, learning_rate: 3e-3, games: 64, hidden: [128, 64], epochs: 1, minibatch: 1024, gae_lambda: 0.6, entropy: 0.01}
+      dmc: {optimiser: muon, learning_rate: 2e-3, games: 128, hidden: [64, 64], epochs: 1, epsilon: 0.1}
+      td: {optimiser: muon, learning_rate: 2e-3, games: 32, hidden: [128, 64], epochs: 1, minibatch: 1024, gae_lambda: 0.4, epsilon: 0.02}
+      expected_td: {optimiser: muon, learning_rate: 3e-3, games: 16, hidden: [128, 64], epochs: 1, minibatch: 512, gae_lambda: 0.8, epsilon: 0.1}
+      alphazero: {optimiser: muon, games: 16, hidden: [128, 64], epochs: 1, simulations: 8}
