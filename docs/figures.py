@@ -5,7 +5,6 @@ and `positions` writes a file of the package.
 """
 
 import io
-import json
 import sys
 import tempfile
 from pathlib import Path
@@ -20,13 +19,23 @@ from folkzoo.agents.solvers.senet.positions import SHIPPED, save_positions
 from folkzoo.agents.solvers.senet.table_folder import TableFolder
 from folkzoo.envs import make_env, make_game, make_matches
 from folkzoo.envs.view import view_of
-from folkzoo.experiments import load_config, play_arena
+from folkzoo.experiments import play_arena
 from folkzoo.experiments.analysis.grading import benchmark_for
-from folkzoo.experiments.charts import draw_band, learning_curves, panels, save_chart
+from folkzoo.experiments.charts import (
+    AXIS_LABELS,
+    add_legend,
+    draw_band,
+    draw_curves,
+    panels,
+    save_chart,
+)
+from folkzoo.experiments.comparison.compare import compare
+from folkzoo.experiments.metrics import curves_of, metrics_named
+from folkzoo.experiments.progress import silent
 from folkzoo.experiments.reports.printing import duration_text, interval_text
 from folkzoo.experiments.results import Estimate
-from folkzoo.experiments.runs.folder import RunFolder
 from folkzoo.experiments.statistics import mean_of
+from folkzoo.experiments.tasks import TASKS
 from folkzoo.loader import Loader
 
 IMAGES = Path(__file__).with_name("images")
@@ -112,32 +121,21 @@ def openings(table):
         )
 
 
-def league(folder):
-    """The learning curves of a finished `studies/league` run."""
-    results = RunFolder(Path(folder)).read_results()
-    curves = {group.name: group for group in results.groups}
-    save_chart(learning_curves(curves, results.unit), IMAGES / "league.png")
-
-
-def learners(*folders):
-    """Strength against training time, from a finished `studies/learners` run for each learner."""
-    figure, (axes,) = panels(
-        [""], "seconds of training on one core", "blocks per game against heuristic"
-    )
-    for number, folder in enumerate(folders):
-        name = str(load_config(Path(folder, "config.yaml")).train.algorithm)
-        curves = []
-        for log in sorted(Path(folder).glob("runs/*/metrics.jsonl")):
-            lines = [json.loads(line) for line in log.read_text().splitlines()]
-            points = [
-                (x["seconds"], x["against/heuristic"]) for x in lines if "against/heuristic" in x
-            ]
-            curves.append(points[1:])  # the first is of the untrained network
-        seconds, results = np.transpose(curves)
-        draw_band(axes, seconds.mean(axis=1), [mean_of(seeds) for seeds in results], name, number)
-        print(name, f"{seconds[-1].mean():.0f} s")
-    axes.legend(loc="lower right")
-    save_chart(figure, IMAGES / "learners.png")
+def benchmark():
+    """The reference results' learning curves, with a panel for each task."""
+    figure, row = panels(list(TASKS), AXIS_LABELS["seconds"], "")
+    names = list(dict.fromkeys(name for task in TASKS.values() for name in task.algorithms))
+    for axes, task in zip(row, TASKS.values()):
+        found = compare([task.name], (), None, None, 0, [task.metric], "seconds", silent)
+        curves = {}
+        for config, each in found.curves.items():
+            by_metric = curves_of(each, found.unit)
+            (metric,) = metrics_named([task.metric], by_metric)
+            curves[config.partition("/")[2]] = by_metric[metric]
+        draw_curves(axes, metric, curves, "seconds", names)
+        axes.set_title(f"{task.name}: {metric.title.partition(':')[0]}", fontsize=11)
+    add_legend(figure, names)
+    save_chart(figure, IMAGES / "benchmark.png")
 
 
 def self_play(deals=1_000_000):
@@ -164,5 +162,5 @@ def self_play(deals=1_000_000):
 
 
 if __name__ == "__main__":
-    makers = (table, browser, budget, positions, openings, league, learners, self_play)
+    makers = (table, browser, budget, positions, openings, benchmark, self_play)
     {maker.__name__: maker for maker in makers}[sys.argv[1]](*sys.argv[2:])

@@ -101,7 +101,7 @@ def draw_curves(
     line for each in place of its band, which would be far too wide to read. Many lines get neither.
     """
     is_adjusted = all_adjusted([point for points in curves.values() for point in points])
-    has_room, heights = len(names) <= _MOST_WITH_BANDS, []
+    has_room, heights = len(curves) <= _MOST_WITH_BANDS, []
     for name, points in curves.items():
         x, line = [getattr(point, axis) for point in points], names.index(name)
         shown = [point.best if is_adjusted else point for point in points]

@@ -3,18 +3,26 @@
 import importlib
 import itertools
 import json
+import re
 import typing
 
+import numpy as np
 from pydantic import BaseModel
 from typer.main import get_command
 
+from folkzoo.agents.learning import Algorithm
 from folkzoo.agents.learning.settings import TrainSettings, config_class_for
 from folkzoo.agents.registry import BUILT_IN
 from folkzoo.envs import make_game
 from folkzoo.envs.checking.faults import CHECKS
+from folkzoo.experiments.benchmark.score import reference_scores
 from folkzoo.experiments.cli import app
 from folkzoo.experiments.config import Config, shipped_configs
 from folkzoo.experiments.config.varying import as_json
+from folkzoo.experiments.reports.printing import interval_text, verdict
+from folkzoo.experiments.runs.pooling import mean_over_runs
+from folkzoo.experiments.runs.references import references_of
+from folkzoo.experiments.tasks import TASKS
 from folkzoo.loader import Loader
 from tests.support import ROOT
 
@@ -130,3 +138,48 @@ def configs():
 
 def source(path):
     return f'```python title="example.py"\n{(ROOT / path).read_text()}```'
+
+
+def search_spaces():
+    game, rows, shared = make_game("grasobern"), [], None
+    for name in dict.fromkeys(each for task in TASKS.values() for each in task.algorithms):
+        config = TrainSettings(algorithm=name)
+        space = config.algorithm_class.search_space(game, config)
+        if shared is None:
+            shared = Algorithm.search_space(game, config)
+            rows.append(("all", ", ".join(f"`{key}`" for key in shared)))
+        rows.append((f"`{name}`", ", ".join(f"`{key}`" for key in space if key not in shared)))
+    return table(["Algorithm", "Keys of `train` that are searched"], [r for r in rows if r[1]])
+
+
+def benchmark():
+    return "\n\n".join(task_section(task) for task in TASKS.values())
+
+
+def task_section(task):
+    references, rows = references_of(task), []
+    for score in reference_scores(task):
+        cells = [f"`{score.name}`", interval_text(score, signed=not task.lower_is_better)]
+        if (reference := references.get(score.name)) is None:
+            rows.append([*cells, "", "", "", ""])
+            continue
+        runs = reference.runs
+        against = [row for run in runs for row in run.evaluation if row.opponent == "heuristic"]
+        result = mean_over_runs(against) if against else None
+        cells.append(f"{interval_text(result)}, {verdict(result)}" if against else "")
+        cells.append(f"{np.mean([run.steps for run in runs]) / 1e6:.1f} M")
+        cells.append(f"{np.mean([run.seconds for run in runs]):.0f} s")
+        rows.append([*cells, f"{reference.tuning.seconds:.0f} s"])
+    columns = [
+        "Config or agent",
+        "Score",
+        "In play against `heuristic`",
+        "Steps",
+        "Training",
+        "Tuning",
+    ]
+    kept = [place for place in range(len(columns)) if any(row[place] for row in rows)]
+    shown = table([columns[place] for place in kept], [[row[p] for p in kept] for row in rows])
+    missing = [f"`{name}`" for name in task.algorithms if f"{task.name}/{name}" not in references]
+    note = [f"Not yet tuned: {', '.join(missing)}."] * bool(missing)
+    return "\n\n".join([f"### `{task.name}`", re.sub(r"-(?=\d)", "−", shown), *note])

@@ -10,7 +10,7 @@ import time
 import pytest
 from safetensors.numpy import load_file
 
-from folkzoo.experiments import load_config, run
+from folkzoo.experiments import load_config
 from tests import api_reference, doc_tables
 from tests.support import ROOT, code_blocks, run_examples
 
@@ -79,20 +79,11 @@ def test_the_figures_are_drawn_from_fresh_runs(tmp_path, monkeypatch, capsys):
     figures = runpy.run_path(ROOT / "docs/figures.py")["table"].__globals__
     monkeypatch.setitem(figures, "IMAGES", tmp_path)
     monkeypatch.setitem(figures, "BUDGETS", {"senet": (4, {"expectimax:depth": (1, 2)})})
-    evaluation = {"opponents": ["heuristic"], "deals": 8, "curve_points": 2, "curve_deals": 8}
-    config = {"game": "kuhn_poker", "train": {"steps": 600}, "evaluation": evaluation}
-    run({**config, "sweep": {"seeds": [0, 1]}}, tmp_path / "sweep")
     figures["table"]()
     figures["budget"]()
-    figures["league"](tmp_path / "sweep")
-    figures["learners"](tmp_path / "sweep")
+    figures["benchmark"]()
     figures["self_play"](200)
-    assert {path.stem for path in tmp_path.glob("*.png")} == {
-        "games",
-        "budget",
-        "league",
-        "learners",
-    }
+    assert {path.stem for path in tmp_path.glob("*.png")} == {"games", "budget", "benchmark"}
     assert re.search(r"^cutter [+-][\d.]+ ± ", capsys.readouterr().out, re.M)
 
 

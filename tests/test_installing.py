@@ -15,7 +15,7 @@ from tests.support import ROOT, run_python
 from tests.test_wheel import call, source  # noqa: F401
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-EXTRAS = ("onnx", "openspiel", "ray", "sb3")
+EXTRAS = ("onnx", "openspiel", "ray", "sb3", "tune")
 USES = """
 import gymnasium, numpy, ray
 from open_spiel.python.algorithms import cfr
@@ -57,6 +57,8 @@ def test_every_lower_bound_is_true(source, tmp_path):  # noqa: F811
         "list",
         "run kuhn_poker train.steps=2000 evaluation.deals=9 sweep.seeds=[0,1] --out sweep",
         "arena kuhn_poker sweep/runs/1-seed0 pimc random --deals 9 --records --out duel",
+        "tune kuhn_poker train.steps=9 evaluation.deals=9 evaluation.curve_points=0 train.games=8 "
+        "compute.workers=1 tune.finalists=1 tune.seeds=1 --trials 6 --out tuning",
         "report sweep duel",
         "compare sweep --out curves.pdf",
         "replay duel --out game.html",

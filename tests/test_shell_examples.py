@@ -16,6 +16,9 @@ SMALLER = {
     r"train\.steps=4e6": "train.steps=4000",
     r"train\.steps=(2e6|2400000)": "train.steps=200",
     r"(--deals |arena\.deals=)\d+": r"\g<1>4",
+    r"--trials \d+": "--trials 2 tune.finalists=1",
+    r"tune\.seconds=\d+": "tune.seconds=0.1",
+    r"seeds=\[0,1,2,3,4\]' --out": "seeds=[0,1]' --out",
     r"--steps \d+": "--steps 200",
     r"--from-agent": "--from-agent --steps 200",
     r"^exploit grasobern champion$": "exploit grasobern champion --cards 2",
@@ -54,7 +57,7 @@ def on_a_tiny_budget(command):
     for pattern, smaller in SMALLER.items():
         command = re.sub(pattern, smaller, command)
     name, *arguments = shlex.split(command, comments=True)
-    if name == "run":
+    if name in ("run", "tune"):
         arguments += TINY_RUN.split() + ["train.steps=200"] * ("train.steps" not in command)
     if name in ("arena", "exploit") and "--deals" not in command and "--until" not in command:
         arguments += ["--deals", "4"]

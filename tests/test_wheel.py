@@ -76,6 +76,8 @@ def test_an_install_works_beside_a_users_own_envs_and_agents(source, wheel, tmp_
     assert call(folkzoo, "report", "run", **here).strip() == "run/report.html"
     arena = call(folkzoo, "arena", "senet", "champion", "random", "--deals", 50, "--json", **here)
     assert json.loads(arena)["agents"][0]["ci95"][0] > 0
+    scores = json.loads(call(folkzoo, "score", "senet", "heuristic", "--json", **here))
+    assert scores["agents"][0]["mean"] > scores["references"][0]["mean"] > 0
     with served(tmp_path, command=[folkzoo], env=here["env"]) as address:
         connection = http.client.HTTPConnection(address.split("/")[2])
         for path in ("/", "/page/table.js", "/api/offers"):

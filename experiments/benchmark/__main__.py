@@ -66,7 +66,8 @@ def make_pair(task: Task, algorithm: str, protocol: dict[str, Any], into: Path, 
     if (folder / f"{algorithm}.json").exists():
         return
     start = {"game": own["game"], "train": {"algorithm": algorithm} | own["starts"][algorithm]}
-    section = {"evaluation": own["in_tuning"], "tune": protocol["tune"], "compute": _ONE_CORE}
+    search = protocol["tune"] | {"space": own.get("spaces", {}).get(algorithm, {})}
+    section = {"evaluation": own["in_tuning"], "tune": search, "compute": _ONE_CORE}
     tuning = TuningResults(**tune(start | section, work / "tuning"))
     best = load_config(work / "tuning" / BEST).train
     assert best is not None

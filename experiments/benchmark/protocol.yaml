@@ -2,6 +2,7 @@
 #   fixed       agents that need no training, whose scores ship too
 #   in_tuning   the evaluation of a trial or a finalist
 #   evaluation  that of the shipped configs
+#   spaces      additions to an algorithm's search space
 #   starts      each algorithm's first trial, around which the search looks
 tune: {trials: 16, seconds: 120, trial_share: 0.167, finalists: 3, seeds: 1}
 tasks:
@@ -22,14 +23,18 @@ tasks:
     # One exact NashConv takes up to twice as long as a trial, so trials have no curve.
     in_tuning: {opponents: [], exploitability: true, curve_points: 0}
     evaluation: {exploitability: true, curve_points: 2, curve_deals: 4000, snapshot_deals: 0}
+    # Greedy play gives its cards away, so the learners of values may mix too.
+    spaces:
+      dmc: &mixing {train.play_temperature: {low: 0.1, high: 1, log: true}}
+      branching: *mixing
     starts:
       ppo: {<<: &suits {network: "suits:width=32,blocks=2", optimiser: muon}, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, gae_lambda: 1, entropy: 0.05, final_entropy: 0.01, play_temperature: 1}
       mmd: {<<: *suits, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, entropy: 0.05, final_entropy: 0.01}
       nfsp: {<<: *suits, learning_rate: 3e-3, games: 1024, minibatch: 1024, replay: 50_000}
       rnad: {<<: *suits, learning_rate: 4e-3, games: 1024, minibatch: 1024, eta: 0.1}
       deep_cfr: {<<: *suits, learning_rate: 4e-3, games: 2000, minibatch: 1024}
-      dmc: {<<: *suits, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, epsilon: 0.05, value_coef: 0.2}
-      branching: {<<: *suits, learning_rate: 6e-3, games: 2048, epochs: 1, minibatch: 512, epsilon: 0.05, gae_lambda: 0.95, value_coef: 0.1, branch_share: 0.6}
+      dmc: {<<: *suits, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, epsilon: 0.1, value_coef: 0.2, play_temperature: 0.3}
+      branching: {<<: *suits, learning_rate: 2e-3, games: 1024, minibatch: 512, epsilon: 0.15, value_coef: 0.1, branch_share: 0.8, play_temperature: 0.3}
   bauernfangen:
     game: bauernfangen
     fixed: [random, heuristic, "champion:version=0,transfer=true"]

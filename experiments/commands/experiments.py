@@ -9,7 +9,6 @@ import typer
 
 from folkzoo.files import for_shell, is_there, write_atomically
 
-from ..tasks import TASKS, task_named
 from .shared import AsJson, Force, Seed, print_json, require_free, say, show
 
 if TYPE_CHECKING:
@@ -68,7 +67,12 @@ def tune(
 
 
 def score(
-    task: Annotated[str, typer.Argument(metavar="TASK", help=", ".join(TASKS) + ".")],
+    task: Annotated[
+        str,
+        typer.Argument(
+            metavar="TASK", help="leduc, bauernfangen12, bauernfangen, grasobern or senet."
+        ),
+    ],
     agents: Annotated[
         list[str],
         typer.Argument(metavar="AGENT...", help="Agents, runs or sweeps, as for compare."),
@@ -79,6 +83,7 @@ def score(
     from ..benchmark import score as scoring
     from ..progress import progress_bar
     from ..reports.scores import print_scores
+    from ..tasks import task_named
 
     with progress_bar("Scoring") as report:
         found = scoring.score(task_named(task), agents, report)

@@ -85,7 +85,9 @@ class SweepSettings(Settings):
             paths = [key_path(key) for _, key in places]
             for place, path in zip(places, paths):
                 if paths.count(path) > 1:
-                    raise SettingError("this key is given twice", place)
+                    raise SettingError(
+                        "this key is given twice, under two names or in two places", place
+                    )
                 if (path[:2] if path[0] == "game" else path[:1]) not in _SECTIONS - {("game",)}:
                     cause = "a sweep varies keys under game.options, train, evaluation or arena"
                     raise SettingError(cause, place)

@@ -225,7 +225,9 @@ def _print_sweep(results: SweepResults) -> None:
         print_table(title, ["settings", key, f"{results.unit} per game", *extra], rows)
     if measured := yardstick_rows(results.groups):
         print_table(
-            "Yardsticks" if rows else title, ["settings", "measure", "result", "unit"], measured
+            "Exploitability, losses and margins" if rows else title,
+            ["settings", "measure", "result", "unit"],
+            measured,
         )
 
 

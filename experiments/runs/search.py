@@ -65,7 +65,10 @@ class Search:
             seed=root_key(self._config.seed, "tuning", number) % 2**32,
         )
         direction = "minimize" if lower_is_better else "maximize"
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.WARNING)  # it announces each study
         study = optuna.create_study(sampler=sampler, direction=direction)
+        optuna.logging.set_verbosity(verbosity)
         study.add_trials([self._for_optuna(each) for each in trials if each.state != "running"])
         asked = study.ask(self._distributions).params
         given = self._own_draws() if number == 1 else {}
@@ -121,7 +124,7 @@ class Search:
         """To about two digits, so that a person can read and repeat the result."""
         if not isinstance(values := self.space[key], Range):
             return draw
-        scale = min(values.high - values.low, draw if values.log else math.inf)
+        scale = min((values.high - values.low) / 2, draw if values.log else math.inf)
         rounded = round(draw, 1 - math.floor(math.log10(scale)))
         return float(min(max(rounded, values.low), values.high))
 
@@ -168,5 +171,4 @@ def _import_optuna() -> ModuleType:
         import optuna
     except ImportError:
         raise InputError("tuning needs Optuna, which folkzoo's `tune` extra installs") from None
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
     return optuna

@@ -12,7 +12,6 @@ from folkzoo.envs.streams import root_key
 from folkzoo.errors import InputError
 from folkzoo.files import write_atomically
 from folkzoo.loader import Loader
-from folkzoo.specs import spec_value
 
 from ..arena.contest import SEES_ALL
 from ..arena.schedule import labels_for
@@ -146,9 +145,8 @@ class Tuning:
         report(1 - len(left) / tune.trials, "")
         for index, path, (attempt, files) in zip(left, places, workers.map(attempt_run, tasks())):
             put_files(path, files)
-            if attempt.failure and not attempt.has_diverged:  # so that `resume` tries it again
-                settings = _settings_text(trials[index].settings)
-                raise InputError(f"trial {index + 1} failed, with {settings}: {attempt.failure}")
+            if index == 0 and attempt.failure and not attempt.has_diverged:
+                raise InputError(attempt.failure)  # the config itself is at fault
             trials[index] = self._ended(trials[index], attempt, RunFolder(path))
             folder.write_trials(trials)
             done = sum(trial.state != "running" for trial in trials)
@@ -300,7 +298,3 @@ def _round(steps: float) -> float:
 def _seed(config: Config, *purpose: Any) -> int:
     """Far from the small seeds that people choose, so that theirs stay fresh."""
     return 10**8 + root_key(config.seed, "tuning", *purpose) % (9 * 10**8)
-
-
-def _settings_text(settings: dict[str, Any]) -> str:
-    return ", ".join(f"{key}={spec_value(value)}" for key, value in settings.items())

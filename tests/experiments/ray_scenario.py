@@ -13,7 +13,7 @@ import psutil
 
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Trainer
-from folkzoo.experiments import load_config, resume, run
+from folkzoo.experiments import load_config, resume, run, tune
 from folkzoo.experiments.compute.ray_workers import RayWorkers, private_ray_environment
 from folkzoo.loader import Loader
 from folkzoo.signals import noting_interrupts
@@ -116,6 +116,9 @@ def main(folder):
                 sweep = load_config("kuhn_poker", [*TRAINING, *on_ray, "sweep.seeds=[0]"])
                 (group,) = run(sweep, folder / "sweep")["groups"]
                 assert group["results"][0]["mean"] == trained[0]["mean"]
+                search = ["tune.finalists=1", "tune.seeds=1", "evaluation.curve_points=0"]
+                tuned = tune("kuhn_poker", folder / "tuned", TRAINING + on_ray + search, trials=2)
+                assert [trial["state"] for trial in tuned["trials"]] == ["finished"] * 2
                 for name, compute in (("own-here", []), ("own-on-ray", on_ray)):
                     run(load_config(with_own_parts(folder), TRAINING + compute), folder / name)
                 assert story(folder / "own-on-ray") == story(folder / "own-here")

@@ -166,7 +166,7 @@ def test_a_failing_agent_is_named_and_the_finished_games_are_kept(tmp_path, agen
 def test_truncated_games_are_counted_and_the_oracle_is_labelled():
     assert play_arena("senet:max_steps=20", ["random", "heuristic"], deals=5)["truncated"] == 10
     done = cli("arena", "bauernfangen", "oracle", "random", "heuristic", "--deals", 3)
-    assert done.out.count("oracle") == done.out.count("oracle (sees all cards)") == 3
+    assert done.out.count("oracle") == done.out.count("oracle (sees all cards)") == 5
 
 
 def test_breakdowns_add_up():

@@ -16,7 +16,7 @@ import pytest
 from safetensors.numpy import load_file, save
 
 from folkzoo.agents.learning.trainer import Trainer
-from folkzoo.envs.compiling import jit
+from folkzoo.envs.compiling import status
 from tests.support import FOLKZOO, cli
 
 RUN = [
@@ -160,7 +160,7 @@ def test_a_runs_seconds_leave_out_compiling(tmp_path, monkeypatch, in_a_thread):
     update, clock, skipped = Trainer.update, time.perf_counter, [0]
 
     def compile_for_an_hour():
-        with jit._counted_as_compiling():
+        with status.counted_as_compiling():
             skipped[0] += 3600
 
     def compiling(trainer, *arguments):
@@ -168,7 +168,7 @@ def test_a_runs_seconds_leave_out_compiling(tmp_path, monkeypatch, in_a_thread):
             pool.submit(compile_for_an_hour).result() if in_a_thread else compile_for_an_hour()
         return update(trainer, *arguments)
 
-    monkeypatch.setattr(jit, "time", SimpleNamespace(perf_counter=lambda: clock() + skipped[0]))
+    monkeypatch.setattr(status, "time", SimpleNamespace(perf_counter=lambda: clock() + skipped[0]))
     monkeypatch.setattr(Trainer, "update", compiling)
     done = cli("run", *RUN, "train.steps=4000", "--out", tmp_path, "--json")
     assert skipped[0] and 0 < json.loads(done.out)["seconds"] < 3600

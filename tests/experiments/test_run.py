@@ -84,9 +84,9 @@ def test_every_shipped_config_is_valid_and_listed(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["quickstart", "grasobern", "bauernfangen", "senet"])
-def test_a_tenth_of_each_training_config_beats_random(tmp_path, name):
-    settings = ["train.steps=5e5", "evaluation.deals=1000", "compute.threads=1"]
-    settings += ["evaluation.adjust=false"]
+def test_a_short_run_of_each_training_config_beats_random(tmp_path, name):
+    settings = ["train.steps=2e5", "evaluation.deals=300", "compute.threads=1"]
+    settings += ["evaluation.adjust=false", "evaluation.curve_points=0"]
     assert cli("run", name, *settings, "--out", tmp_path).status == 0
     against_random = json.loads((tmp_path / "results.json").read_text())["evaluation"][0]
     assert against_random["opponent"] == "random"

@@ -109,7 +109,14 @@ def _group_parts(results: SweepResults | TrainingResults, groups: list[SeedGroup
         rows = [[*row, interval_text(estimate)] for row, estimate in zip(rows, drawn)]
     parts = [with_bars(table("Results", note, columns, rows), drawn)] if rows else []
     if measured := yardstick_rows(groups):
-        parts.append(table("Yardsticks", note, ["", "measure", "result", "unit"], measured))
+        parts.append(
+            table(
+                "Exploitability, losses and margins",
+                note,
+                ["", "measure", "result", "unit"],
+                measured,
+            )
+        )
     if curves := {g.name: g for g in groups if g.has_any_curve}:
         parts.append(chart("Learning curves", note, learning_curves(curves, unit)))
     return parts

@@ -1,4 +1,4 @@
-# Our best Senet learner that needs no table: TD(λ) over all throws, from scratch.
+# Our best Senet learner that needs no table: a long run of TD(λ) over all throws, from scratch.
 game:
   name: senet
 seed: 0
