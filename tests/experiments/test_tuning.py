@@ -82,11 +82,15 @@ def test_the_reported_figure_is_from_fresh_seeds(tuned):
     assert results["finalists"][0]["mean"] == pytest.approx(mean)
 
 
-def test_a_trial_behind_the_median_stops_from_half_way_on(tuned):
-    results = tuned[1]
-    pruned = [trial for trial in results["trials"] if trial["state"] == "pruned"]
-    assert pruned and all(trial["number"] > 4 and 2000 <= trial["steps"] < 4000 for trial in pruned)
-    assert not {t["number"] for t in pruned} & {each["trial"] for each in results["finalists"]}
+@pytest.mark.parametrize("prune", [True, False])
+def test_a_trial_behind_the_median_stops_from_half_way_on(tmp_path, monkeypatch, prune):
+    monkeypatch.setattr(tuning, "_FINISHED_BEFORE_PRUNING", 1)
+    config = load_config(CONFIG, ONE_FINALIST | {"train.learning_rate": 0.03, "tune.prune": prune})
+    results = tune(config, tmp_path, {"tune.space.train.learning_rate": [0.03, 1e-5]}, trials=4)
+    slow = [each for each in results["trials"] if each["settings"]["train.learning_rate"] == 1e-5]
+    assert {each["state"] for each in slow} == {"pruned" if prune else "finished"}
+    assert all((2000 <= each["steps"] < 3000) == prune for each in slow)
+    assert results["finalists"][0]["trial"] == 1
 
 
 def test_it_is_printed_reported_and_compared(tuned, tmp_path):
