@@ -128,7 +128,10 @@ def is_folded_config(text: str, about: Json, dump_yaml: Callable[[Any, int], str
 def upgraded_about(stored: Json) -> Json:
     """`run.json`. Version 1 had two digests for each piece of code, and none of objects."""
     if stored["version"] > 1:
-        return stored
+        if "evaluation" not in (config := stored["config"]):
+            return stored
+        evaluation = config["evaluation"] | {"margin_over": config["evaluation"].get("margin_over")}
+        return stored | {"config": config | {"evaluation": evaluation}}
     named = stored.get("files", {})  # code that a spec named is known by its file
 
     def one_digest_each(code: Json) -> dict[str, str]:

@@ -46,7 +46,7 @@ class Processes(RemoteWorkers):
         running: deque[tuple[bytes, Future[bytes]]] = deque()
         for task in tasks:
             running.append((task, self._submit(bundle, task)))
-            if len(running) >= 2 * self.count:
+            if len(running) >= self.tasks_each * self.count:
                 yield self._next_result(bundle, running)
         while running:
             yield self._next_result(bundle, running)

@@ -114,7 +114,7 @@ class RayWorkers(RemoteWorkers):
             self._stored_bundle = self._ray.put(bundle)
         for task in tasks:
             self._running.append(self._call.remote(self._stored_bundle, task))
-            if len(self._running) >= 2 * self.count:
+            if len(self._running) >= self.tasks_each * self.count:
                 yield self._next_result()
         while self._running:
             yield self._next_result()

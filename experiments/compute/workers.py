@@ -27,6 +27,8 @@ class Workers:
     """Runs tasks in this process. Subclasses run them elsewhere."""
 
     count = 1
+    tasks_each = 2
+    """How many tasks are taken for each worker. With two, none waits for its next."""
     may_be_far = False
     """Whether tasks may run on machines that share no folder with this one."""
 

@@ -1,23 +1,22 @@
 """From a file or a shipped name, and `key=value` overrides, to a checked config."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from folkzoo.envs.validation import validated
+from folkzoo.envs.registry import load_game
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.files import read_text, user_path
 from folkzoo.loader import Loader
 from folkzoo.specs import normal_name, plain
 
 from .. import migrations
-from ..tasks import TASKS
+from ..tasks import TASKS, Task
 from .overrides import KeyPath, key_path, with_value
 from .schema import Config, checked_config
 from .shipped import find_shipped, shipped_configs
-from .varying import SweepSettings, TuneSettings
+from .varying import by_dotted_key
 from .yaml_text import MAX_BYTES, line_of, parse_yaml
 
 ConfigLike = Config | Mapping[str, Any] | str | Path
@@ -25,7 +24,7 @@ Overrides = Sequence[str] | Mapping[str, Any]
 Change = tuple[KeyPath, Any, str]
 """An override's keys, its value, and how to show it in a message."""
 
-_TASK_MEASURES = ("margin_over", "grade", "exploitability")
+_ONLY_FOR_THE_TASKS_RULES = {"evaluation.margin_over": None, "evaluation.grade": False}
 
 
 def load_config(source: ConfigLike, overrides: Overrides = ()) -> Config:
@@ -56,15 +55,6 @@ def load_with(
     is_settled = is_shipped or isinstance(source, Config)
     is_stored = is_stored or migrations.is_old_config(data)
     data, overridden = migrations.upgraded_config(data), {}
-    if (
-        path
-        and is_shipped
-        and path.parent.name in TASKS
-        and any(_changes_rules(k, v) for k, v, _ in changes)
-    ):
-        # A task's measure is for its own rules: no champion or solved positions ship for others.
-        evaluation = data.get("evaluation", {})
-        data["evaluation"] = {k: v for k, v in evaluation.items() if k not in _TASK_MEASURES}
     for keys, value, shown in changes:
         data, overridden[keys] = with_value(data, keys, value), shown
 
@@ -90,44 +80,56 @@ def load_with(
         swept = [*config.sweep.varied, *([("seed",)] if config.sweep.seeds else [])]
         for keys in set(swept) & set(overridden):
             raise InputError(f"{overridden[keys]}: the sweep varies this key; set it under sweep")
-    return config
+    if is_shipped and path and (task := TASKS.get(path.parent.name)) and task.metric != "nash_conv":
+        config = _for_its_rules(config, task, changes, loader)
+    return config if is_stored else _without_searching(config, changes, loader)
 
 
 def load_for_tuning(
     loader: Loader, source: ConfigLike, overrides: Overrides, trials: int | None
 ) -> Config:
-    """`load_with`, with a `tune` section whose space leaves out what the overrides set."""
-    config = load_with(loader, source, overrides)
-    given = {".".join(keys) for keys, _, _ in parse_overrides(overrides)}
-    if trials is not None and "tune.trials" in given:
+    """`load_with`, with a `tune` section even if the config has none."""
+    config, changes = load_with(loader, source, overrides), parse_overrides(overrides)
+    if trials is not None and "tune.trials" in _keys_set_by(changes):
         raise InputError("give the trials once: as --trials or as tune.trials")
-    tune = dict(config.tune or TuneSettings())
+    tune = dict(config.tune or {}) | ({} if trials is None else {"trials": trials})
+    return _without_searching(load_with(loader, config, {"tune": tune}), changes, loader)
+
+
+def _for_its_rules(config: Config, task: Task, changes: list[Change], loader: Loader) -> Config:
+    """Under other rules than the task's, no champion and no solved positions ship."""
+    points = [runs[0] for _, runs in config.sweep_points()] if config.sweep else [config]
+    if {str(each.game.make(loader)) for each in points} == {str(load_game(task.game, loader))}:
+        return config
+    given = _keys_set_by(changes)
+    off = {key: value for key, value in _ONLY_FOR_THE_TASKS_RULES.items() if key not in given}
+    return load_with(loader, config, off)
+
+
+def _without_searching(config: Config, changes: list[Change], loader: Loader) -> Config:
+    """A tuning leaves alone what the overrides set, unless they also say how to search it."""
+    if config.tune is None or config.train is None:
+        return config
+    given = _keys_set_by(changes)
 
     def is_fixed(key: str) -> bool:
-        """A network's spec fixes its settings. Those in an algorithm's are where it starts."""
+        # A network's spec fixes its settings. Those in an algorithm's are where the search starts.
         is_set = key in given or (key.startswith("train.network.") and "train.network" in given)
         return is_set and f"tune.space.{key}" not in given
 
-    if (train := config.train) is not None:
-        own = train.algorithm_class.search_space(config.game.make(loader), train)
-        space = {key: each for key, each in tune["space"].items() if not is_fixed(key)}
-        tune["space"] = space | dict.fromkeys(filter(is_fixed, (f"train.{key}" for key in own)))
-    tune |= {} if trials is None else {"trials": trials}
-    return load_with(loader, config, {"tune": tune})
+    own = config.train.algorithm_class.search_space(config.game.make(loader), config.train)
+    space = {key: each for key, each in config.tune.space.items() if not is_fixed(key)}
+    space |= dict.fromkeys(filter(is_fixed, (f"train.{key}" for key in own)))
+    return config.model_copy(update={"tune": config.tune.model_copy(update={"space": space})})
+
+
+def _keys_set_by(changes: list[Change]) -> set[str]:
+    nested = by_dotted_key({".".join(keys): value for keys, value, _ in changes})
+    return {".".join(key_path(key)) for key in nested}
 
 
 def _overlap(keys: tuple[Any, ...], others: tuple[Any, ...]) -> bool:
     return keys[: len(others)] == others[: len(keys)]
-
-
-def _changes_rules(keys: KeyPath, value: Any) -> bool:
-    """Whether this override sets a key of the game, or has a sweep vary one."""
-    if keys[0] != "sweep":
-        return keys[0] == "game"
-    with suppress(SettingError):  # the check of the whole config says what is wrong
-        sweep = validated(SweepSettings, with_value({}, keys[1:], value, keys[:1]))
-        return any(path[0] == "game" for path in sweep.varied)
-    return False
 
 
 def read_config(path: Path, shown_as: str | None = None) -> tuple[dict[str, Any], str]:

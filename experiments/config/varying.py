@@ -36,13 +36,9 @@ def as_json(value: Any) -> Any:
         return [as_json(item) for item in value]
     if isinstance(value, Mapping):
         return {as_json(key): as_json(item) for key, item in value.items()}
-    return (
-        str(value)
-        if isinstance(value, Spec)
-        else float(value)
-        if isinstance(value, float)
-        else value
-    )
+    if isinstance(value, Spec):
+        return str(value)
+    return float(value) if isinstance(value, float) else value
 
 
 GridValue = Annotated[
@@ -50,18 +46,18 @@ GridValue = Annotated[
 ]
 
 
-def _by_dotted_key(given: Any, above: str = "") -> Any:
+def by_dotted_key(given: Any, above: str = "") -> Any:
     """`{train: {games: 8}}` is `{train.games: 8}`, and leaves the rest of `train` alone."""
     if not isinstance(given, Mapping):
         return given
     found: dict[str, Any] = {}
     for key, value in given.items():
         is_section = isinstance(value, Mapping) and key_path(f"{above}{key}") in _SECTIONS
-        found |= _by_dotted_key(value, f"{above}{key}.") if is_section else {f"{above}{key}": value}
+        found |= by_dotted_key(value, f"{above}{key}.") if is_section else {f"{above}{key}": value}
     return found
 
 
-ByDottedKey = Annotated[dict[str, GridValue], BeforeValidator(_by_dotted_key)]
+ByDottedKey = Annotated[dict[str, GridValue], BeforeValidator(by_dotted_key)]
 
 
 class SweepSettings(Settings):
@@ -135,6 +131,8 @@ def checked_space(space: Mapping[str, Any]) -> dict[str, Any]:
         path = key_path(key)
         if path[0] != "train" or path[1:] in ((), ("steps",)):
             raise SettingError("only keys under train are tuned, and not its steps", (key,))
+        if path == ("train", "algorithm"):
+            raise SettingError("each algorithm has its own space, so tune one at a time", (key,))
         if (name := ".".join(path)) in checked:
             raise SettingError("this key is given twice", (key,))
         checked[name] = _range_or_choices(values, key)

@@ -244,13 +244,11 @@ def tuning_table(results: TuningResults) -> tuple[str, list[str], list[list[str]
     finalists, trials = results.finalists, results.trials
     text = partial(interval_text, signed=not results.lower_is_better)
     in_trial = (Estimate(mean=trials[each.trial - 1].value or 0, ci95=None) for each in finalists)
+    keys = dict.fromkeys(key for each in finalists for key in each.settings)
     rows = [
         ["on fresh seeds", *map(text, finalists)],
         ["in its trial", *map(text, in_trial)],
-        *(
-            [key, *(spec_value(f.settings[key]) for f in finalists)]
-            for key in finalists[0].settings
-        ),
+        *([key, *(spec_value(f.settings.get(key, "-")) for f in finalists)] for key in keys),
     ]
     pruned = sum(trial.state == "pruned" for trial in trials)
     note = f"{results.game}: {results.measure}, in {results.measure_unit}. The best of "

@@ -112,8 +112,8 @@ def recorded_objects(config: Settings, loader: Loader) -> dict[str, Any]:
     """
 
     def recorded(value: Any, key: str) -> Any:
-        if isinstance(value, Mapping):
-            return {"items": [recorded(item, key) for item in value.items()]}
+        if isinstance(value, Mapping | Settings):
+            return {"items": [recorded(item, key) for item in dict(value).items()]}
         if isinstance(value, list | tuple):
             return [recorded(item, key) for item in value]
         if not _holds_object(value):

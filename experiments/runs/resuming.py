@@ -106,7 +106,7 @@ def record_changes(
     if names and not changed_code:
         raise InputError(
             f"{names[0]} has changed since {folder.path} began: put it back, start a new run, or "
-            "carry on all the same with --changed-code (changed_code=True)"
+            "resume all the same with --changed-code (changed_code=True)"
         )
     change.extended = moved
     if moved and (folder.path / "results.json").exists():

@@ -31,6 +31,8 @@ class Search:
         changes = config.tune.space
         for key in sorted(k for k in changes.keys() - declared.keys() if changes[k] is None):
             raise InputError(f"tune.space: {unknown('searched key', key, declared)}")
+        # Choices of whole specs have their own settings, in place of the declared ones.
+        declared = {k: v for k, v in declared.items() if not changes.get(k.rpartition(".")[0])}
         self.space = {key: each for key, each in (declared | changes).items() if each is not None}
         if not self.space:
             raise InputError("tune.space leaves nothing to tune")
@@ -73,7 +75,21 @@ class Search:
         asked = study.ask(self._distributions).params
         given = self._own_draws() if number == 1 else {}
         draws = {key: self._rounded(key, asked[key]) for key in self.space} | given
-        return Trial(number=number, settings=as_json(self.settings_of(draws)), draws=draws)
+        return Trial(number=number, settings=self._in_effect(draws), draws=draws)
+
+    def could_propose(self, trial: Trial) -> bool:
+        """Whether its draws still mean its settings. An edit to an algorithm may change that."""
+        fits = trial.draws.keys() == self.space.keys() and all(
+            each.low <= trial.draws[key] <= each.high
+            if isinstance(each, Range)
+            else trial.draws[key] < len(each)
+            for key, each in self.space.items()
+        )
+        return fits and self._in_effect(trial.draws) == trial.settings
+
+    def _in_effect(self, draws: Mapping[str, float]) -> dict[str, Any]:
+        idle = self._built(settings := self.settings_of(draws))[1]
+        return {key: as_json(each) for key, each in settings.items() if key_path(key) not in idle}
 
     def _for_optuna(self, trial: Trial) -> Any:
         """A failed trial counts as pruned at once, which the sampler ranks last."""
@@ -131,8 +147,8 @@ class Search:
     def _built(self, settings: Mapping[str, Any]) -> tuple[Config, Mapping[Any, Any]]:
         data = {key: value for key, value in self._config.as_given().items() if key != "tune"}
         data["compute"] = {"workers": 1, "threads": self._config.compute.threads or 1}
-        for key, value in settings.items():
-            data = with_value(data, key_path(key), value)
+        for key in sorted(settings, key=lambda key: key.count(".")):  # a spec, then its settings
+            data = with_value(data, key_path(key), settings[key])
         return without_idle_keys(data, self._loader, lambda keys: True)
 
     def _try_the_ends(self) -> None:

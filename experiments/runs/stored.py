@@ -108,7 +108,8 @@ class StoredRun:
     def _member(self, name: str) -> "StoredRun":
         """At the sweep's own target, though that run may have gone further."""
         own, folder = flattened(self.about.config), RunFolder(self.path / name)
-        sweep = self.about.config.get("sweep", {"grid": EXTENDABLE})  # a tuning sets the steps
+        if (sweep := self.about.config.get("sweep")) is None:  # a finalist of a tuning
+            return StoredRun.open(folder.path)
         given = (key for keys in (sweep["grid"], *sweep.get("settings", [])) for key in keys)
         varied = {".".join(key_path(key)) for key in given}
         targets = {key: own.get(key) for key in set(EXTENDABLE) - varied - {"sweep.seeds"}}

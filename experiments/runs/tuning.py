@@ -1,19 +1,19 @@
 """A tuning: trials that search for good settings, and then the best few again on fresh seeds."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from folkzoo.agents.registry import load_agent
 from folkzoo.envs.streams import root_key
 from folkzoo.errors import InputError
 from folkzoo.files import write_atomically
 from folkzoo.loader import Loader
 
-from ..arena.contest import SEES_ALL
+from ..arena.evaluation import contest_against
 from ..arena.schedule import labels_for
 from ..compute.mirror import TaskFolder, put_files
 from ..compute.settings import make_workers
@@ -123,27 +123,26 @@ class Tuning:
         report: Report,
     ) -> list[Trial]:
         trials, tune = folder.read_trials(), self.tune
+        if not all(map(self.search.could_propose, trials)):
+            raise InputError(f"the search space has changed since {folder.path} began: tune anew")
         left = [n for n in range(tune.trials) if n >= len(trials) or trials[n].state == "running"]
         places = [folder.path / "trials" / str(index + 1) for index in left]
+        seed, steps = _seed(self.config, "trial"), self.train.steps * tune.trial_share
+        seconds = tune.seconds and tune.seconds * tune.trial_share
 
-        def tasks() -> Iterator[Any]:
-            """Each is made only when a worker is about to need it, from the results so far."""
-            for index, path in zip(left, places):
-                if index == len(trials):
-                    trials.append(self.search.propose(trials, self.metric.lower_is_better))
-                    folder.write_trials(trials)
-                pruner = partial(_is_behind, self.metric, [t.curve for t in _finished(trials)])
-                seconds = tune.seconds and tune.seconds * tune.trial_share
-                own = [*callbacks, *[pruner] * tune.prune]
-                run_one = partial(_run_trial, partial(run_with, callbacks=own), seconds)
-                config = self._config_of(
-                    trials[index], _seed(self.config, "trial"), self.train.steps * tune.trial_share
-                )
-                place = TaskFolder.of(path, folder.path / "run.json", workers.may_be_far)
-                yield run_one, [config], place, self.loader
+        def task_for(index: int, path: Path) -> Any:
+            if index == len(trials):
+                trials.append(self.search.propose(trials, self.metric.lower_is_better))
+                folder.write_trials(trials)
+            pruners = [_MedianPruner(self.metric, folder, list(trials))] if tune.prune else []
+            run_one = partial(_run_trial, run_with, [*callbacks, *pruners], seconds)
+            place = TaskFolder.of(path, folder.path / "run.json", workers.may_be_far)
+            return run_one, [self._config_of(trials[index], seed, steps)], place, self.loader
 
+        # A trial is proposed only once a worker is free, so that it knows all that it can.
+        workers.tasks_each, tasks = 1, map(task_for, left, places)
         report(1 - len(left) / tune.trials, "")
-        for index, path, (attempt, files) in zip(left, places, workers.map(attempt_run, tasks())):
+        for index, path, (attempt, files) in zip(left, places, workers.map(attempt_run, tasks)):
             put_files(path, files)
             if index == 0 and attempt.failure and not attempt.has_diverged:
                 raise InputError(attempt.failure)  # the config itself is at fault
@@ -220,10 +219,8 @@ def _metric_of(config: Config, loader: Loader) -> Metric:
     unit = game.result_unit
     metrics = [margin_over(str(evaluation.margin_over), unit)] * bool(evaluation.margin_over)
     metrics += [EXACT_LOSS] * evaluation.grade + [nash_conv(None, unit)] * evaluation.exploitability
-    names = [
-        f"{spec}{SEES_ALL * load_agent(spec, game, loader).sees_all}"
-        for spec in evaluation.opponents
-    ]
+    contests = (contest_against(game, each, each, 0, loader, "") for each in evaluation.opponents)
+    names = [contest.names_of(contest.agents())[1] for contest in contests]
     metrics += [against(name, unit) for name in reversed(labels_for(names))]
     if not metrics:
         raise InputError("there is nothing to tune for: evaluation measures nothing")
@@ -235,27 +232,35 @@ def _metric_of(config: Config, loader: Loader) -> Metric:
         raise InputError(f"tune.measure: {error}") from None
 
 
-def _finished(trials: Sequence[Trial]) -> list[Trial]:
-    return [trial for trial in trials if trial.state == "finished"]
+class _MedianPruner(NamedTuple):
+    """The median stopping rule, as a callback."""
 
+    metric: Metric
+    folder: RunFolder
+    trials: list[Trial]
+    """As they were when its trial began, for a worker that cannot reach the folder."""
 
-def _is_behind(
-    metric: Metric, curves: Sequence[Sequence[tuple[float, float]]], update: Update
-) -> bool:
-    """The median stopping rule, as a callback. `curves` are those of the finished trials."""
-    assert update.config.train is not None
-    share = update["steps"] / update.config.train.steps
-    if metric.key not in update or share < _PRUNED_FROM or len(curves) < _FINISHED_BEFORE_PRUNING:
-        return False
-    figure = update.get(metric.key.replace("against/", "adjusted/", 1), update[metric.key])
-    median = float(
-        np.median([np.interp(share, at, ys) for at, ys in (zip(*each) for each in curves)])
-    )
-    return figure > median if metric.lower_is_better else figure < median
+    def __call__(self, update: Update) -> bool:
+        assert update.config.train is not None
+        key, share = self.metric.key, update["steps"] / update.config.train.steps
+        if key not in update or share < _PRUNED_FROM:
+            return False
+        trials = self.folder.read_trials() or self.trials
+        curves = [np.transpose(trial.curve) for trial in trials if trial.state == "finished"]
+        if len(curves) < _FINISHED_BEFORE_PRUNING:
+            return False
+        figure = update.get(key.replace("against/", "adjusted/", 1), update[key])
+        median = float(np.median([np.interp(share, shares, values) for shares, values in curves]))
+        return figure > median if self.metric.lower_is_better else figure < median
 
 
 def _run_trial(
-    run_one: RunWith, seconds: float | None, config: Config, folder: RunFolder, loader: Loader
+    run_with: RunWith,
+    callbacks: Sequence[Callback],
+    seconds: float | None,
+    config: Config,
+    folder: RunFolder,
+    loader: Loader,
 ) -> RunResults:
     """With `seconds`, the steps are set where it runs. A trial that has begun keeps its own."""
     if seconds is not None and folder.has_begun:
@@ -263,7 +268,7 @@ def _run_trial(
     elif seconds is not None:
         rate = _steps_per_second(config, loader, _SHARE_FOR_TIMING * seconds)
         config = _with_steps(config, _round(rate * seconds))
-    return run_one(config, folder, loader)
+    return run_with(config, folder, loader, callbacks=callbacks)
 
 
 def _steps_per_second(config: Config, loader: Loader, seconds: float) -> float:

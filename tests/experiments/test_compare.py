@@ -181,3 +181,11 @@ def test_a_repeat_is_not_another_run(runs, tmp_path):
     assert found["groups"][0]["runs"] == 1
     copy = shutil.copytree(runs / "longer", tmp_path / "copy")
     assert "copy repeats" in cli("compare", f"both={runs / 'longer'},{copy}").err
+
+
+def test_a_run_from_before_a_key_existed_is_a_seed_like_the_rest(runs, tmp_path):
+    seeds = [shutil.copytree(runs / f"sweep/runs/1-seed{n}", tmp_path / f"s{n}") for n in (0, 1)]
+    about = json.loads((seeds[0] / "run.json").read_text())
+    del about["config"]["evaluation"]["margin_over"]
+    (seeds[0] / "run.json").write_text(json.dumps(about))
+    assert [group["runs"] for group in compare_runs(seeds)["measures"][0]["groups"]] == [2]

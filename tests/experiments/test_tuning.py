@@ -216,6 +216,33 @@ def test_a_space_comes_from_the_algorithm_the_config_and_the_overrides():
     assert entropies[0] == 0.03 and len(set(entropies)) > 4
 
 
+def test_what_an_override_sets_is_not_searched_however_it_is_given():
+    for overrides in (["train.learning_rate=0.1"], {"train": {"Learning_Rate": 0.1}}):
+        assert load_config(CONFIG, overrides).tune.space["train.learning_rate"] is None
+
+
+def test_choices_of_networks_keep_their_own_settings():
+    config = {"game": "bauernfangen", "train": {"network": "suits"}}
+    search = search_for(["tune.space.train.network=[mlp, 'suits:blocks=1']"], config)
+    assert "train.network.blocks" not in search.space
+
+
+def test_a_space_of_objects_is_extended_until_it_changes(tmp_path, monkeypatch):
+    shapings = [None, lambda experience: 2 * experience.rewards[:, 0]]
+    space = {
+        "tune.space.train.shaping": shapings,
+        "tune.space.train.clip": {"low": 0.1, "high": 0.3},
+    }
+    config = load_config(CONFIG, ONE_FINALIST | space | {"train.steps": 9})
+    tune(config, tmp_path, trials=1)
+    tune(config, tmp_path, trials=2)
+    assert len(resume(tmp_path, overrides=["tune.trials=3"])["trials"]) == 3
+    declared = PPO.search_space
+    monkeypatch.setattr(PPO, "search_space", lambda *given: declared(*given) | {"magnet": [0, 1]})
+    with pytest.raises(InputError, match="search space has changed"):
+        tune(config, tmp_path, trials=4)
+
+
 @pytest.mark.parametrize("name", ["dmc", "branching", "mmd", "nfsp", "rnad", "deep_cfr", "td"])
 def test_the_first_trial_has_the_configs_own_settings(name):
     config = {"game": "senet" if name == "td" else "grasobern", "train": {"algorithm": name}}
@@ -235,6 +262,7 @@ def test_the_first_trial_has_the_configs_own_settings(name):
         ("tune.space.train.entropy=0.1", "a list of choices"),
         ("tune.space.train.epsilon=[0.05, 0.2]", "no effect"),
         ("tune.space.train.steps=[10, 20]", "not its steps"),
+        ("tune.space.train.algorithm=[ppo, mmd]", "one at a time"),
         ("tune.space.seed=[1, 2]", "only keys under train"),
         ("tune.measure=exact_loss", "unknown measure"),
         ("evaluation.opponents=[]", "nothing to tune for"),
