@@ -52,6 +52,8 @@ def _orthogonalised(matrices: Tensor) -> Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalised(matrices.mT).mT
     matrices = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
+    # A dead unit's momentum decays to subnormal numbers, which Intel's CPUs multiply very slowly.
+    matrices = matrices.hardshrink(1e-15)
     first, third, fifth = _NEWTON_SCHULZ
     for _ in range(5):
         gram = matrices @ matrices.mT

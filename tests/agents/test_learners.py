@@ -7,6 +7,7 @@ import torch
 from folkzoo.agents.learning.bids import BidBonuses
 from folkzoo.agents.learning.experience import collect
 from folkzoo.agents.learning.league import League, Snapshot
+from folkzoo.agents.learning.muon import _orthogonalised
 from folkzoo.agents.learning.settings import OpponentSettings, TrainSettings
 from folkzoo.agents.learning.trainer import Trainer
 from folkzoo.agents.networks.agent import NetworkAgent
@@ -228,3 +229,11 @@ def test_ppo_learns_on_cuda():
         ]
         > 0
     )
+
+
+def test_muon_brings_singular_values_near_one_and_drops_subnormal_momentum():
+    momentum = torch.randn(1, 32, 64, generator=torch.Generator().manual_seed(0))
+    momentum[0, 0] = 1e-40
+    (step,) = _orthogonalised(momentum)
+    assert not step[0].any()
+    assert torch.linalg.svdvals(step[1:]).tolist() == pytest.approx([1] * 31, abs=0.35)
