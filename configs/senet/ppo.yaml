@@ -1,12 +1,18 @@
-# PPO self-play on five-piece Senet, in a few minutes on two cores.
-game:
-  name: senet
-seed: 0
+# ppo on senet, tuned for about two minutes of one core.
+game: senet
 train:
-  steps: 5_000_000
-  learning_rate: 2e-3
-  games: 128
-  gae_lambda: 0.7
+  algorithm: ppo
+  hidden: [128, 64]
+  steps: 11_000_000
+  games: 64
+  epochs: 1
+  minibatch: 1024
+  optimiser: muon
+  learning_rate: 0.003
+  gae_lambda: 0.6
   entropy: 0.01
 evaluation:
-  curve_deals: 200 # enough, with the luck taken out
+  grade: true
+  deals: 4000
+  curve_deals: 250
+  snapshot_deals: 0
