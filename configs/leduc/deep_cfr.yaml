@@ -1,15 +1,11 @@
-# Deep CFR on OpenSpiel's Leduc poker, in under two minutes on one core.
-game:
-  name: openspiel
-  options: {game: leduc_poker}
-seed: 0
+# deep_cfr on leduc, tuned for about two minutes of one core.
+game: openspiel:game=leduc_poker
 train:
   algorithm: deep_cfr
-  steps: 2_200_000
-  optimiser: muon
-  games: 1500
   hidden: [64, 64, 64]
+  steps: 8_600_000
+  games: 1500
+  optimiser: muon
 evaluation:
-  opponents: [random]
   exploitability: true
   snapshot_deals: 0
