@@ -2,9 +2,10 @@
 
 import json
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -232,7 +233,8 @@ def _metric_of(config: Config, loader: Loader) -> Metric:
         raise InputError(f"tune.measure: {error}") from None
 
 
-class _MedianPruner(NamedTuple):
+@dataclass(frozen=True)
+class _MedianPruner:
     """The median stopping rule, as a callback."""
 
     metric: Metric
