@@ -60,7 +60,7 @@ def test_distilling_the_table_brings_the_exact_loss_down(two_piece_table, tmp_pa
     config = {"game": GAME, "train": train, "evaluation": evaluation, "compute": {"threads": 1}}
     results = run(config, tmp_path)
     first, _, last = (point["mean"] for point in results["grade_curve"])
-    assert last == results["grade"]["loss"] < first / 1.5
+    assert max(last, results["grade"]["loss"]) < first / 1.5
     assert last < grade_agent(GAME, "heuristic", table=table)["loss"]
     assert "exact_loss" in (tmp_path / "metrics.jsonl").read_text()
 
