@@ -27,7 +27,7 @@ SMALLER = {
     r"--precision [\d.]+": "--deals 2",
     r"--tolerance [\d.]+": "--tolerance 5",
     r"(--pieces |pieces=|senet-full-)3": r"\g<1>2",
-    r"--rounds \d+ --seconds [\d.]+": "--rounds 1 --seconds 0 --no-peers",
+    r"--rounds \d+ --seconds [\d.]+": "--rounds 1 --seconds 0 --learning-seconds 0.1 --no-peers",
     r"chat_bots\.py:Chat": "heuristic",  # which would download a language model
 }
 # What a page takes for granted.
