@@ -1,17 +1,16 @@
-# NFSP on OpenSpiel's Leduc poker, in about two minutes on one core.
-game:
-  name: openspiel
-  options: {game: leduc_poker}
-seed: 0
+# nfsp on leduc, tuned for about two minutes of one core.
+game: openspiel:game=leduc_poker
 train:
   algorithm: nfsp
-  steps: 9_000_000
-  learning_rate: 5e-3
-  games: 1024
   hidden: [64, 64]
-  minibatch: 1024
+  steps: 14_000_000
+  games: 1800
+  minibatch: 610
+  learning_rate: 0.0169
+  epsilon: 0.072
+  anticipatory: 0.55
+  replay: 65_000
   reservoir: 500_000
 evaluation:
-  opponents: [random]
   exploitability: true
   snapshot_deals: 0
