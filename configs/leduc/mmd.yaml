@@ -1,19 +1,15 @@
-# MMD on OpenSpiel's Leduc poker, in about two minutes on one core.
-game:
-  name: openspiel
-  options: {game: leduc_poker}
-seed: 0
+# mmd on leduc, tuned for about two minutes of one core.
+game: openspiel:game=leduc_poker
 train:
   algorithm: mmd
-  steps: 17_000_000
-  optimiser: muon
-  learning_rate: 5e-3
-  games: 8192
   hidden: [64, 64]
+  steps: 40_000_000
+  games: 8192
   epochs: 1
   minibatch: 2400
+  optimiser: muon
+  learning_rate: 0.005
   final_entropy: 0.03
 evaluation:
-  opponents: [random]
   exploitability: true
   snapshot_deals: 0
