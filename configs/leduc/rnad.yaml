@@ -1,17 +1,16 @@
-# R-NaD on OpenSpiel's Leduc poker, in about two minutes on one core.
-game:
-  name: openspiel
-  options: {game: leduc_poker}
-seed: 0
+# rnad on leduc, tuned for about two minutes of one core.
+game: openspiel:game=leduc_poker
 train:
   algorithm: rnad
-  steps: 13_000_000
-  optimiser: muon
-  learning_rate: 3e-3
-  games: 4096
   hidden: [64, 64]
-  minibatch: 2500
+  steps: 33_000_000
+  games: 3400
+  minibatch: 3200
+  optimiser: muon
+  learning_rate: 0.0103
+  eta: 0.14
+  iterations: 2
+  gae_lambda: 0.89
 evaluation:
-  opponents: [random]
   exploitability: true
   snapshot_deals: 0
