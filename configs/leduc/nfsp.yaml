@@ -3,14 +3,14 @@ game: openspiel:game=leduc_poker
 train:
   algorithm: nfsp
   hidden: [64, 64]
-  steps: 14_000_000
-  games: 1800
-  minibatch: 610
-  learning_rate: 0.0169
-  epsilon: 0.072
-  anticipatory: 0.55
-  replay: 65_000
-  reservoir: 500_000
+  steps: 15_000_000
+  games: 1024
+  minibatch: 700
+  learning_rate: 0.015
+  epsilon: 0.04
+  anticipatory: 0.15
+  replay: 35_000
+  reservoir: 2_000_000
 evaluation:
   exploitability: true
   snapshot_deals: 0

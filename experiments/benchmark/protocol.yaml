@@ -14,7 +14,8 @@ tasks:
     starts:
       ppo: {optimiser: muon, learning_rate: 3e-3, games: 4096, hidden: [64, 64], epochs: 1, gae_lambda: 1, entropy: 0.2, final_entropy: 0.06, play_temperature: 1}
       mmd: {optimiser: muon, learning_rate: 5e-3, games: 8192, hidden: [64, 64], epochs: 1, minibatch: 2400, final_entropy: 0.03}
-      nfsp: {learning_rate: 5e-3, games: 1024, hidden: [64, 64], minibatch: 1024, reservoir: 500_000}
+      # Short trials favour a high `anticipatory`, at which a long run stops improving.
+      nfsp: {learning_rate: 0.015, games: 1024, hidden: [64, 64], minibatch: 700, anticipatory: 0.15, replay: 35_000, epsilon: 0.04, reservoir: 2_000_000}
       rnad: {optimiser: muon, learning_rate: 3e-3, games: 4096, hidden: [64, 64], minibatch: 2500}
       deep_cfr: {optimiser: muon, games: 1500, hidden: [64, 64, 64]}
   bauernfangen12:
