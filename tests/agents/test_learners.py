@@ -75,8 +75,6 @@ def test_a_learner_gets_clearly_better_and_can_guide_search(tmp_path, spec, sett
     trainer.save(tmp_path / "trained")
     save_model(first, tmp_path / "untrained", game)
     searches = ["pimc:worlds=2", "pimc:worlds=4,horizon=0", "ismcts:iterations=8,horizon=0"]
-    if "network" in settings:
-        del searches[0]  # whole playouts by this network take minutes
     if game.name == "senet":
         searches = ["expectimax:depth=1", "mcts:iterations=8,horizon=0"]
     for search in searches:
