@@ -1,0 +1,18 @@
+# ppo on grasobern, tuned for about two minutes of one core.
+game: grasobern
+train:
+  algorithm: ppo
+  network: suits:width=32,blocks=2
+  steps: 9_100_000
+  games: 512
+  epochs: 1
+  minibatch: 1024
+  optimiser: muon
+  learning_rate: 0.004
+  bid_share: 0.25
+  final_entropy: 0.01
+evaluation:
+  margin_over: champion:version=1
+  deals: 6000
+  curve_points: 6
+  snapshot_deals: 0
