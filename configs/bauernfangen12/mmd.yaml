@@ -1,15 +1,18 @@
-# MMD on twelve-card Bauernfangen, in under five minutes on one core.
-game:
-  name: bauernfangen12
-seed: 0
+# mmd on bauernfangen12, tuned for about two minutes of one core.
+game: bauernfangen12
 train:
   algorithm: mmd
-  steps: 9_000_000
-  optimiser: muon
-  learning_rate: 4e-3
-  games: 4096
-  hidden: [128, 64]
+  network: suits:width=32,blocks=2
+  steps: 9_500_000
+  games: 1024
   epochs: 1
-  entropy: 0.1
+  minibatch: 1024
+  optimiser: muon
+  learning_rate: 0.004
+  entropy: 0.05
+  final_entropy: 0.01
 evaluation:
+  exploitability: true
+  curve_points: 2
+  curve_deals: 4000
   snapshot_deals: 0
