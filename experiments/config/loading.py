@@ -111,6 +111,8 @@ def _without_searching(config: Config, changes: list[Change], loader: Loader) ->
     if config.tune is None or config.train is None:
         return config
     given = _keys_set_by(changes)
+    if config.tune.seconds and "train.steps" in given and not config.train.warm_start_steps:
+        raise InputError("train.steps would have no effect: tune.seconds sets the steps")
 
     def is_fixed(key: str) -> bool:
         # A network's spec fixes its settings. Those in an algorithm's are where the search starts.

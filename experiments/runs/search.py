@@ -1,14 +1,16 @@
 """Which settings a tuning tries: its search space, and Optuna's proposals within it."""
 
+import inspect
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
 from folkzoo.agents.learning.search_space import Range
 from folkzoo.envs.streams import root_key
 from folkzoo.errors import InputError, SettingError, unknown
-from folkzoo.loader import Loader
+from folkzoo.loader import Code, Loader
 from folkzoo.specs import Spec, plain
 
 from ..config import Config
@@ -88,7 +90,9 @@ class Search:
         return fits and self._in_effect(trial.draws) == trial.settings
 
     def _in_effect(self, draws: Mapping[str, float]) -> dict[str, Any]:
-        idle = self._built(settings := self.settings_of(draws))[1]
+        settings, idle = self.settings_of(draws), set[Any]()
+        with suppress(InputError):  # values that do not go together make a failed trial
+            idle = set(self._built(settings)[1])
         return {key: as_json(each) for key, each in settings.items() if key_path(key) not in idle}
 
     def _for_optuna(self, trial: Trial) -> Any:
@@ -116,9 +120,10 @@ class Search:
                 if isinstance(own, int | float) and values.low <= own <= values.high:
                     draws[key] = own
                 continue
-            tried = [as_json(self.config_with({key: each}).train) for each in values]
-            if as_configured in tried:
-                draws[key] = tried.index(as_configured)
+            for index, each in enumerate(values):
+                with suppress(InputError):  # it may need other values than the config's
+                    if as_json(self.config_with({key: each}).train) == as_configured:
+                        draws.setdefault(key, index)
         return draws
 
     def _distribution(self, key: str) -> Any:
@@ -130,11 +135,16 @@ class Search:
         return kinds.FloatDistribution(values.low, values.high, log=values.log)
 
     def _takes_only_whole(self, key: str) -> bool:
+        low = int(self.space[key].low)
         try:
-            self.config_with({key: self.space[key].low + 0.5})
+            self.config_with({key: low + 0.5})
+            as_checked = _value_at(self.config_with({key: low}), key)
         except InputError:
             return True
-        return isinstance(_value_at(self._config, key), int)  # a setting without a declared type
+        # Nothing checks the arguments of a user's function, so its signature has to tell.
+        if (annotation := _annotation_at(self._config, key)) is not None:
+            return annotation in (int, "int")
+        return isinstance(as_checked, int) and isinstance(_value_at(self._config, key), int)
 
     def _rounded(self, key: str, draw: float) -> float:
         """To about two digits, so that a person can read and repeat the result."""
@@ -175,11 +185,23 @@ class Search:
 
 
 def _value_at(config: Config, key: str) -> Any:
-    value: Any = config
-    for name in key_path(key):
+    return as_json(_at(config, key_path(key)))
+
+
+def _annotation_at(config: Config, key: str) -> Any:
+    """If the key is an argument of a user's function or class: its annotation, if it has one."""
+    *parents, name = key_path(key)
+    if not isinstance(code := _at(config, parents), Code):
+        return None
+    argument = inspect.signature(code.target).parameters.get(name)
+    return argument.annotation if argument and argument.annotation is not argument.empty else None
+
+
+def _at(value: Any, path: Sequence[str]) -> Any:
+    for name in path:
         section = value.settings if isinstance(value, Spec) else value
         value = section.get(name) if isinstance(section, Mapping) else getattr(section, name, None)
-    return as_json(value)
+    return value
 
 
 def _import_optuna() -> ModuleType:

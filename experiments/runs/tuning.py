@@ -1,7 +1,8 @@
 """A tuning: trials that search for good settings, and then the best few again on fresh seeds."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -127,30 +128,43 @@ class Tuning:
         if not all(map(self.search.could_propose, trials)):
             raise InputError(f"the search space has changed since {folder.path} began: tune anew")
         left = [n for n in range(tune.trials) if n >= len(trials) or trials[n].state == "running"]
-        places = [folder.path / "trials" / str(index + 1) for index in left]
         seed, steps = _seed(self.config, "trial"), self.train.steps * tune.trial_share
         seconds = tune.seconds and tune.seconds * tune.trial_share
+        under_way = deque[int]()
 
-        def task_for(index: int, path: Path) -> Any:
-            if index == len(trials):
-                trials.append(self.search.propose(trials, self.metric.lower_is_better))
-                folder.write_trials(trials)
-            pruners = [_MedianPruner(self.metric, folder, list(trials))] if tune.prune else []
-            run_one = partial(_run_trial, run_with, [*callbacks, *pruners], seconds)
-            place = TaskFolder.of(path, folder.path / "run.json", workers.may_be_far)
-            return run_one, [self._config_of(trials[index], seed, steps)], place, self.loader
+        def path_of(index: int) -> Path:
+            return folder.path / "trials" / str(index + 1)
 
-        # A trial is proposed only once a worker is free, so that it knows all that it can.
-        workers.tasks_each, tasks = 1, map(task_for, left, places)
-        report(1 - len(left) / tune.trials, "")
-        for index, path, (attempt, files) in zip(left, places, workers.map(attempt_run, tasks)):
-            put_files(path, files)
-            if index == 0 and attempt.failure and not attempt.has_diverged:
-                raise InputError(attempt.failure)  # the config itself is at fault
-            trials[index] = self._ended(trials[index], attempt, RunFolder(path))
+        def end(index: int, attempt: Attempt) -> None:
+            trials[index] = self._ended(trials[index], attempt, RunFolder(path_of(index)))
             folder.write_trials(trials)
             done = sum(trial.state != "running" for trial in trials)
             report(done / tune.trials, f"{done} of {tune.trials} trials")
+
+        def tasks() -> Iterator[Any]:
+            for index in left:
+                if index == len(trials):
+                    trials.append(self.search.propose(trials, self.metric.lower_is_better))
+                    folder.write_trials(trials)
+                try:
+                    config = self._config_of(trials[index], seed, steps)
+                except InputError as error:  # its values do not go together
+                    end(index, Attempt(None, str(error)))
+                    continue
+                pruners = [_MedianPruner(self.metric, folder, list(trials))] if tune.prune else []
+                run_one = partial(_run_trial, run_with, [*callbacks, *pruners], seconds)
+                place = TaskFolder.of(path_of(index), folder.path / "run.json", workers.may_be_far)
+                under_way.append(index)
+                yield run_one, [config], place, self.loader
+
+        # A trial is proposed only once a worker is free, so that it knows all that it can.
+        workers.tasks_each = 1
+        report(1 - len(left) / tune.trials, "")
+        for attempt, files in workers.map(attempt_run, tasks()):
+            put_files(path_of(index := under_way.popleft()), files)
+            if index == 0 and attempt.failure and not attempt.has_diverged:
+                raise InputError(attempt.failure)  # the config itself is at fault
+            end(index, attempt)
         return trials
 
     def _ended(self, trial: Trial, attempt: Attempt, folder: RunFolder) -> Trial:
@@ -277,7 +291,9 @@ def _steps_per_second(config: Config, loader: Loader, seconds: float) -> float:
     from folkzoo.agents.learning.trainer import Trainer  # it imports torch
 
     assert config.train is not None
-    endless = config.train.model_copy(update={"steps": 10**15, "warm_start_steps": 0})
+    no_warm_start = {"warm_start_steps": 0, "teacher": None}
+    changes = no_warm_start if config.train.warm_start_steps else {}
+    endless = config.train.model_copy(update=changes | {"steps": 10**15})
     game, threads = config.game.make(loader), config.compute.threads or 1
     trainer = Trainer(game, endless, config.seed, threads, loader=loader)
     trainer.update()  # the first is unlike the rest

@@ -8,6 +8,7 @@ import time
 import pytest
 
 from folkzoo.agents.learning import PPO, Range
+from folkzoo.envs import Settings
 from folkzoo.errors import InputError
 from folkzoo.experiments import compare_runs, load_config, resume, run, run_table, tune
 from folkzoo.experiments.config.loading import load_for_tuning
@@ -162,6 +163,30 @@ def test_a_trial_that_diverges_is_left_out(tmp_path):
     assert [each["trial"] for each in results["finalists"]] == [1]  # its repeats count as one
 
 
+def test_values_that_do_not_go_together_fail_their_trial_alone(tmp_path):
+    space = {"tune.space.train.teacher": [None, "random"]}
+    space |= {"tune.space.train.warm_start_steps": [0, 100], "train.steps": 300}
+    results = tune(CONFIG, tmp_path, ONE_FINALIST | space, trials=6)
+    for trial in results["trials"]:
+        settings = trial["settings"]
+        lacks_teacher = settings["train.warm_start_steps"] and not settings["train.teacher"]
+        assert ("need a teacher" in (trial.get("cause") or "")) == bool(lacks_teacher)
+    assert {"failed", "finished"} <= {trial["state"] for trial in results["trials"]}
+    assert len(resume(tmp_path, overrides=["tune.trials=7"])["trials"]) == 7
+
+
+def test_a_config_with_a_warm_start_is_timed(tmp_path):
+    warm = {"train.teacher": "random", "train.warm_start_steps": 1000, "tune.seconds": 0.02}
+    tune(CONFIG, tmp_path, ONE_FINALIST | warm, trials=1)
+    train = load_config(tmp_path / "best.yaml").train
+    assert train.teacher == "random" and train.warm_start_steps == train.steps // 4
+
+
+def test_steps_beside_seconds_are_refused():
+    with pytest.raises(InputError, match="seconds sets the steps"):
+        search_for(["tune.seconds=5", "train.steps=100"])
+
+
 def test_at_equal_time_a_slow_setting_gets_fewer_steps(tmp_path, monkeypatch):
     def rate(config, loader, seconds):
         return 8000 / config.train.epochs
@@ -214,6 +239,35 @@ def test_a_space_comes_from_the_algorithm_the_config_and_the_overrides():
     games, entropies = zip(*(trial.settings.values() for trial in trials))
     assert all(type(each) is int and 8 <= each <= 16 for each in games)
     assert entropies[0] == 0.03 and len(set(entropies)) > 4
+
+
+def shape(experience, real: float = 1, whole: int = 1, like_real=0.5, like_whole=1):
+    return experience.rewards[:, 0]
+
+
+class LevelSettings(Settings):
+    level: float = 0
+
+
+class Levelled(PPO):
+    settings_class = LevelSettings
+
+
+@pytest.mark.parametrize(
+    ("key", "kind"),
+    [
+        ("shaping.real", float),
+        ("shaping.whole", int),
+        ("shaping.like_real", float),
+        ("shaping.like_whole", int),
+        ("algorithm.level", float),
+    ],
+)
+def test_a_range_is_of_whole_numbers_only_for_a_setting_that_is(key, kind):
+    config = {"game": "kuhn_poker", "train": {"shaping": shape, "algorithm": Levelled}}
+    search = search_for([f"tune.space.train.{key}={{low: 0, high: 4}}"], config)
+    draws = search.propose([], lower_is_better=True).draws | {f"train.{key}": 2.0}
+    assert type(search.settings_of(draws)[f"train.{key}"]) is kind
 
 
 def test_what_an_override_sets_is_not_searched_however_it_is_given():
