@@ -7,6 +7,7 @@ those that another process is on, and carries on whatever was stopped.
 """
 
 import json
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,6 +26,7 @@ from ..results import CURVES, TrainingResults, TuningResults
 from ..runs.folder import RunFolder
 from ..runs.pooling import mean_over_runs
 from ..runs.references import FIXED_AGENTS, FORMAT_VERSION, Reference, TuningSummary
+from ..runs.resuming import changed_keys
 from ..runs.runner import resume, run, tune
 from ..runs.stored import StoredRun
 from ..runs.tuning import BEST
@@ -44,6 +46,7 @@ def main(
     pairs = {f"{t.name}/{each}": (t, each) for t in TASKS.values() for each in t.algorithms}
     for name in {*(names or [])} - pairs.keys() - TASKS.keys():
         raise InputError(unknown("pair", name, pairs))
+    has_failed = False
     for name in (p for n in names or TASKS for p in pairs if n in (p, pairs[p][0].name)):
         (work / name).mkdir(parents=True, exist_ok=True)
         try:
@@ -51,7 +54,13 @@ def main(
                 make_pair(*pairs[name], protocol, into, work / name)
         except FolderInUseError:
             continue
-        print(name, "is done", flush=True)
+        except InputError as error:
+            print(f"{name}: {error}\nTo begin it anew, remove {work / name}", file=sys.stderr)
+            has_failed = True
+        else:
+            print(name, "is done", flush=True)
+    if has_failed:
+        raise typer.Exit(1)
 
 
 def make_pair(task: Task, algorithm: str, protocol: dict[str, Any], into: Path, work: Path) -> None:
@@ -74,13 +83,16 @@ def make_pair(task: Task, algorithm: str, protocol: dict[str, Any], into: Path, 
     defaults = type(best).model_construct().model_dump(mode="json")
     train = {key: v for key, v in best.model_dump(mode="json").items() if v != defaults[key]}
     config = start | {"train": {"algorithm": algorithm} | train, "evaluation": own["evaluation"]}
-    if RunFolder(work / "seeds").has_begun:
-        resume(work / "seeds")
+    sweep = load_config(config | {"sweep": {"seeds": SEEDS}, "compute": _ONE_CORE})
+    if not (seeds := RunFolder(work / "seeds")).has_begun:
+        run(sweep, seeds.path)
+    elif others := changed_keys(seeds.read_about().config, sweep.resolved()):
+        raise InputError(f"{seeds.path} holds runs with another {min(others)}")
     else:
-        run(config | {"sweep": {"seeds": SEEDS}, "compute": _ONE_CORE}, work / "seeds")
-    (runs,) = StoredRun.open(work / "seeds").sweep_points().values()
+        resume(seeds.path)
+    (runs,) = StoredRun.open(seeds.path).sweep_points().values()
     if len(runs) < len(SEEDS):
-        raise InputError(f"a seed diverged in {work / 'seeds'}")
+        raise InputError(f"a seed diverged in {seeds.path}")
     title = f"{algorithm} on {task.name}, tuned for about two minutes of one core."
     write_atomically(folder / f"{algorithm}.yaml", f"# {title}\n{_yaml_of(config)}")
     _write_json(folder / f"{algorithm}.json", _reference(task, tuning, runs))
