@@ -85,10 +85,11 @@ def learning_curves(
                 lines.setdefault(metric, {})[name] = points
     metrics = sorted(lines, key=lambda metric: (not metric.is_against, not metric.unit))
     figure, row = panels([metric.title for metric in metrics], AXIS_LABELS[axis], "")
+    names = [name for name in runs if any(name in each for each in lines.values())]
     for axes, metric in zip(row, metrics):
-        draw_curves(axes, metric, lines[metric], axis, list(runs))
-    if len(runs) > 1:
-        add_legend(figure, list(runs))
+        draw_curves(axes, metric, lines[metric], axis, names)
+    if len(runs) > 1 and names:
+        add_legend(figure, names)
     return figure
 
 
@@ -144,7 +145,8 @@ def add_legend(figure: Figure, names: Sequence[str]) -> None:
     width, height = figure.get_size_inches()
     room = int(width * _LETTERS_IN_INCH)
     labels = [textwrap.fill(printable(name), room - 8) for name in names]
-    columns = min(max(room // (max(map(len, labels)) + 8), 1), len(labels))
+    widths = [len(label) + 8 for label in labels]
+    columns = len(labels) if sum(widths) <= room else max(room // max(widths), 1)
     handles = [Line2D([], [], **style_of(line)) for line in range(len(labels))]
     # They are named afterwards, since matplotlib would drop a name that starts with _.
     legend = figure.legend(

@@ -1,7 +1,6 @@
 """An agent's one number on a task of the benchmark."""
 
-from collections.abc import Mapping, Sequence
-from os import PathLike
+from collections.abc import Sequence
 from typing import Any
 
 from folkzoo.agents.referee import MoveError
@@ -16,7 +15,7 @@ from folkzoo.specs import Spec
 
 from ..analysis.grading import benchmark_for, grade, split_positions
 from ..arena.evaluation import contest_against, measure_margin
-from ..comparison.groups import Member, Sources, groups_of, require_models
+from ..comparison.groups import Sources, groups_of, require_models
 from ..compute.settings import ComputeSettings, make_workers
 from ..compute.workers import Workers
 from ..exploit.measure import as_it_mixes
@@ -60,7 +59,7 @@ def score_agents(task: str, agents: Sources, *, report: Report = silent) -> dict
 
 
 def score(task: Task, sources: Sources, report: Report) -> Scores:
-    loader, (groups, notes) = Loader(), _groups_in_order(sources)
+    loader, (groups, notes) = Loader(), groups_of(sources)
     game = load_game(task.game, loader)
     require_models(groups, game, loader)
     specs = [member.spec for members in groups.values() for member in members]
@@ -133,14 +132,3 @@ def reference_scores(task: Task) -> list[Score]:
 def _pooled(name: str, scores: Sequence[Estimate]) -> Score:
     by_run = [each.mean for each in scores] if len(scores) > 1 else None
     return Score(name=name, runs=len(scores), by_run=by_run, **dict(mean_over_runs(scores)))
-
-
-def _groups_in_order(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
-    """In the order in which they were named."""
-    if isinstance(sources, Mapping):
-        return groups_of(sources)
-    is_one = isinstance(sources, str | PathLike) or not hasattr(sources, "__iter__")
-    listed = [sources] if is_one else list(sources)
-    groups, notes = groups_of(listed)
-    order = [m.spec for each in listed for own in groups_of([each])[0].values() for m in own]
-    return dict(sorted(groups.items(), key=lambda item: order.index(item[1][0].spec))), notes

@@ -1,6 +1,6 @@
 """Measuring groups, from their stored results or on fresh deals, and summing them up."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any, Literal, get_args
@@ -50,6 +50,7 @@ from .groups import Member, Sources, groups_of, require_models, runs_of
 _DEALS = 2000
 _BATCHES = 64
 _MOST_FOR_ALL_PAIRS = 5
+_MEASURED_BY = {"margin": "margin_over", "exact_loss": "grade", "nash_conv": "exploitability"}
 
 
 class GroupScore(Estimate):
@@ -137,14 +138,6 @@ def compare(
     members = [member for own in groups.values() for member in own]
     named = iter(named_by_content(runs_of(members)))
     runs = {name: [next(named) for _ in runs_of(own)] for name, own in groups.items()}
-    if all(member.has_stored_results for member in members) and not (against or deals or game):
-        measured = _from_results(runs)
-    else:
-        loader, first = Loader(), next(iter(runs_of(members)), None)
-        given = map(Spec.of, [against] if isinstance(against, str) else against)
-        game = load_game(_game_of(first) if game is None else game, loader)
-        opponents = list(dict.fromkeys(given)) or _opponents_of(first, game)
-        measured = _afresh(groups, game, opponents, deals or _DEALS, seed, loader, report)
     curves = {
         name: pooled_curves(
             [_curves(run, chosen_axis) for run in own if isinstance(run.results, Curves)]
@@ -152,10 +145,30 @@ def compare(
         for name, own in runs.items()
         if all(member.has_stored_results for member in groups[name])
     }
-    drawn = [metric for each in curves.values() for metric in curves_of(each, measured.unit)]
-    names = [measures] if isinstance(measures, str) else measures
-    chosen = metrics_named(names, [*measured.scores, *drawn])
+
+    def chosen_among(metrics: Iterable[Metric], unit: str) -> list[Metric]:
+        drawn = [metric for each in curves.values() for metric in curves_of(each, unit)]
+        names = [measures] if isinstance(measures, str) else measures
+        return metrics_named(names, [*metrics, *drawn])
+
+    if all(member.has_stored_results for member in members) and not (against or deals or game):
+        measured = _from_results(runs)
+        chosen = chosen_among(measured.scores, measured.unit)
+    else:
+        loader, first = Loader(), next(iter(runs_of(members)), None)
+        given = map(Spec.of, [against] if isinstance(against, str) else against)
+        game = load_game(_game_of(first) if game is None else game, loader)
+        opponents = list(dict.fromkeys(given)) or _opponents_of(first, game)
+        in_play = [against_metric(label, game.result_unit) for label in labels_for(opponents)]
+        if (chosen := chosen_among(in_play, game.result_unit)) and not {*chosen} & {*in_play}:
+            raise InputError(
+                f"fresh deals give results against opponents, and no {chosen[0].title}. "
+                "Compare only runs, or use `folkzoo score`"
+            )
+        measured = _afresh(groups, game, opponents, deals or _DEALS, seed, loader, report)
     tabled = [metric for metric in chosen or measured.scores if metric in measured.scores]
+    notes += _lacking(chosen, groups, measured, curves)
+    notes += _unequal_cores(runs) if chosen_axis == "seconds" else []
     return Comparison(
         unit=measured.unit,
         measures=[_measure(metric, measured.scores[metric], seed) for metric in tabled],
@@ -165,6 +178,29 @@ def compare(
         runs=measured.runs,
         notes=measured.notes + notes,
     )
+
+
+def _lacking(
+    chosen: list[Metric], names: Iterable[str], measured: _Measured, curves: dict[str, Curves]
+) -> list[str]:
+    """A note for each group that is in neither the table nor the panel of a chosen measure."""
+    return [
+        f"{name} did not measure this: {metric.title}."
+        + (f" Set evaluation.{key}." if (key := _MEASURED_BY.get(metric.key)) else "")
+        for metric in chosen
+        for name in names
+        if name not in measured.scores.get(metric, {})
+        and metric not in curves_of(curves.get(name, Curves(curve=[])), measured.unit)
+    ]
+
+
+def _unequal_cores(runs: dict[str, list[StoredRun]]) -> list[str]:
+    names: dict[int, dict[str, None]] = {}
+    for name, own in runs.items():
+        for results in (run.results for run in own if isinstance(run.results, TrainingResults)):
+            names.setdefault(results.threads, {})[name] = None
+    counts = "; ".join(f"{threads} for {', '.join(own)}" for threads, own in names.items())
+    return [f"The seconds are on different numbers of threads: {counts}."] * (len(names) > 1)
 
 
 def _curves(run: StoredRun, axis: Axis) -> Curves:
@@ -214,6 +250,8 @@ def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
             "One name did not surely mean one agent in these runs, so their results stand apart, "
             "each with a digest. With --against, all meet the same one."
         )
+    if any(run.is_reference for run in everything):
+        notes.append("These are the runs' own figures. `folkzoo score` gives the benchmark's.")
     if len(rules := {run.results.game for run in everything}) > 1:
         notes.append(f"The runs have different rules: {'; '.join(sorted(rules))}")
     return _Measured(

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from os import PathLike
 from os.path import commonprefix
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,7 +13,7 @@ from folkzoo.agents.networks.model_file import FILE_NAME
 from folkzoo.agents.registry import BUILT_IN, load_agent
 from folkzoo.digests import digest_of
 from folkzoo.envs.game import AnyGame
-from folkzoo.errors import InputError
+from folkzoo.errors import InputError, unknown
 from folkzoo.files import is_there, user_path
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec, normal_name, write_spec
@@ -35,10 +36,12 @@ class Member(NamedTuple):
     run: StoredRun | None = None
     settings: Mapping[str, Any] = {}
     """Those that followed the run's name, such as `trust`."""
+    place: int = 0
+    """That of its source, among those that the user gave."""
 
     @staticmethod
-    def of(run: StoredRun, settings: Mapping[str, Any]) -> "Member":
-        return Member(_at_path(str(run.model_path.absolute()), settings), run, settings)
+    def of(run: StoredRun, settings: Mapping[str, Any], place: int = 0) -> "Member":
+        return Member(_at_path(str(run.model_path.absolute()), settings), run, settings, place)
 
     @property
     def playing(self) -> dict[str, Any]:
@@ -51,7 +54,7 @@ class Member(NamedTuple):
 
 
 def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
-    """Those that were named come first. Also what a reader must know of their runs."""
+    """In the order of their sources. Also what a reader must know of their runs."""
     named: dict[str, list[Member]] = {}
     alone: list[Member] = []
     if isinstance(sources, Mapping):
@@ -59,15 +62,16 @@ def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
             is_list = isinstance(given, Iterable) and not isinstance(given, str)
             named[str(name)] = [m for each in (given if is_list else [given]) for m in _found(each)]
     else:
-        for source in [sources] if isinstance(sources, str | Path) else sources:
+        is_one = isinstance(sources, str | PathLike) or not isinstance(sources, Iterable)
+        for place, source in enumerate([sources] if is_one else sources):
             group = _GROUP.fullmatch(source) if isinstance(source, str) else None
             if group and not _starts_with_path(source):
                 for each in _split(group[2]):
-                    named.setdefault(group[1].strip(), []).extend(_found(each))
+                    named.setdefault(group[1].strip(), []).extend(_placed(_found(each), place))
             elif references := _references(source):
-                named |= references
+                named |= {name: _placed(own, place) for name, own in references.items()}
             else:
-                alone += _found(source, may_be_stopped=True)
+                alone += _placed(_found(source, may_be_stopped=True), place)
     groups = {name: _without_sweeps(name, members) for name, members in named.items()}
     notes = [
         f"The runs of {name} differ in more than their seeds."
@@ -82,7 +86,7 @@ def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
         raise InputError("there is nothing to compare")
     for run in runs_of([*alone, *(member for own in named.values() for member in own)]):
         notes += run.notes + failure_notes(run.results)
-    return groups, notes
+    return dict(sorted(groups.items(), key=lambda item: item[1][0].place)), notes
 
 
 def runs_of(members: Iterable[Member]) -> list[StoredRun]:
@@ -94,8 +98,8 @@ def require_models(groups: Mapping[str, Sequence[Member]], game: AnyGame, loader
     for name, members in groups.items():
         if any(run.is_reference for run in runs_of(members)):
             raise InputError(
-                f"{name} ships its results but no models, so it cannot play: `folkzoo score` sets "
-                "any agent beside it, and `folkzoo run` trains it"
+                f"{name} ships its results but no models, so it cannot play. `folkzoo run` trains "
+                "it, and `folkzoo score` lists it beside any other agent without being asked"
             )
         firsts: dict[str, Spec] = {}
         for spec in (member.spec for member in members if member.run is None and len(members) > 1):
@@ -103,6 +107,10 @@ def require_models(groups: Mapping[str, Sequence[Member]], game: AnyGame, loader
                 if (content := digest_of(agent)) in firsts:
                     raise InputError(f"in {name}, {spec} is the same model as {firsts[content]}")
                 firsts[content] = spec
+
+
+def _placed(members: Iterable[Member], place: int) -> list[Member]:
+    return [member._replace(place=place) for member in members]
 
 
 def _references(source: Any) -> dict[str, list[Member]]:
@@ -147,7 +155,10 @@ def _found(source: Any, *, may_be_stopped: bool = False) -> list[Member]:
             raise InputError(f"nothing matches {name}")
         return [_at(path, settings, may_be_stopped=False) for path in paths]
     if re.search(r"[/\\]", name) and ":" not in name and not is_there(name):
-        raise InputError(f"there is no run folder or model at {name}")
+        cause = f"there is no run folder or model at {name}"
+        if known := references_named(name.partition("/")[0]):
+            cause += f", and it is an {unknown('reference result', name, known)}"
+        raise InputError(cause)
     return [_at(name, settings, may_be_stopped) if is_there(name) else Member(spec)]
 
 
@@ -175,7 +186,8 @@ def _without_sweeps(name: str, members: Sequence[Member]) -> list[Member]:
                 raise InputError(
                     f"{member.run.path} has {len(points)} settings, so it is not one group"
                 )
-            found += [Member.of(run, member.settings) for run in next(iter(points.values()))]
+            runs = next(iter(points.values()))
+            found += [Member.of(run, member.settings, member.place) for run in runs]
         else:
             found.append(member)
     if not found:
@@ -230,4 +242,4 @@ def _points_of(sweep: Member, name: str, is_alone: bool) -> Iterator[tuple[str, 
     for point, runs in points.items():
         label = name if len(points) == 1 else point if is_alone else f"{name}: {point}"
         if runs:
-            yield label, [Member.of(run, sweep.settings) for run in runs]
+            yield label, [Member.of(run, sweep.settings, sweep.place) for run in runs]

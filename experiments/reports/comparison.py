@@ -59,9 +59,10 @@ def _tables(comparison: Comparison) -> Iterator[_Table]:
     for measure in comparison.measures:
         text = partial(interval_text, signed=not measure.lower_is_better)
         rows = [[each.name, str(each.runs), text(each), text(each.iqm)] for each in measure.groups]
-        title = f"{measure.unit.capitalize()}, {measure.measure}"
-        title += " (lower is better)" * measure.lower_is_better
-        yield _Table(title, ["group", "runs", "mean", "IQM"], rows, 1)
+        what = measure.measure + " (lower is better)" * measure.lower_is_better
+        yield _Table(
+            f"{measure.unit.capitalize()}, {what}", ["group", "runs", "mean", "IQM"], rows, 1
+        )
         rows = [
             [
                 f"{row.group} over {row.other}",
@@ -72,7 +73,7 @@ def _tables(comparison: Comparison) -> Iterator[_Table]:
         ]
         if rows:
             columns = ["groups", "difference", "P(improvement)"]
-            yield _Table(f"Differences, {measure.measure}", columns, rows, 1)
+            yield _Table(f"Differences, {what}", columns, rows, 1)
 
 
 def _chance_text(estimate: Estimate | None) -> str:

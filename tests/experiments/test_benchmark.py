@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+import typer
 
 from folkzoo.agents import Agent
 from folkzoo.agents.learning import MMD, PPO, Trainer
@@ -14,10 +15,11 @@ from folkzoo.experiments.benchmark import __main__ as making
 from folkzoo.experiments.charts import learning_curves
 from folkzoo.experiments.config import shipped_configs
 from folkzoo.experiments.config.loading import read_config
+from folkzoo.experiments.config.shipped import FOLDER
 from folkzoo.experiments.results import Curves
 from folkzoo.experiments.runs.pooling import mean_over_runs
 from folkzoo.experiments.runs.references import Reference, fixed_agents_of, references_of
-from folkzoo.experiments.tasks import SEEDS, TASKS
+from folkzoo.experiments.tasks import SEEDS, TASKS, VERSION
 from folkzoo.loader import Loader
 from tests.experiments.parts_for_tests import Reinforce
 from tests.support import cli
@@ -129,6 +131,7 @@ def test_no_run_meets_the_deals_or_the_curves_positions_of_score(few_deals, tmp_
         (["bauernfangen12", "champion"], "transfer=true"),
         (["senet", "runs/none"], "no run folder"),
         (["leduc", "leduc/deep_cfr"], "no models"),
+        (["senet", "senet/pop"], "did you mean 'senet/ppo'"),
     ],
 )
 def test_what_cannot_be_scored_is_refused(arguments, message):
@@ -194,14 +197,14 @@ def test_under_other_rules_the_champion_and_the_tasks_measure_are_left_out():
 def test_a_run_is_compared_with_references_on_one_measure(leduc, tmp_path):
     sources = [leduc[0], "leduc/deep_cfr"]
     (measure,) = compare_runs(sources, measures=["NashConv"])["measures"]
-    reference, mine = measure["groups"]
+    mine, reference = measure["groups"]
     assert (reference["name"], reference["runs"], mine["runs"]) == ("leduc/deep_cfr", 5, 2)
     assert reference["mean"] == pytest.approx(REFERENCES["leduc/deep_cfr"][1].score.mean, rel=1e-4)
     (difference,) = measure["differences"]
-    assert difference["mean"] > 0 == difference["probability_of_improvement"]["mean"]
+    assert difference["mean"] < 0 and difference["probability_of_improvement"]["mean"] == 1
     for name in ("figure.svg", "page.html", "table.tex", "runs.csv"):
         done = cli("compare", *sources, "--axis", "seconds", "--out", tmp_path / name)
-        assert done.status == 0 and "NashConv (lower is better)" in done.out
+        assert done.status == 0 and "Differences, NashConv (lower is better)" in done.out
     for keywords, message in (
         ({"measures": ["exact_loss"]}, "choices are: against/random, nash_conv"),
         ({"axis": "hours"}, "unknown axis"),
@@ -211,15 +214,50 @@ def test_a_run_is_compared_with_references_on_one_measure(leduc, tmp_path):
             compare_runs(sources, **keywords)
 
 
+def test_fresh_deals_are_not_played_for_a_measure_that_they_do_not_give(leduc):
+    for measure, message in (("nash_conv", "no NashConv"), ("rendom", "unknown measure")):
+        with pytest.raises(InputError, match=message):
+            compare_runs([leduc[0], "random"], measures=[measure], report=pytest.fail)
+
+
+def test_a_run_that_is_unlike_the_references_is_pointed_out(tmp_path):
+    unlike = {"evaluation.exploitability": False, "compute.threads": 2}
+    run(load_config("leduc/mmd", TINY | unlike), tmp_path / "mine")
+    found = compare_runs([tmp_path / "mine", "leduc/mmd"], measures=["nash_conv"], axis="seconds")
+    assert "mine did not measure this: NashConv. Set evaluation.exploitability." in found["notes"]
+    assert found["notes"][-1].endswith("threads: 2 for mine; 1 for leduc/mmd.")
+    curves = {name: Curves(**each) for name, each in found["curves"].items()}
+    (legend,) = learning_curves(curves, found["unit"], "seconds", found["chosen"]).legends
+    assert [text.get_text() for text in legend.texts] == ["leduc/mmd"]
+
+
 def test_few_seeds_get_a_line_each_and_enough_get_a_band(leduc):
     found = compare_runs([leduc[0], "leduc/deep_cfr"], axis="seconds")
     curves = {name: Curves(**each) for name, each in found["curves"].items()}
     (axes,) = learning_curves(curves, found["unit"], "seconds", ["NashConv"]).axes
-    _, reference, mine, *seeds = axes.lines
+    _, mine, *seeds, reference = axes.lines
     assert (len(seeds), len(axes.collections), axes.get_yscale()) == (2, 1, "log")
     assert np.mean([each.get_ydata() for each in seeds], axis=0) == pytest.approx(mine.get_ydata())
     seconds = np.mean([run.seconds for run in REFERENCES["leduc/deep_cfr"][1].runs])
     assert reference.get_xdata()[-1] == pytest.approx(seconds, rel=0.02)
+
+
+def test_the_shipped_results_are_of_this_version_of_the_tasks():
+    assert {json.loads(path.read_text())["task_version"] for path in FOLDER.glob("*/*.json")} == {
+        VERSION
+    }
+
+
+def test_a_pair_that_fails_does_not_hold_up_the_next(tmp_path, monkeypatch, capsys):
+    def make_pair(task, algorithm, *_):
+        if algorithm == "ppo":
+            raise InputError("a seed diverged")
+
+    monkeypatch.setattr(making, "make_pair", make_pair)
+    with pytest.raises(typer.Exit):
+        making.main(["leduc/ppo", "leduc/mmd"], tmp_path, tmp_path)
+    shown = capsys.readouterr()
+    assert shown.out == "leduc/mmd is done\n" and "leduc/ppo: a seed diverged" in shown.err
 
 
 def test_every_pair_has_a_valid_start():
@@ -250,3 +288,11 @@ def test_a_pair_is_tuned_run_and_written_once(tmp_path, monkeypatch):
         score_agents("leduc", [tmp_path / "work/seeds"])["agents"][0]["by_run"], rel=1e-5
     )
     assert str(tmp_path) not in text and not (tmp_path / "unused").exists()
+
+    (tmp_path / "leduc/mmd.json").unlink()
+    making.make_pair(TASKS["leduc"], "mmd", protocol, tmp_path, tmp_path / "work")
+    assert (tmp_path / "leduc/mmd.json").read_text() == text
+    (tmp_path / "leduc/mmd.json").unlink()
+    protocol["tasks"]["leduc"]["evaluation"]["deals"] = 20
+    with pytest.raises(InputError, match=r"another evaluation\.deals"):
+        making.make_pair(TASKS["leduc"], "mmd", protocol, tmp_path, tmp_path / "work")

@@ -52,13 +52,13 @@ def test_a_sweeps_points_are_paired_by_seed_and_a_lone_run_is_not(runs):
 def test_own_groups_of_agents_play_the_same_deals(runs):
     group = f"mine={runs}/sweep/runs/2-*"
     found = json.loads(
-        cli("compare", group, "a=heuristic", "heuristic", "--json", "--deals", 300).out
+        cli("compare", group, "heuristic", "a=heuristic", "--json", "--deals", 300).out
     )
     (measure,) = found["measures"]
     assert [(each["name"], each["runs"]) for each in measure["groups"]] == [
         ("mine", 3),
-        ("a", 1),
         ("heuristic", 1),
+        ("a", 1),
     ]
     assert measure["differences"][-1]["ci95"] == [0, 0]
     assert measure["groups"][1]["mean"] == pytest.approx(found["runs"][3]["against.random.mean"])
