@@ -1,8 +1,19 @@
-# PPO self-play on a whole Bauernfangen match, in a few minutes on two cores.
-game:
-  name: bauernfangen
-seed: 0
+# ppo on bauernfangen, tuned for about two minutes of one core.
+game: bauernfangen
 train:
-  steps: 5_000_000
-  learning_rate: 2e-3
-  games: 256
+  algorithm: ppo
+  network: suits:width=32,blocks=1
+  steps: 7_700_000
+  games: 330
+  minibatch: 1740
+  optimiser: muon
+  learning_rate: 0.0061
+  gae_lambda: 0.88
+  entropy: 0.02
+  final_entropy: 0.01
+evaluation:
+  margin_over: champion:version=1
+  deals: 1000
+  curve_points: 6
+  curve_deals: 250
+  snapshot_deals: 0
