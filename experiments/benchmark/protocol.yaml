@@ -31,7 +31,7 @@ tasks:
     starts:
       ppo: {<<: &suits {network: "suits:width=32,blocks=2", optimiser: muon}, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, gae_lambda: 1, entropy: 0.05, final_entropy: 0.01, play_temperature: 1}
       mmd: {<<: *suits, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, entropy: 0.05, final_entropy: 0.01}
-      nfsp: {<<: *suits, learning_rate: 3e-3, games: 1024, minibatch: 1024, replay: 50_000}
+      nfsp: {<<: *suits, learning_rate: 5e-3, games: 1024, minibatch: 1024, anticipatory: 0.2, replay: 50_000}
       rnad: {<<: *suits, learning_rate: 4e-3, games: 1024, minibatch: 1024, eta: 0.1}
       deep_cfr: {<<: *suits, learning_rate: 4e-3, games: 2000, minibatch: 1024}
       dmc: {<<: *suits, learning_rate: 4e-3, games: 1024, epochs: 1, minibatch: 1024, epsilon: 0.1, value_coef: 0.2, play_temperature: 0.3}
