@@ -65,7 +65,7 @@ def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
         is_one = isinstance(sources, str | PathLike) or not isinstance(sources, Iterable)
         for place, source in enumerate([sources] if is_one else sources):
             group = _GROUP.fullmatch(source) if isinstance(source, str) else None
-            if group and not _starts_with_path(source):
+            if group and not _starts_with_path(group[0]):
                 for each in _split(group[2]):
                     named.setdefault(group[1].strip(), []).extend(_placed(_found(each), place))
             elif references := _references(source):
