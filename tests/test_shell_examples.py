@@ -58,7 +58,8 @@ def on_a_tiny_budget(command):
         command = re.sub(pattern, smaller, command)
     name, *arguments = shlex.split(command, comments=True)
     if name in ("run", "tune"):
-        arguments += TINY_RUN.split() + ["train.steps=200"] * ("train.steps" not in command)
+        has_length = "train.steps" in command or "tune.seconds" in command
+        arguments += TINY_RUN.split() + ["train.steps=200"] * (not has_length)
     if name in ("arena", "exploit") and "--deals" not in command and "--until" not in command:
         arguments += ["--deals", "4"]
     return [name, *arguments]
