@@ -1,14 +1,15 @@
-# Deep CFR on twelve-card Bauernfangen, in under five minutes on one core.
-game:
-  name: bauernfangen12
-seed: 0
+# deep_cfr on bauernfangen12, tuned for about two minutes of one core.
+game: bauernfangen12
 train:
   algorithm: deep_cfr
-  steps: 6_000_000
-  learning_rate: 4e-3
-  games: 3000
-  hidden: [128, 64]
-  epochs: 2
+  network: suits:width=32,blocks=2
+  steps: 4_500_000
+  games: 2000
   minibatch: 1024
+  optimiser: muon
+  learning_rate: 0.004
 evaluation:
+  exploitability: true
+  curve_points: 2
+  curve_deals: 4000
   snapshot_deals: 0
