@@ -1,14 +1,18 @@
-# NFSP on twelve-card Bauernfangen, in under five minutes on one core.
-game:
-  name: bauernfangen12
-seed: 0
+# nfsp on bauernfangen12, tuned for about two minutes of one core.
+game: bauernfangen12
 train:
   algorithm: nfsp
-  steps: 11_000_000
-  learning_rate: 3e-3
-  games: 1024
-  hidden: [128, 64]
-  minibatch: 1024
-  replay: 50_000
+  network: suits:width=32,blocks=2
+  steps: 5_000_000
+  games: 510
+  minibatch: 990
+  optimiser: muon
+  learning_rate: 0.0091
+  epsilon: 0.0074
+  anticipatory: 0.11
+  replay: 93_000
 evaluation:
+  exploitability: true
+  curve_points: 2
+  curve_deals: 4000
   snapshot_deals: 0
