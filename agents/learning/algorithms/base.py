@@ -83,11 +83,11 @@ class Minibatch:
 
     @cached_property
     def log_policy(self) -> Tensor:
-        """[rows, actions]: the log-softmax of the scores over the legal actions."""
+        """[rows, actions]: the log-softmax over the legal actions. Others get a finite -1e9."""
         return masked_log_softmax(self.scores, self.masks)
 
     def value_loss(self, returns: Tensor) -> Tensor:
-        """The values' mean squared error, over the variance of the mover's `returns`."""
+        """The mean squared error to [rows, seats] `returns`, over the variance of the mover's."""
         return (self.values - returns).square().mean() / (returns[:, 0].var(correction=0) + 1e-4)
 
     def _run_network(self) -> tuple[Tensor, Tensor]:

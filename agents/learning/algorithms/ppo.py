@@ -75,7 +75,14 @@ class PPOConfig(TrainSettings):
 class PPO(Algorithm):
     """PPO with GAE.
 
-    Its batches add `advantages`, `old_log_policy`, `old_log_probs` and `value_scales`.
+    In its batches, `returns` are the λ-returns, [rows, seats from the mover]. They also have:
+
+    - `advantages`, [rows]: the mover's, already divided by the stake and normalised
+    - `old_log_policy`, [rows, actions]: the `log_policy` before the update
+    - `old_log_probs`, [rows]: its entry for the action that was taken
+    - `value_scales`, [rows, 1]: what the errors of the values are divided by, before squaring
+
+    The entropy bonus of the moment is `self.config.entropy_at(self.progress)`.
     """
 
     config_class = PPOConfig
