@@ -1,0 +1,20 @@
+# ppo on bauernfangen12, tuned for about two minutes of one core.
+game: bauernfangen12
+train:
+  algorithm: ppo
+  network: suits:width=32,blocks=2
+  steps: 9_700_000
+  games: 1024
+  epochs: 1
+  minibatch: 1024
+  optimiser: muon
+  learning_rate: 0.004
+  play_temperature: 1
+  gae_lambda: 1
+  entropy: 0.05
+  final_entropy: 0.01
+evaluation:
+  exploitability: true
+  curve_points: 2
+  curve_deals: 4000
+  snapshot_deals: 0
