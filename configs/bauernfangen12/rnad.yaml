@@ -1,13 +1,19 @@
-# R-NaD on twelve-card Bauernfangen, in under five minutes on one core.
-game:
-  name: bauernfangen12
-seed: 0
+# rnad on bauernfangen12, tuned for about two minutes of one core.
+game: bauernfangen12
 train:
   algorithm: rnad
-  steps: 9_000_000
+  network: suits:width=32,blocks=1
+  steps: 6_200_000
+  games: 410
+  epochs: 2
+  minibatch: 1830
   optimiser: muon
-  learning_rate: 4e-3
-  games: 1024
-  hidden: [128, 64]
+  learning_rate: 0.0053
+  eta: 0.065
+  iterations: 6
+  gae_lambda: 0.85
 evaluation:
+  exploitability: true
+  curve_points: 2
+  curve_deals: 4000
   snapshot_deals: 0
