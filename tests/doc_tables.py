@@ -180,6 +180,4 @@ def task_section(task):
     ]
     kept = [place for place in range(len(columns)) if any(row[place] for row in rows)]
     shown = table([columns[place] for place in kept], [[row[p] for p in kept] for row in rows])
-    missing = [f"`{name}`" for name in task.algorithms if f"{task.name}/{name}" not in references]
-    note = [f"Not yet tuned: {', '.join(missing)}."] * bool(missing)
-    return "\n\n".join([f"### `{task.name}`", re.sub(r"-(?=\d)", "−", shown), *note])
+    return "\n\n".join([f"### `{task.name}`", re.sub(r"-(?=\d)", "−", shown)])

@@ -260,15 +260,15 @@ def test_a_pair_that_fails_does_not_hold_up_the_next(tmp_path, monkeypatch, caps
     assert shown.out == "leduc/mmd is done\n" and "leduc/ppo: a seed diverged" in shown.err
 
 
-def test_every_pair_has_a_valid_start():
+def test_every_pair_has_a_valid_start_and_its_results():
     tasks = read_config(making.PROTOCOL)[0]["tasks"]
-    assert sum(len(task.algorithms) for task in TASKS.values()) == 25
+    pairs = {f"{task.name}/{each}" for task in TASKS.values() for each in task.algorithms}
+    assert len(pairs) == 25 and pairs == REFERENCES.keys() <= shipped_configs().keys()
     for name, own in tasks.items():
         assert sorted(own["starts"]) == sorted(TASKS[name].algorithms)
         for algorithm, train in own["starts"].items():
             config = load_config({"game": own["game"], "train": train | {"algorithm": algorithm}})
             assert str(config.game.make()) == str(make_game(TASKS[name].game))
-    assert REFERENCES.keys() <= shipped_configs().keys()
 
 
 @pytest.mark.slow
