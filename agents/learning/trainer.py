@@ -29,9 +29,9 @@ from ..networks.modules import (
     module_of,
     plays_alike,
     seeded,
-    torch_threads,
     weights_of,
 )
+from ..networks.threads import torch_threads
 from ..referee import MoveError
 from .algorithms.base import Algorithm, Metrics
 from .algorithms.imitation import Imitation, ImitationConfig
@@ -102,7 +102,7 @@ class Trainer:
         The games are split into `parts` tasks for `map_tasks`, which changes no result.
         """
         self._require_steps_left()
-        with torch_threads(self.threads):
+        with torch_threads(1):
             self.start()
             rollouts, experience = self._play(map_tasks, parts)
             metrics = self._learn(experience, is_own_play=True)
@@ -250,7 +250,7 @@ class Trainer:
     def _running_users_code(self, use: str) -> Iterator[None]:
         """With the global generators seeded for this use, and with faults traced to their line."""
         try:
-            with seeded(self._key(use)), torch_threads(self.threads):
+            with seeded(self._key(use)), torch_threads(1):
                 yield
         except FAILURES as error:
             if isinstance(error, InputError) or not is_raised_by_user(error):

@@ -26,6 +26,7 @@ from .mlp import MLP, ClampedMLP
 from .model import Model
 from .suits.module import Suits
 from .suits.shapes import size_of
+from .threads import torch_threads
 
 # A matrix product rounds by its shape and its threads. With both fixed, a move does not depend on
 # the batch that it came in, so workers change no result.
@@ -54,19 +55,6 @@ def seeded(seed: int) -> Iterator[None]:
         finally:
             np.random.set_state(before[0])
             random.setstate(before[1])
-
-
-@contextmanager
-def torch_threads(threads: int) -> Iterator[None]:
-    before = torch.get_num_threads()
-    if threads == before:
-        yield
-        return
-    torch.set_num_threads(threads)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(before)
 
 
 @contextmanager

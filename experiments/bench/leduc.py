@@ -35,7 +35,8 @@ def _ours(algorithm: str, seconds: float) -> float:
 
 
 def _openspiels(train: Callable[[Any, float], Any], seconds: float) -> float:
-    from folkzoo.agents.networks.modules import seeded, torch_threads
+    from folkzoo.agents.networks.modules import seeded
+    from folkzoo.agents.networks.threads import torch_threads
 
     game = import_module("pyspiel").load_game("leduc_poker")
     with seeded(0), torch_threads(1):

@@ -1,6 +1,7 @@
 """The trainer does with a user's parts what they say, or refuses them."""
 
 import random
+import resource
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -254,3 +255,31 @@ trainer.train()
 print(seen, torch.get_num_threads())
 """
     assert run_python(code, cwd=ROOT).stdout == "{1} 2\n"
+
+
+@pytest.mark.parametrize(("hidden", "wanted"), [([64, 64], 1), ([1024, 512], 2)])
+def test_only_a_large_network_gets_a_second_thread_of_torch(hidden, wanted):
+    seen = set()
+
+    class Watching(PPO):
+        def loss(self, batch):
+            seen.add(torch.get_num_threads())
+            return super().loss(batch)
+
+    before = torch.get_num_threads()
+    Trainer("kuhn_poker", {"algorithm": Watching, "hidden": hidden}, threads=2).update()
+    assert seen == {wanted} and torch.get_num_threads() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it is GNU OpenMP whose threads spin")
+def test_several_threads_of_torch_sleep_while_they_wait():
+    def sleeps():
+        return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
+
+    numbers = torch.ones(2**17)
+    with torch_threads(2):
+        before = sleeps()
+        for _ in range(200):
+            numbers.add_(1)
+            sum(range(10_000))  # far shorter than a thread would spin
+        assert sleeps() - before > 100

@@ -30,6 +30,7 @@ from ...networks.model import Kind, Model
 from ...networks.modules import build_network, evaluating, outputs_of, seeded, weights_of
 from ...networks.suits.module import Suits
 from ...networks.suits.shapes import require_trick_game
+from ...networks.threads import torch_threads, useful_threads
 from ..bids import BidBonuses
 from ..buffers import Buffer
 from ..experience import Experience
@@ -340,7 +341,9 @@ class Algorithm(ABC):
         self._logged.clear()
         self._rates_used.clear()
         _keep_frozen_layers_still(self.trained)
-        self.update(experience)
+        rows = min(self.config.minibatch, len(experience))
+        with torch_threads(useful_threads(self.network, rows, self._threads_for_torch)):
+            self.update(experience)
         metrics = {name: torch.stack(each).mean().item() for name, each in self._logged.items()}
         weights_are_finite = all(weight.isfinite().all() for weight in self.trained.parameters())
         if not (weights_are_finite and np.isfinite(list(metrics.values())).all()):
@@ -350,6 +353,10 @@ class Algorithm(ABC):
             )
         self.updates += 1
         return {**metrics, "learning_rate": statistics.mean(self._rates_used or [first_rate])}
+
+    @property
+    def _threads_for_torch(self) -> int:
+        return self.threads
 
     def _minibatches(self, columns: Mapping[str, Tensor]) -> Iterator[Minibatch]:
         size = len(next(iter(columns.values())))

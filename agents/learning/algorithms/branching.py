@@ -25,7 +25,6 @@ from folkzoo.errors import NoEffectError
 from ...base import Agent
 from ...networks.agent import NetworkAgent
 from ...networks.inference import Floats
-from ...networks.modules import torch_threads
 from ..experience import Experience
 from ..playouts import Columns, Critic, Labels, distinct_moves, play_out, with_equivalents
 from ..search_space import Range, SearchSpace, around
@@ -106,10 +105,6 @@ class Branching(Averaged):
 
     def newest_share(self) -> float:
         return max(_LEAST_NEW_SHARE, 8 / (8 + self.updates))
-
-    def update(self, experience: Experience) -> None:
-        with torch_threads(self.threads - self._playout_threads // 2):
-            super().update(experience)
 
     def actor(self) -> Agent:
         return self.bid_bonuses.explorer(self.agent(), self.config.epsilon)
@@ -194,6 +189,10 @@ class Branching(Averaged):
             return {name: column[part] for name, column in known.items()} | {"results": results}
 
         return Labels.begin(work, len(view), self._playout_threads)
+
+    @property
+    def _threads_for_torch(self) -> int:
+        return self.threads - self._playout_threads // 2
 
     @property
     def _playout_threads(self) -> int:
