@@ -225,6 +225,22 @@ def settle_chance(state: GameState, stream: Stream) -> None:
 
 
 @rule
+def deal_is_over(state: GameState, deals_done: int) -> bool:
+    """Whether the deal that began after so many others has ended."""
+    return is_over(state) or state.deals_done != deals_done
+
+
+@rule
+def reach_move(state: GameState, deals_done: int, stream: Stream) -> bool:
+    """Deal or throw until a seat is to move in this deal. It returns false if the deal is over."""
+    while not deal_is_over(state, deals_done):
+        if state.player != CHANCE:
+            return True
+        apply_chance(state, draw_outcome(state, stream))
+    return False
+
+
+@rule
 def mover_actions(state: GameState) -> int:
     """`legal_actions`, or the empty set if no seat is to move."""
     return legal_actions(state) if state.player >= 0 else 0

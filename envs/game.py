@@ -2,7 +2,6 @@
 
 import operator
 import re
-import warnings
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -159,7 +158,7 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     @property
     def result_unit(self) -> str:
         """Results are measured from the table's average, which is worth saying if it is not 0."""
-        return self.unit if self.is_zero_sum else self.unit + ABOVE_AVERAGE
+        return self.unit if self.is_zero_sum or self.players == 1 else self.unit + ABOVE_AVERAGE
 
     @property
     def counters(self) -> int:
@@ -196,11 +195,11 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
         """The start for the options of a `reset`."""
         if options is not None and not isinstance(options, Mapping):
             raise InputError(f"reset options are a dict, not {options!r}")
-        given = dict(options or {})
-        for key in [key for key in given if key not in self.start_keys]:
-            # PettingZoo's own API test passes an unknown option, so this cannot be an error.
-            warnings.warn(f"ignoring {unknown('reset option', key, self.start_keys)}", stacklevel=3)
-            del given[key]
+        # PettingZoo's API test requires every env to take the key "options".
+        given = {key: value for key, value in (options or {}).items() if key != "options"}
+        for key in given:
+            if key not in self.start_keys:
+                raise InputError(unknown("reset option", key, self.start_keys))
         return self.start_from(given) if given else Start(self.initial_state())
 
     def new_state(self) -> State:

@@ -18,6 +18,7 @@ from folkzoo.user_code import FAILURES, describe_failure, name_of, split_code_na
 from . import contract
 from .compiling import dtype_of
 from .game import AnyGame, Game
+from .openspiel.source import name_of_object
 
 GameLike = str | AnyGame | type[AnyGame]
 """A name or a spec, a game, or its class. A `pyspiel.Game` does as well."""
@@ -119,7 +120,7 @@ def named_if_openspiel(source: Any) -> Any:
     """The spec of a `pyspiel.Game`. Anything else is returned as it is."""
     pyspiel = sys.modules.get("pyspiel")
     is_theirs = pyspiel is not None and isinstance(source, pyspiel.Game)
-    return write_spec("openspiel", {"game": str(source)}) if is_theirs else source
+    return write_spec("openspiel", {"game": name_of_object(source)}) if is_theirs else source
 
 
 def full_name(identity: Mapping[str, Any]) -> str:

@@ -9,7 +9,7 @@ import operator
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .compiling import Int64, Record, Rows, count, dtype_of, kernel, nth, rule
+from .compiling import Int64, Record, Rows, count, dtype_of, highest, kernel, nth, rule
 from .validation import require_whole
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -58,9 +58,22 @@ def draw_uniform(stream: Stream) -> float:
 @rule
 def draw_below(stream: Stream, limit: int) -> int:
     """One of 0 .. limit - 1. It always takes one number, so later draws never shift."""
+    if limit > 2**31:
+        return _draw_below_large(stream, limit)
     bits = draw_bits(stream)
-    # bits × limit / 2^53, in two halves so that nothing overflows below a limit of 2^31.
+    # bits × limit / 2^53, in two halves so that nothing overflows.
     return (bits >> 21) * limit + ((bits & 0x1FFFFF) * limit >> 21) >> 32
+
+
+@rule
+def _draw_below_large(stream: Stream, limit: int) -> int:
+    """53 bits would leave gaps, so this takes 63, and hashes on until they lie below the limit."""
+    stream.position += 1
+    key, shift = child_key(stream.key, stream.position), np.uint64(63 - highest(limit - 1))
+    attempt, drawn = 0, limit
+    while drawn >= limit:
+        attempt, drawn = attempt + 1, int(np.int64(hashed(key, attempt) >> shift))
+    return drawn
 
 
 @rule

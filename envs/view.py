@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from folkzoo.errors import InputError
 
-from .compiling import Rows, kernel, overwrite
+from .compiling import Rows, copy_of, kernel, overwrite, rule
+from .compiling.stack import words_of
 from .contract import (
     MAX_SEATS,
+    GameState,
     conceal,
     is_blind,
     legal_actions,
@@ -183,8 +185,8 @@ def concealed(states: Rows, seat: int) -> Rows:
 
 def view_hashes(states: Rows, rows: NDArray[np.int64], seat: int) -> NDArray[np.int64]:
     """For each of `states[rows]`, a 64-bit hash of this seat's view, or of the `MOVER`'s."""
-    hashes, view = np.empty(len(rows), np.int64), np.empty(1, states.dtype)
-    _hash_views(states, rows, seat, view, view.view(np.int64), hashes)
+    hashes = np.empty(len(rows), np.int64)
+    _hash_views(states, rows, seat, hashes)
     return hashes
 
 
@@ -231,24 +233,23 @@ def _conceal_all(states: Rows, seat: int) -> None:
         conceal(states[row], seat)
 
 
+@rule
+def view_hash(state: GameState, seat: int) -> int:
+    """A 64-bit hash of this seat's view of the state, or of the `MOVER`'s."""
+    view, total = copy_of(state), np.uint64(0)
+    if seat != _ALL_SEEING:
+        conceal(view, view.player if seat == MOVER else seat)
+    for place, word in enumerate(words_of(view)):
+        total += hashed(word, place)
+    return np.int64(total)  # type: ignore[return-value]
+
+
 @kernel
 def _hash_views(
-    states: Rows,
-    rows: NDArray[np.int64],
-    seat: int,
-    view: Rows,
-    words: NDArray[np.int64],
-    hashes: NDArray[np.int64],
+    states: Rows, rows: NDArray[np.int64], seat: int, hashes: NDArray[np.int64]
 ) -> None:
-    """`words` is the memory of `view`."""
     for index, row in enumerate(rows):
-        overwrite(view[0], states[row])
-        if seat != _ALL_SEEING:
-            conceal(view[0], view[0].player if seat == MOVER else seat)
-        total = np.uint64(0)
-        for place in range(len(words)):
-            total += hashed(words[place], place)
-        hashes[index] = total
+        hashes[index] = view_hash(states[row], seat)
 
 
 @kernel

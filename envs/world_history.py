@@ -43,7 +43,7 @@ def past_of_world(game: "AnyGame", world: Rows, seat: int, key: int, truth: Past
 def past_of_deal(game: "AnyGame", state: Rows) -> Past | None:
     """From the game's `retrace`. `None` if it has none, or if that leads somewhere else."""
     past = _retraced(game, state)
-    if not past.events or (states := _states_along(past)) is None:
+    if (states := _states_along(past)) is None:
         return None
     if past.start["deals_done"][0]:
         past.start["score"] += state["score"] - states["score"][-1]

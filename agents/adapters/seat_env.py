@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from folkzoo.envs import make_game
 from folkzoo.envs.adapters.aec import RENDER_MODES, GameEnv, OnIllegal, Viewer, observation_box
+from folkzoo.envs.drivers.episodes import MAX_GAMES_WITHOUT_A_TURN
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.pictures import Suits
 from folkzoo.envs.registry import GameLike
@@ -20,7 +21,6 @@ from ..registry import AgentLike, make_agent
 Observation = Any
 """An array of float32, or a dict of that as `obs` and the `mask`."""
 Seat = int | Literal["random"]
-MAX_GAMES_WITHOUT_A_TURN = 1000
 
 
 def check_seat(seat: Seat, game: AnyGame) -> None:

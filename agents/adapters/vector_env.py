@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from folkzoo.envs.adapters.aec import OnIllegal, check_on_illegal
 from folkzoo.envs.drivers.actions import as_actions
-from folkzoo.envs.drivers.episodes import make_slots
+from folkzoo.envs.drivers.episodes import MAX_GAMES_WITHOUT_A_TURN, make_slots
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.streams import spawn_keys
@@ -22,7 +22,6 @@ from folkzoo.machine import require_memory
 
 from ..registry import AgentLike
 from .seat_env import (
-    MAX_GAMES_WITHOUT_A_TURN,
     HasOpponent,
     Observation,
     Seat,

@@ -23,15 +23,12 @@ from folkzoo.envs.compiling import (
 )
 from folkzoo.envs.compiling.records import Float64
 from folkzoo.envs.contract import (
-    CHANCE,
     MAX_SEATS,
     GameState,
     apply_action,
-    apply_chance,
     conceal,
-    draw_outcome,
-    is_over,
     legal_actions,
+    reach_move,
     redundant_actions,
     seats_after,
 )
@@ -174,10 +171,7 @@ def _reach_choices(
         if playout.weight <= 0:
             continue
         apply_action(state, playout.action)
-        while not is_over(state) and state.deals_done == playout.deal:
-            if state.player == CHANCE:
-                apply_chance(state, draw_outcome(state, streams[row]))
-                continue
+        while reach_move(state, playout.deal, streams[row]):
             actions = legal_actions(state)
             is_greedy = has(playout.greedy_seats, state.player)
             if count(actions & ~redundant_actions(state, actions) if is_greedy else actions) > 1:

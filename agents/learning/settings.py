@@ -179,6 +179,8 @@ class TrainSettings(Settings):
         """Raise an `InputError` if these settings do not suit the game."""
         for key in () if game.bid_actions else REHEARSAL_KEYS:
             self.refuse_if_changed(key, f"{game.name} has no bids")
+        if game.players == 1:
+            self.refuse_if_changed("opponents", f"{game.name} has one seat")
         self.algorithm_class.check(game, self)
 
     def _uses_epsilon(self) -> bool:

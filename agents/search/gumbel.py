@@ -5,10 +5,11 @@ policy*, softmax(logits + σ(q)), where q is a move's value and σ scales it. A 
 by the network, and never played out. Danihelka, Guez, Schrittwieser and Silver, "Policy improvement
 by planning with Gumbel" (2022).
 
-A chance node visits its outcomes in proportion to their odds, as in Antonoglou and others,
-"Planning in stochastic environments with a learned model" (2022), and weighs their values by those
-odds. Each node has a value for every seat, so seats need not alternate. Unlike the paper's code, σ
-does not rescale a node's values to span 0 to 1: in a race that would turn noise into certainty.
+A new chance node is judged by all of its outcomes, each weighted by its odds. Later visits go to
+them in proportion to those odds, as in Antonoglou and others, "Planning in stochastic environments
+with a learned model" (2022). Each node has a value for every seat, so seats need not alternate.
+Unlike the paper's code, σ does not rescale a node's values to span 0 to 1: in a race that would
+turn noise into certainty.
 """
 
 from typing import Annotated, Any, NamedTuple
@@ -28,6 +29,7 @@ from folkzoo.envs.compiling import (
     kernel,
     large_rule,
     lowest,
+    overwrite,
     rule,
     scratch,
 )
@@ -37,15 +39,20 @@ from folkzoo.envs.contract import (
     MAX_ACTIONS,
     MAX_SEATS,
     GameState,
+    apply_action,
     apply_event,
     at_stake,
     chance_weight,
+    deal_is_over,
+    legal_actions,
+    mover_actions,
     possible_events,
+    reach_move,
     seats_after,
     total_weight,
 )
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.streams import Stream, draw_uniform
+from folkzoo.envs.streams import Stream, draw_uniform, make_streams
 from folkzoo.envs.validation import Real, SpecField, Whole
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
@@ -60,13 +67,14 @@ from ..networks.inference import (
     softmax,
 )
 from .network import NetworkChoice, SearchNetwork
-from .playouts import deal_is_over, temperature_of
+from .playouts import temperature_of
 
 _ROOT = 0
 _C_VISIT = 50
 _MOST_CONSIDERED = 16
 _LEAST_PRIOR = 1e-30
 _NODES_FOR_A_SIMULATION = 4 * MAX_ACTIONS  # a full tree judges its leaves without growing
+_POSITIONS_IN_A_SIMULATION = 128  # beyond these, a chain of chance events is sampled
 
 Floats = NDArray[np.float64]
 
@@ -110,7 +118,7 @@ class GumbelSettings(NetworkChoice):
     network: SpecField
     """A model file, a run folder or `champion`. In Python, also a trained agent or a `Trainer`."""
     simulations: Annotated[Whole, Field(ge=2, le=100_000)] = 128
-    """Simulations for each move. Each asks the network about one new position."""
+    """Simulations for each move. Each adds one position, or all outcomes of a chance event."""
     value_scale: Annotated[Real, Field(gt=0)] = 1.0
     """A move's logit gains its value, in stakes, times this, times (50 + the most visits)."""
     noise: Annotated[Real, Field(ge=0)] = 0.0
@@ -152,6 +160,7 @@ class GumbelAgent(Agent):
     def _search(self, view: View) -> _Found:
         self.require_own_game(view)
         chosen, by_move, streams = self.settings, view.action_mask.shape, view.streams()
+        luck = make_streams(view.information_hashes())  # so that without noise it never varies
         plan = _Plan(chosen.simulations, float(chosen.value_scale), float(chosen.noise))
         found = _Found(
             actions=np.zeros(len(view), np.int64),
@@ -162,9 +171,11 @@ class GumbelAgent(Agent):
         )
 
         def search_rows(network: Network, rows: slice) -> None:
-            tree = np.empty((plan.simulations + 2) * _NODES_FOR_A_SIMULATION, dtype_of(_Node))
+            tree = np.empty((plan.simulations + 32) * _NODES_FOR_A_SIMULATION, dtype_of(_Node))
+            queue = np.empty(_POSITIONS_IN_A_SIMULATION, self.game.dtype)
             part = _Found._make(each[rows] for each in found)
-            _search_all(network, plan, view.states[rows], streams[rows], tree, part)
+            roots = view.states[rows], streams[rows], luck[rows]
+            _search_all(network, plan, *roots, tree, queue, part)
 
         self.network.run(search_rows, len(view))
         return found
@@ -172,7 +183,14 @@ class GumbelAgent(Agent):
 
 @kernel
 def _search_all(
-    network: Network, plan: _Plan, states: Rows, streams: Rows, tree: Rows, found: _Found
+    network: Network,
+    plan: _Plan,
+    states: Rows,
+    streams: Rows,
+    luck: Rows,
+    tree: Rows,
+    queue: Rows,
+    found: _Found,
 ) -> None:
     policy, size = scratch(MAX_ACTIONS, np.float64), scratch(1, np.int64)
     for row in range(len(states)):
@@ -180,8 +198,8 @@ def _search_all(
         scale = plan.value_scale / (at_stake(state) * unit)
         size[0] = 0
         _add_node(tree, size, _ROOT, 0, 1.0)
-        _expand(network, tree, size, _ROOT, state, True)
-        best = _halve(network, plan, scale, tree, size, state, streams[row])
+        _add_choice(network, tree, size, _ROOT, state)
+        best = _halve(network, plan, scale, tree, size, queue, state, streams[row], luck[row])
         found.actions[row] = tree[best].event
         _improve(tree, _ROOT, scale, policy)
         for place in range(root.children):
@@ -203,8 +221,10 @@ def _halve(
     scale: float,
     tree: Rows,
     size: NDArray[np.int64],
+    queue: Rows,
     state: GameState,
     stream: Stream,
+    luck: Stream,
 ) -> int:
     """Sequential halving: visit the root's best moves alike, drop the worse half, and so on."""
     first, moves = tree[_ROOT].first_child, tree[_ROOT].children
@@ -222,7 +242,8 @@ def _halve(
         for _ in range(max(left // ((phases - phase) * kept), 1)):
             rest = considered
             while rest and tree[_ROOT].visits <= plan.simulations:
-                _simulate(network, scale, tree, size, first + lowest(rest), copy_of(state))
+                child = first + lowest(rest)
+                _simulate(network, scale, tree, size, queue, child, copy_of(state), luck)
                 rest &= rest - 1
         kept = (kept + 1) // 2
     return int(first + lowest(considered))
@@ -244,54 +265,95 @@ def _best_few(among: int, wanted: int, scores: Floats, noise: Floats) -> int:
 
 @rule
 def _simulate(
-    network: Network, scale: float, tree: Rows, size: NDArray[np.int64], node: int, state: GameState
+    network: Network,
+    scale: float,
+    tree: Rows,
+    size: NDArray[np.int64],
+    queue: Rows,
+    node: int,
+    state: GameState,
+    luck: Stream,
 ) -> None:
-    """Descend from a child of the root to a new choice or to the end, and back its values up."""
+    """Descend from a child of the root to a leaf, grow the tree there, and back the values up."""
     deal = state.deals_done
-    while True:
-        apply_event(state, tree[node].event)
-        if deal_is_over(state, deal) or size[0] + MAX_ACTIONS > len(tree):
-            tree[node].visits += 1
-            for seat in range(state.seats):
-                is_over = deal_is_over(state, deal)
-                tree[node].values[seat] = state.score[seat] if is_over else tree[_ROOT].values[seat]
-            break
-        if tree[node].children == 0 and _expand(network, tree, size, node, state, False):
-            break
+    _follow(state, tree[node].event, deal)
+    while tree[node].children:
         node = _select(tree, node, scale)
+        _follow(state, tree[node].event, deal)
+    overwrite(queue[0], state)
+    _grow(network, tree, size, queue, node, deal, luck)
     while node != _ROOT:
         node = tree[node].parent
         _back_up(tree, node, state.seats)
 
 
 @large_rule
-def _expand(
+def _follow(state: GameState, event: int, deal: int) -> None:
+    """Apply an event, and then any forced moves, which get no nodes."""
+    apply_event(state, event)
+    while not deal_is_over(state, deal) and count(mover_actions(state)) == 1:
+        apply_action(state, lowest(legal_actions(state)))
+
+
+@large_rule
+def _grow(
     network: Network,
     tree: Rows,
     size: NDArray[np.int64],
-    index: int,
-    state: GameState,
-    is_root: bool,
-) -> bool:
-    """Add the node's children. If the mover has a choice, ask the network and return true."""
-    node, events, priors = tree[index], possible_events(state), scratch(MAX_ACTIONS, np.float64)
-    node.first_child, node.children, node.mover = size[0], count(events), state.player
-    is_choice = is_root or (state.player != CHANCE and count(events) > 1)
-    if is_choice:
-        _evaluate(network, state, events, priors, node)
-    else:
-        node.mover = CHANCE  # a forced move is a chance event with one outcome
-    while events:
-        event = lowest(events)
+    queue: Rows,
+    leaf: int,
+    deal: int,
+    luck: Stream,
+) -> None:
+    """Expand the leaf, whose state is `queue[0]`, and breadth first all that chance leads to."""
+    nodes, queued, done = scratch(_POSITIONS_IN_A_SIMULATION, np.int64), 1, 0
+    nodes[0] = leaf
+    while done < queued:
+        index, state, done = nodes[done], queue[done], done + 1
+        events = possible_events(state)
+        has_room = size[0] + count(events) <= len(tree)
         if state.player == CHANCE:
-            priors[event] = chance_weight(state, event) / total_weight(state)
-        _add_node(tree, size, index, event, max(priors[event], _LEAST_PRIOR))
-        events &= events - 1
-    return is_choice
+            has_room = has_room and queued + count(events) <= len(queue)
+        if deal_is_over(state, deal) or not has_room:
+            _sample(network, tree[index], state, deal, luck)
+        elif state.player != CHANCE:
+            _add_choice(network, tree, size, index, state)
+        else:
+            tree[index].first_child, tree[index].children = size[0], count(events)
+            while events:
+                outcome, nodes[queued] = lowest(events), size[0]
+                odds = chance_weight(state, outcome) / total_weight(state)
+                _add_node(tree, size, index, outcome, odds)
+                overwrite(queue[queued], state)
+                _follow(queue[queued], outcome, deal)
+                events, queued = events & events - 1, queued + 1
+    for place in range(queued - 1, -1, -1):
+        if tree[nodes[place]].children and tree[nodes[place]].mover == CHANCE:
+            _back_up(tree, nodes[place], queue[0].seats)
 
 
-@rule
-def _evaluate(network: Network, state: GameState, legal: int, priors: Floats, node: _Node) -> None:
+@large_rule
+def _sample(network: Network, node: _Node, state: GameState, deal: int, luck: Stream) -> None:
+    """Add a visit to a node without children: chance is drawn up to the next choice, or the end."""
+    to_come = scratch(MAX_SEATS, np.float64)
+    while reach_move(state, deal, luck):
+        legal = legal_actions(state)
+        if count(legal) > 1:
+            add_position_values(network, state, legal, to_come)
+            break
+        apply_action(state, lowest(legal))
+    node.visits += 1
+    for seat in range(state.seats):
+        so_far = node.values[seat] if node.visits > 1 else 0.0
+        node.values[seat] = so_far + (state.score[seat] + to_come[seat] - so_far) / node.visits
+
+
+@large_rule
+def _add_choice(
+    network: Network, tree: Rows, size: NDArray[np.int64], index: int, state: GameState
+) -> None:
+    """Ask the network for the node's values, and add a child for each legal move."""
+    node, legal, priors = tree[index], legal_actions(state), scratch(MAX_ACTIONS, np.float64)
     outputs, to_come = scratch(OUTPUTS, np.float32), scratch(MAX_SEATS, np.float64)
     score_actions(network, state, legal, outputs)
     softmax(outputs, legal, temperature_of(network, state), priors)
@@ -302,13 +364,18 @@ def _evaluate(network: Network, state: GameState, legal: int, priors: Floats, no
             column = network.widths[-1] - state.seats + seats_after(state, state.player, seat)
             to_come[seat] = outputs[column] * network.score_per_unit
         node.estimates[seat] = node.values[seat] = state.score[seat] + to_come[seat]
-    node.visits = 1
+    node.first_child, node.children = size[0], count(legal)
+    node.mover, node.visits = state.player, 1
+    while legal:
+        _add_node(tree, size, index, lowest(legal), max(priors[lowest(legal)], _LEAST_PRIOR))
+        legal &= legal - 1
 
 
 @rule
 def _add_node(tree: Rows, size: NDArray[np.int64], parent: int, event: int, prior: float) -> None:
     node = tree[size[0]]
     node.parent, node.event, node.prior, node.children, node.visits = parent, event, prior, 0, 0
+    node.mover = CHANCE  # unless it turns out to be a choice
     size[0] += 1
 
 

@@ -3,7 +3,8 @@
 Each iteration *determinizes* (samples a world that fits what the mover knows), *selects* a path
 through the one tree, *expands* it, *simulates* the rest of the deal and *backpropagates* the
 result; see `_grow_tree`. Every node keeps a total return for each seat, and each seat maximises
-its own. With perfect information this is plain MCTS, with a node for each chance outcome.
+its own. A chance event has a child for each outcome that the searching seat can tell apart, so with
+perfect information this is plain MCTS.
 
 Cowling, Powley and Whitehouse, "Information set Monte Carlo tree search" (2012). Moves are
 selected by PUCT, as in Silver and others, "Mastering the game of Go without human knowledge"
@@ -38,12 +39,14 @@ from folkzoo.envs.contract import (
     GameState,
     apply_action,
     apply_chance,
+    deal_is_over,
     draw_outcome,
     legal_actions,
 )
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, child_key
 from folkzoo.envs.validation import Real, Whole
+from folkzoo.envs.view import view_hash
 from folkzoo.loader import Loader
 
 from .base import SCORE, VALUE, VISITS, DeterminizingSearch, MoveTable, write_estimate
@@ -51,7 +54,6 @@ from .beliefs import draw_worlds
 from .playouts import (
     SearchPolicy,
     SearchPolicySettings,
-    deal_is_over,
     play_out,
     write_prior,
 )
@@ -67,6 +69,7 @@ class _Node(Record):
     sibling: Int32
     mover: Int32  # who moves here can differ between worlds, as when a called card's holder answers
     move: Int32
+    """An action, or after a chance event a hash of what the searching seat then sees."""
     visits: Int32
     available: Int32  # the iterations in which this move was legal
     totals: Annotated[list[float], np.float64, MAX_SEATS]
@@ -105,8 +108,15 @@ class IsmctsAgent(DeterminizingSearch):
         size = (self.iterations + 1) * self.game.num_actions + 2 * MAX_ACTIONS
         tree = np.empty(min(size, _MAX_NODES), dtype_of(_Node))
         worlds = np.empty(self.iterations + _WORLDS_AT_ONCE, self.game.dtype)
-        settings = policy, float(self.settings.exploration), not self.game.hides_information
-        _search(*settings, view.states, view.streams(), worlds, tree, table)
+        _search(
+            policy,
+            float(self.settings.exploration),
+            view.states,
+            view.streams(),
+            worlds,
+            tree,
+            table,
+        )
         return tree
 
 
@@ -114,7 +124,6 @@ class IsmctsAgent(DeterminizingSearch):
 def _search(
     policy: SearchPolicy,
     exploration: float,
-    follows_chance: bool,
     views: Rows,
     streams: Rows,
     worlds: Rows,
@@ -123,7 +132,7 @@ def _search(
 ) -> None:
     for row in range(len(views)):
         view, squares = views[row], scratch(MAX_ACTIONS, np.float64)
-        _grow_tree(policy, exploration, follows_chance, view, streams[row], worlds, tree, squares)
+        _grow_tree(policy, exploration, view, streams[row], worlds, tree, squares)
         child = tree[_ROOT].first_child
         while child:
             node, visits = tree[child], float(tree[child].visits)
@@ -139,7 +148,6 @@ def _search(
 def _grow_tree(
     policy: SearchPolicy,
     exploration: float,
-    follows_chance: bool,
     view: GameState,
     stream: Stream,
     worlds: Rows,
@@ -165,7 +173,7 @@ def _grow_tree(
         state, luck = copy_of(worlds[visits]), copy_of(stream)
         luck.key, luck.position = child_key(stream.key, visits), 0
 
-        leaf = _select(policy, follows_chance, tree, size, first, state, luck, c_puct)
+        leaf = _select(policy, tree, size, first, state, luck, c_puct)
         play_out(policy, state, view.deals_done, luck, scores)  # simulate
         _backpropagate(tree, leaf, scores)
 
@@ -179,7 +187,6 @@ def _grow_tree(
 @rule
 def _select(
     policy: SearchPolicy,
-    follows_chance: bool,
     tree: Rows,
     size: NDArray[np.int64],
     node: int,
@@ -188,7 +195,7 @@ def _select(
     c_puct: float,
 ) -> int:
     """Descend from a child of the root to an unvisited node, making each move in `state`."""
-    prior, deal = scratch(MAX_ACTIONS, np.float64), state.deals_done
+    prior, deal, searcher = scratch(MAX_ACTIONS, np.float64), state.deals_done, state.player
     apply_action(state, tree[node].move)
     while tree[node].visits and not deal_is_over(state, deal):
         if size[0] + MAX_ACTIONS > len(tree):
@@ -197,11 +204,9 @@ def _select(
             write_prior(policy, state, legal_actions(state), prior)
             node = _best_child(tree, size, node, state, prior, c_puct)
             apply_action(state, tree[node].move)
-        elif follows_chance:
-            node = _chance_child(tree, size, node, draw_outcome(state, luck))
-            apply_chance(state, tree[node].move)
         else:
-            break  # branching on dealt cards would reveal them to every seat
+            apply_chance(state, draw_outcome(state, luck))
+            node = _chance_child(tree, size, node, view_hash(state, searcher) >> 32)
     return node
 
 
@@ -236,7 +241,8 @@ def _expand(tree: Rows, size: NDArray[np.int64], parent: int, mover: int, legal:
     """Add a child for each legal move that has none, so that its availability counts from now."""
     child = tree[parent].first_child
     while child:
-        legal &= ~(bit(tree[child].move) * (tree[child].mover == mover))
+        if tree[child].mover == mover:
+            legal &= ~bit(tree[child].move)
         child = tree[child].sibling
     while legal:
         _add_child(tree, size, parent, mover, highest(legal))
@@ -244,13 +250,13 @@ def _expand(tree: Rows, size: NDArray[np.int64], parent: int, mover: int, legal:
 
 
 @rule
-def _chance_child(tree: Rows, size: NDArray[np.int64], parent: int, outcome: int) -> int:
+def _chance_child(tree: Rows, size: NDArray[np.int64], parent: int, seen: int) -> int:
     child = tree[parent].first_child
     while child:
-        if tree[child].move == outcome and tree[child].mover == CHANCE:
+        if tree[child].move == seen and tree[child].mover == CHANCE:
             return int(child)
         child = tree[child].sibling
-    return _add_child(tree, size, parent, CHANCE, outcome)
+    return _add_child(tree, size, parent, CHANCE, seen)
 
 
 @rule

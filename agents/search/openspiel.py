@@ -51,7 +51,7 @@ class _OpenSpielBot(SimpleAgent):
         visits, totals = np.zeros((2, *view.action_mask.shape))
         for row in range(len(view)):
             bot, state = self._seated(Decision(view, row))
-            so_far = state.returns()[state.current_player()]
+            so_far = view.states["score"][row, view.player[row]] / self.game.score_per_unit
             for action, (tries, total) in self.root_moves(bot, state).items():
                 visits[row, action], totals[row, action] = tries, total - tries * so_far
         values = totals / np.where(visits > 0, visits, np.nan)

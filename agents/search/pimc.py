@@ -37,8 +37,8 @@ from folkzoo.envs.contract import (
     apply_action,
     at_stake,
     legal_actions,
+    reach_move,
     redundant_actions,
-    settle_chance,
 )
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, child_key
@@ -54,7 +54,6 @@ from .beliefs import draw_worlds
 from .playouts import (
     SearchPolicy,
     SearchPolicySettings,
-    deal_is_over,
     has_action_values,
     play_out,
     playout_action,
@@ -109,7 +108,8 @@ class _Pimc(DeterminizingSearch):
         streams = view.streams()
 
         def search_rows(policy: SearchPolicy, rows: slice) -> None:
-            memo = make_memo(MEMO_SIZE) if plan.exact_cards_in_contracts else None
+            solves = plan.exact_cards_in_contracts and cards_to_play.supports(self.game.dtype)
+            memo = make_memo(MEMO_SIZE) if solves else None
             worlds = np.empty(self.worlds, self.game.dtype)
             totals = np.empty(MAX_ACTIONS, dtype_of(MoveTotals))
             _search(
@@ -129,6 +129,7 @@ class PimcAgent(_Pimc):
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         chosen = self.settings
+        _check_exact_cards(chosen, self.game)
         self.worlds = chosen.worlds or (_WORLDS_WITH_BELIEFS if chosen.beliefs else _WORLDS)
         self.set_policy(chosen, loader, self.worlds)
         # The fewer the worlds, the noisier the means, and the more the prior should count.
@@ -154,8 +155,9 @@ class OracleAgent(_Pimc):
             raise InputError(
                 f"{self.game.name} hides nothing from its players, so it has no oracle"
             )
+        _check_exact_cards(self.settings, self.game)
         self.set_policy(SearchPolicySettings(), Loader(), _WORLDS)
-        self.worlds = 1
+        self.worlds = _WORLDS
         self.plan = _Plan(
             exact_cards=self.settings.exact_cards,
             exact_cards_in_contracts=UNBOUNDED - 1,
@@ -163,6 +165,11 @@ class OracleAgent(_Pimc):
             uses_shrinkage=False,
             sees_all=True,
         )
+
+
+def _check_exact_cards(settings: Settings, game: AnyGame) -> None:
+    if not cards_to_play.supports(game.dtype):
+        settings.refuse_if_changed("exact_cards", f"the open-card solver does not know {game.name}")
 
 
 @kernel
@@ -178,14 +185,14 @@ def _search(
 ) -> None:
     prior = scratch(MAX_ACTIONS, np.float64)
     is_race = plan.uses_shrinkage and plan.best_only
-    round_size = _WORLDS_IN_ROUND if is_race else len(worlds)
+    round_size = 1 if plan.sees_all else _WORLDS_IN_ROUND if is_race else len(worlds)
     for row in range(len(views)):
         view, stream, bound = views[row], streams[row], 1.0
         candidates, favourite = _candidates(policy, plan, view, prior, totals)
         if count(candidates) == 1 and plan.best_only:
             table[row, favourite, SCORE] = 0
             continue
-        rivals = candidates & ~bit(favourite)
+        rivals, has_luck = candidates & ~bit(favourite), False
         for first in range(0, len(worlds), round_size):
             sample = worlds[first : first + round_size]
             bound = _determinize(policy, plan, view, stream, bound, sample)
@@ -193,7 +200,10 @@ def _search(
                 # Common random numbers for all moves in a world reduce the comparison's variance.
                 luck = copy_of(stream)
                 luck.key = child_key(stream.key, first + index)
-                _evaluate(policy, plan, sample[index], favourite, rivals, luck, totals, memo)
+                world = sample[index]
+                has_luck |= _evaluate(policy, plan, world, favourite, rivals, luck, totals, memo)
+            if plan.sees_all and not has_luck:  # another playout would only repeat this one
+                break
             if is_race:
                 rivals = still_racing(rivals, policy.bids, totals, _stake(policy, view))
                 if rivals == 0:
@@ -245,17 +255,20 @@ def _evaluate(
     luck: Stream,
     totals: Rows,
     memo: Rows | None,
-) -> None:
-    """Add each move's result in this world to its totals."""
+) -> bool:
+    """Add each move's result in this world to its totals. Returns whether any drew on its luck."""
     results, moves = scratch(MAX_ACTIONS, np.float64), rivals | bit(favourite)
-    rest = moves
+    rest, has_luck = moves, False
     while rest:
-        results[lowest(rest)] = _result(policy, plan, world, lowest(rest), copy_of(luck), memo)
+        own_luck = copy_of(luck)
+        results[lowest(rest)] = _result(policy, plan, world, lowest(rest), own_luck, memo)
+        has_luck |= own_luck.position != luck.position
         rest &= rest - 1
     while moves:
         result = results[lowest(moves)]
         add_result(totals[lowest(moves)], result, result - results[favourite])
         moves &= moves - 1
+    return has_luck
 
 
 @rule
@@ -286,7 +299,7 @@ def _aggregate(
                 value = favourites_mean + shrunk_lead(move, _stake(policy, view))[0]
                 table[action, SCORE] = value
             write_estimate(table[action], value, move.worlds, move.total, move.squares)
-            if plan.sees_all:
+            if plan.sees_all and move.worlds == 1:
                 table[action, ERROR] = 0
         elif has(legal, action) and not plan.best_only:
             # It was left out as redundant, so it is worth the same as the next lower legal action.
@@ -328,8 +341,7 @@ def _reaches_endgame(
     policy: SearchPolicy, plan: _Plan, world: GameState, after: GameState, luck: Stream
 ) -> bool:
     """Play `after` through any bidding, and say whether few enough cards are left to solve it."""
-    while not deal_is_over(after, world.deals_done):
-        settle_chance(after, luck)
+    while reach_move(after, world.deals_done, luck):
         if cards_to_play(after) != UNBOUNDED:
             # Counted before the move, so that all moves of one decision are judged alike.
             cards = cards_to_play(world if cards_to_play(world) != UNBOUNDED else after)

@@ -11,10 +11,9 @@ from folkzoo.envs.contract import (
     GameState,
     apply_action,
     at_stake,
-    is_over,
     legal_actions,
+    reach_move,
     retrace,
-    settle_chance,
 )
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import Stream, draw_member
@@ -112,11 +111,6 @@ def make_search_policy(
 
 
 @rule
-def deal_is_over(state: GameState, deals_done: int) -> bool:
-    return is_over(state) or state.deals_done != deals_done
-
-
-@rule
 def has_action_values(policy: SearchPolicy) -> bool:
     """Whether the prior is a network that knows what each move is worth under these rules."""
     is_of_values = policy.prior == NETWORK and policy.network.kind == ACTION_VALUES
@@ -146,8 +140,7 @@ def play_out(
     choices = 0
     for seat in range(state.seats):
         out[seat] = 0
-    while not deal_is_over(state, deals_done):
-        settle_chance(state, stream)
+    while reach_move(state, deals_done, stream):
         legal = legal_actions(state)
         if count(legal) == 1:
             apply_action(state, lowest(legal))

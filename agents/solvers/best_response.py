@@ -23,6 +23,7 @@ from folkzoo.envs.contract import (
     apply_action,
     apply_event,
     chance_weight,
+    deal_is_over,
     mover_actions,
     possible_events,
     total_weight,
@@ -290,7 +291,7 @@ def _expand(
 @rule
 def _ends_without_choice(state: GameState, deal: int) -> bool:
     """Make forced moves, and say whether they end the deal. Most of a tree is its last trick."""
-    while state.player >= CHANCE and state.deals_done == deal:
+    while not deal_is_over(state, deal):
         legal = mover_actions(state)
         if count(legal) != 1:
             return False

@@ -40,9 +40,9 @@ def _in_proportion(weights: Policy, legal: NDArray[np.bool_]) -> Policy:
 
 @functools.lru_cache(maxsize=4)
 def _solved(
-    game: type[AnyGame], options: str, rules: str, iterations: int
+    game: type[AnyGame], options: str, rules: tuple[str, bytes], iterations: int
 ) -> dict[bytes, NDArray[np.float64]]:
-    """`rules` is a digest, so that an edited game is solved again."""
+    """`rules` are the code's digest and the first state, so that an edited game is solved anew."""
     tree = GameTree(game(**json.loads(options)))
     return dict(zip(tree.view.information_keys(), cfr_plus(tree, iterations)))
 
@@ -60,8 +60,8 @@ class CfrAgent(Agent):
     def __init__(self, game: AnyGame, /, **settings: Any) -> None:
         super().__init__(game, **settings)
         iterations = self.settings.iterations or (1000 if game.players == 2 else 100)
-        options, rules = game.options.model_dump_json(), users_rules_digest(game.state_class)
-        self.policy = _solved(type(game), options, rules, iterations)
+        rules = users_rules_digest(game.state_class), game.initial_state().tobytes()
+        self.policy = _solved(type(game), game.options.model_dump_json(), rules, iterations)
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
         self.require_own_game(view)

@@ -11,7 +11,7 @@ from folkzoo.envs.compiling import Rows
 from folkzoo.envs.contract import CHANCE
 from folkzoo.envs.drivers.game_tree import count_successors, successors
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.view import join_rows, take_rows, view_of
+from folkzoo.envs.view import view_of
 from folkzoo.errors import InputError
 
 MAX_NODES = 3_000_000
@@ -40,29 +40,28 @@ class _Level:
 
 
 class GameTree:
-    """All the nodes of one information state must lie at one depth, as in every game here."""
+    """Every node of a game of one deal. An information state may have nodes at several depths."""
 
     def __init__(self, game: AnyGame) -> None:
         self.game = game
         self.levels: list[_Level] = []
         states, nodes = game.initial_state(), 1
-        found: list[Rows] = []
+        numbers: dict[bytes, int] = {}
         while edges := count_successors(states):
             nodes += edges
             if nodes > MAX_NODES:
                 raise TreeTooLargeError(f"the tree of {game} has over {MAX_NODES:,} nodes")
             if (states["deals_done"][states["player"] >= CHANCE] > 0).any():
                 raise TreeTooLargeError(f"{game} has more than one deal")
-            information, distinct = _information_states(game, states)
+            information = _information_states(game, states, numbers)
             below = successors(states)
             has_ended = below.states["player"][:, None] < CHANCE
             payoffs = below.states["score"][:, : game.players] * has_ended / game.score_per_unit
             movers = states["player"][below.parents]
-            numbers = np.where(movers >= 0, information[below.parents] + sum(map(len, found)), 0)
-            self.levels.append(_Level(len(states), *below[1:], movers, numbers, payoffs))
-            found.append(distinct)
+            edges_from = information[below.parents]
+            self.levels.append(_Level(len(states), *below[1:], movers, edges_from, payoffs))
             states = below.states
-        examples = join_rows(found)
+        examples = np.frombuffer(bytearray().join(numbers), game.dtype)
         rows = np.arange(len(examples))
         self.view: View = view_of(game, examples, rows, rows)
         """One row for each information state."""
@@ -84,11 +83,11 @@ class GameTree:
         return float(values[0]), action_values
 
     def own_reach(self, policy: Policy, seat: int) -> Policy:
-        """The chance that the seat's own moves lead to each of its actions."""
+        """The chance that the seat's own moves lead to each of its actions, summed over nodes."""
         out = np.zeros_like(policy)
         for level, reach in self._reaches(policy, seat, of_others=False):
             own = level.movers == seat
-            out[level.information[own], level.moves[own]] = reach[own]
+            np.add.at(out, (level.information[own], level.moves[own]), reach[own])
         return out
 
     def _reaches(
@@ -107,11 +106,14 @@ def _step_chances(level: _Level, policy: Policy) -> NDArray[np.float64]:
     return chances
 
 
-def _information_states(game: AnyGame, states: Rows) -> tuple[NDArray[np.int64], Rows]:
-    """Each state's number among the distinct views, and a state for each of those."""
+def _information_states(
+    game: AnyGame, states: Rows, numbers: dict[bytes, int]
+) -> NDArray[np.int64]:
+    """The number of each state's view. New views are added to `numbers`."""
     rows = np.flatnonzero(states["player"] >= 0)
     views = view_of(game, states, rows, rows).states.view(f"V{states.itemsize}")
-    _, first, inverse = np.unique(views, return_index=True, return_inverse=True)
-    numbers = np.zeros(len(states), np.int64)
-    numbers[rows] = inverse
-    return numbers, take_rows(states, rows[first])
+    distinct, inverse = np.unique(views, return_inverse=True)
+    known = [numbers.setdefault(view.tobytes(), len(numbers)) for view in distinct]
+    found = np.zeros(len(states), np.int64)
+    found[rows] = np.array(known, np.int64)[inverse]
+    return found

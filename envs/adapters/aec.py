@@ -98,15 +98,14 @@ class GameEnv(AECEnv):  # type: ignore[misc]
         self.table.reset(seed, options)
         self._has_started = True
         self.agents = self.possible_agents.copy()
-        self.rewards = dict.fromkeys(self.agents, 0.0)
-        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        # Chance alone may have paid something, or have ended the game.
+        self.rewards = dict(zip(self.agents, self.table.returns))
+        self._cumulative_rewards = self.rewards.copy()
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
-        self.agent_selection = self.agents[self.table.player]
         self._skip_agent_selection = None
-        if self.render_mode == "human":
-            self.render()
+        self._hand_over()
 
     def step(self, action: Any) -> None:
         table = self.table
@@ -123,6 +122,11 @@ class GameEnv(AECEnv):  # type: ignore[misc]
         else:
             self.rewards = dict(zip(self.agents, rewards))
             self._accumulate_rewards()
+        self._hand_over()
+
+    def _hand_over(self) -> None:
+        """Select the next mover, or mark the game as over."""
+        table = self.table
         if table.player >= 0:
             self.agent_selection = self.agents[table.player]
         else:

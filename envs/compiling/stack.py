@@ -46,6 +46,35 @@ def overwrite(target: R, source: R) -> None:
     row_of(target)[...] = row_of(source)
 
 
+def _array_at(context: Any, builder: Any, kind: Any, data: Any, length: int) -> Any:
+    item_size = context.get_abi_sizeof(context.get_data_type(kind.dtype))
+    array = context.make_array(kind)(context, builder)
+    context.populate_array(
+        array,
+        data=builder.bitcast(data, array.data.type),
+        shape=[context.get_constant(types.intp, length)],
+        strides=[context.get_constant(types.intp, item_size)],
+        itemsize=item_size,
+        meminfo=None,
+    )
+    return array._getvalue()
+
+
+def _words(typing_context: Any, row: Any) -> Any:
+    kind = types.Array(types.int64, 1, "C")
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _array_at(context, builder, kind, args[0], row.size // 8)
+
+    return kind(row), generate
+
+
+@primitive(_words)
+def words_of(row: Record) -> NDArray[np.int64]:
+    """A row's memory, as 64-bit words."""
+    return row_of(row).reshape(1).view(np.int64)
+
+
 def _stack_array(length: Any, element: Any, is_cleared: bool) -> Any:
     if not isinstance(length, types.IntegerLiteral):
         return None
@@ -60,16 +89,7 @@ def _stack_array(length: Any, element: Any, is_cleared: bool) -> Any:
             cgutils.memset(builder, data, size, 0)
         else:
             data.align = CACHE_LINE
-        array = context.make_array(kind)(context, builder)
-        context.populate_array(
-            array,
-            data=data,
-            shape=[context.get_constant(types.intp, length.literal_value)],
-            strides=[context.get_constant(types.intp, item_size)],
-            itemsize=item_size,
-            meminfo=None,
-        )
-        return array._getvalue()
+        return _array_at(context, builder, kind, data, length.literal_value)
 
     return kind(length, element), generate
 

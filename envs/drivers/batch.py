@@ -27,7 +27,7 @@ from ..streams import episode_ids, make_streams, spawn_keys
 from ..validation import Settings, Whole, validated
 from ..view import View, observations, take_rows, view_of
 from .actions import checked_actions, draw_actions
-from .episodes import begin_episode, follow_script, make_slots
+from .episodes import MAX_GAMES_WITHOUT_A_TURN, begin_episode, follow_script, make_slots
 
 
 class Step(NamedTuple):
@@ -78,9 +78,10 @@ class Batch:
         start = self.game.start(options)
         if seed is not None:
             self._seed(seed)
+        self._script, step = None, self._new_step()
+        if not _reset(start.state, start.script, self._states, self._slots, self._legal, *step):
+            raise InputError(f"{self.game} keeps ending before any seat has moved")
         self._script = start.script
-        step = self._new_step()
-        _reset(start.state, start.script, self._states, self._slots, self._legal, *step)
         return step
 
     def step(self, actions: ArrayLike, out: Step | None = None) -> Step:
@@ -193,16 +194,22 @@ def _reset(
     slots: Rows,
     legal: NDArray[np.int64],
     *step: NDArray[Any],
-) -> None:
+) -> bool:
     observation, mask, player, rewards, terminated, truncated = step
     clear(observation)
     clear(rewards)
     for row in range(len(states)):
         state = states[row]
-        begin_episode(state, start[0], slots[row], True)
-        follow_script(state, slots[row], script)
+        for _ in range(MAX_GAMES_WITHOUT_A_TURN):
+            begin_episode(state, start[0], slots[row], True)
+            follow_script(state, slots[row], script)
+            if not is_over(state):
+                break
+        else:
+            return False
         legal[row] = _show_decision(state, observation[row], mask[row])
         player[row], terminated[row], truncated[row] = state.player, False, False
+    return True
 
 
 @kernel
@@ -226,7 +233,8 @@ def _step(
         clear(observation[row])  # well before it is written, so that it is in the cache by then
         state, slot = states[row], slots[row]
         for seat in range(MAX_SEATS):
-            before[seat] = state.score[seat]
+            before[seat] = state.score[seat] if slot.has_moved else 0  # an ante is paid now
+        slot.has_moved = True
         apply_action(state, actions[row])
         follow_script(state, slot, script)
         changes = 0
@@ -237,6 +245,7 @@ def _step(
         terminated[row], truncated[row] = state.player == FINISHED, state.player == CUT_OFF
         if is_over(state):
             overwrite(final_states[row], state)
+        while is_over(state):  # a game that chance alone ends is passed over
             begin_episode(state, initial[0], slot, False)
             follow_script(state, slot, script)
         legal[row] = _show_decision(state, observation[row], mask[row])

@@ -8,6 +8,8 @@ from ..contract import CHANCE, GameState, apply_chance, draw_outcome
 from ..game import DRAWN
 from ..streams import Stream, child_key, root_key, spawn_keys
 
+MAX_GAMES_WITHOUT_A_TURN = 1000
+
 
 class Slot(Stream):
     """A place where games are played one after another, and the current game's stream."""
@@ -15,6 +17,7 @@ class Slot(Stream):
     slot_key: Int64
     episodes: Int64
     is_scripted: Flag
+    has_moved: Flag
 
 
 def make_slots(seed: int | None, size: int) -> Rows:
@@ -28,7 +31,7 @@ def begin_episode(state: GameState, start: GameState, slot: Slot, is_scripted: b
     # A stream for each episode, so that no game depends on how long the one before it took.
     slot.key, slot.position = child_key(slot.slot_key, slot.episodes), 0
     slot.episodes += 1
-    slot.is_scripted = is_scripted
+    slot.is_scripted, slot.has_moved = is_scripted, False
     overwrite(state, start)
 
 

@@ -10,12 +10,10 @@ from folkzoo.machine import require_memory
 
 from ..compiling import Rows, copy_of, count, kernel, lowest, overwrite
 from ..contract import (
-    CHANCE,
     CUT_OFF,
     apply_action,
-    apply_chance,
-    draw_outcome,
     mover_actions,
+    reach_move,
     settle_chance,
     tally,
 )
@@ -168,10 +166,10 @@ def _advance(
                 apply_action(state, action)
                 if counts.size:
                     tally(before, action, state, counts[row])
-            while is_same_deal and state.player == CHANCE and state.deals_done == deal:
-                apply_chance(state, draw_outcome(state, streams[row]))
-            for seat in range(state.seats if is_same_deal else 0):
-                deal_scores[row, seat] = state.score[seat]
+            if is_same_deal:
+                reach_move(state, deal, streams[row])
+                for seat in range(state.seats):
+                    deal_scores[row, seat] = state.score[seat]
             settle_chance(state, streams[row])
             players[row], legal[row] = state.player, mover_actions(state)
             if count(legal[row]) != 1 or asked[row, state.player]:

@@ -7,8 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import field_validator
 
-from folkzoo.errors import InputError
-
 from ..compiling import Rows
 from ..compiling.shared import share
 from ..contract import CHANCE, FINISHED
@@ -28,7 +26,16 @@ from .rules import (
     State,
     go_to,
 )
-from .source import UnfitError, hides_information, load_source, require_fit, shortest_name
+from .source import (
+    describes_only_movers,
+    hides_information,
+    load_source,
+    name_of_object,
+    refusing_unfit,
+    require_fit,
+    require_small,
+    shortest_name,
+)
 from .tree import Tree, walk
 
 
@@ -39,7 +46,8 @@ class OpenSpielOptions(Settings):
     @field_validator("game", mode="before")
     @classmethod
     def _shortened(cls, given: Any) -> str:
-        return shortest_name(load_source(str(given).strip()))
+        name = name_of_object(given) if hasattr(given, "get_type") else str(given)
+        return shortest_name(load_source(name.strip()))
 
 
 class OpenSpielGame(Game[OpenSpielOptions, State]):
@@ -56,12 +64,10 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         source = self._source
-        try:
-            # A file may have been edited since it was last walked.
-            walked = _tree_of.__wrapped__ if "filename=" in self.options.game else _tree_of
-            self._tree, self._slot = walked(self.options.game)
-        except UnfitError as cause:
-            raise InputError(f"OpenSpiel's {self.options.game} cannot be used: {cause}") from None
+        # A file may have been edited since it was last walked.
+        walked = _tree_of.__wrapped__ if "filename=" in self.options.game else _tree_of
+        with refusing_unfit(self.options.game):
+            self._tree, self._slot = walked(self.options.game, type(source))
         nodes, scores = self._tree.tables.nodes, self._tree.tables.scores
         self.num_actions = source.num_distinct_actions()
         self.hides_information = hides_information(source)
@@ -114,6 +120,8 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
             return str(self._replayed(view.node)).rstrip()
         if view.player == CHANCE:
             return "A chance event comes next."
+        if view.player != seat and describes_only_movers(self._source):
+            return "The game is over." if view.player < 0 else f"player_{view.player} is to move."
         return str(self._replayed(view.node).information_state_string(int(seat))).rstrip()
 
     def rules_text(self) -> str:
@@ -179,8 +187,12 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
 
 
 @functools.cache
-def _tree_of(name: str) -> tuple[Tree, int]:
-    """The tree, and the slot at which its tables are shared."""
+def _tree_of(name: str, game_class: type) -> tuple[Tree, int]:
+    """The tree, and the slot at which its tables are shared.
+
+    The class is a part of the cache's key, since a name may be registered again.
+    """
     require_fit(source := load_source(name))
+    require_small(source)
     tree = walk(source)
     return tree, share(tree.tables)

@@ -1,6 +1,8 @@
 """Loading an OpenSpiel game by its name, and refusing at once what cannot become one of ours."""
 
 import random
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from folkzoo.errors import InputError, unknown
@@ -8,15 +10,26 @@ from folkzoo.errors import InputError, unknown
 from ..contract import MAX_ACTIONS, MAX_DEAL_EVENTS, MAX_SEATS
 
 MAX_NODES = 1_000_000
-TOO_LARGE = f"its tree has over {MAX_NODES:,} nodes"
-TOO_LONG = f"a game can have over {MAX_DEAL_EVENTS} moves and chance events"
 
-_PATHS = 1000
-_MARGIN = 1.5  # for the error of the estimated size; the walk then counts exactly
+_TOO_LARGE = f"its tree has over {MAX_NODES:,} nodes"
+_TOO_LONG = f"a game can have over {MAX_DEAL_EVENTS} moves and chance events"
+_TENSORS = "information_state_tensor", "observation_tensor"
+_PATHS, _COMPARED_PATHS = 1000, 200
+_MARGIN = 1.5  # for the error of the estimated size
 
 
-class UnfitError(InputError):
+class UnfitError(Exception):
     """Why an OpenSpiel game cannot be loaded."""
+
+
+@contextmanager
+def refusing_unfit(name: str) -> Iterator[None]:
+    """Turn an `UnfitError`, or an error of OpenSpiel's, into a refusal that names the game."""
+    try:
+        yield
+    except (UnfitError, _pyspiel().SpielError) as error:
+        cause = str(error).splitlines()[0]
+        raise InputError(f"OpenSpiel's {name} cannot be used: {cause}") from None
 
 
 def load_source(name: str) -> Any:
@@ -37,14 +50,52 @@ def shortest_name(source: Any) -> str:
 
 
 def _chosen_parameters(source: Any) -> dict[str, Any]:
-    kind, chosen = source.get_type(), {}
-    for key, value in source.get_parameters().items():
+    kind, to_string = source.get_type(), _pyspiel().game_parameters_to_string
+    chosen = source.get_parameters() | {"name": kind.short_name}
+    for key, value in chosen.items():
         if isinstance(value, dict):  # a game that this one wraps
-            inner = load_source(_pyspiel().game_parameters_to_string(value))
-            chosen[key] = _chosen_parameters(inner)
-        elif kind.parameter_specification.get(key, value) != value:
-            chosen[key] = value
-    return {**chosen, "name": kind.short_name}
+            chosen[key] = _chosen_parameters(load_source(to_string(value)))
+    # A listed default need not be the real one: Hex's number of rows defaults to its board size.
+    for key, default in kind.parameter_specification.items():
+        if key in chosen and chosen[key] == default:
+            without = {other: value for other, value in chosen.items() if other != key}
+            if load_source(to_string(without)).get_parameters().get(key, default) == default:
+                chosen = without
+    return dict(chosen)
+
+
+def name_of_object(given: Any) -> str:
+    """The name that loads this `pyspiel.Game`. It raises if the name gives another game."""
+    with refusing_unfit(str(given)):
+        sample = _sample_of_play(given)
+    try:
+        named = load_source(str(given))
+        with refusing_unfit(str(given)):
+            if type(named) is type(given) and _sample_of_play(named) == sample:
+                return str(given)
+        cause = "that name loads another game"
+    except InputError as error:
+        cause = str(error)
+    raise InputError(
+        f"workers and stored files know a pyspiel.Game only by its name, {given}, and {cause}. "
+        "Give it a name of its own with pyspiel.register_game, or save it as an .efg file and "
+        "load efg_game(filename=PATH)"
+    )
+
+
+def _sample_of_play(source: Any) -> list[Any]:
+    """All that our tables would hold of the nodes along some fixed random paths."""
+    require_fit(source)
+    kind, seen = source.get_type(), []
+    for state in _random_paths(source, _COMPARED_PATHS):
+        seen.append((state.current_player(), state.legal_actions(), state.returns()))
+        if state.is_chance_node():
+            seen.append(state.chance_outcomes())
+        elif not state.is_terminal():
+            for part in ("information_state_string", *_TENSORS):
+                if getattr(kind, f"provides_{part}"):
+                    seen.append(getattr(state, part)())
+    return seen
 
 
 def hides_information(source: Any) -> bool:
@@ -52,8 +103,16 @@ def hides_information(source: Any) -> bool:
     return bool(kind.information != kind.Information.PERFECT_INFORMATION)
 
 
+def describes_only_movers(source: Any) -> bool:
+    """Whether it comes from an `.efg` file, which says what a seat knows only when that moves.
+
+    Asked about another seat, OpenSpiel gives the mover's information state, which is a secret.
+    """
+    return "efg_game(" in str(source)
+
+
 def require_fit(source: Any) -> None:
-    """Raise an `UnfitError` for all that can be seen without walking the tree."""
+    """Raise an `UnfitError` for all that its type and its sizes show."""
     kind = source.get_type()
     if kind.dynamics == kind.Dynamics.SIMULTANEOUS:
         wrapped = f"turn_based_simultaneous_game(game={source})"
@@ -73,20 +132,39 @@ def require_fit(source: Any) -> None:
     ):
         if number > most:
             raise UnfitError(f"it has {number:,} {what}, and the limit is {most}")
-    _require_small(source)
 
 
-def _require_small(source: Any) -> None:
-    """Estimate the tree's size from random paths, by Knuth's method."""
-    rng, estimate = random.Random(0), 0.0
-    for _ in range(_PATHS):
-        state, width, depth = source.new_initial_state(), 1, 0
-        while events := state.legal_actions():
-            width, depth = width * len(events), depth + 1
-            estimate += width / _PATHS
-            if estimate > _MARGIN * MAX_NODES or depth > MAX_DEAL_EVENTS:
-                raise UnfitError(TOO_LONG if depth > MAX_DEAL_EVENTS else TOO_LARGE)
-            state.apply_action(rng.choice(events))
+def require_small(source: Any) -> None:
+    """Raise an `UnfitError` if the tree is too large or too deep, before any of it is stored."""
+    # Knuth's estimate from random paths settles most cases at once.
+    estimate, width = 0.0, 1
+    for state in _random_paths(source, _PATHS):
+        width = 1 if state.is_terminal() else width * len(state.legal_actions())
+        estimate += width / _PATHS
+        if estimate > _MARGIN * MAX_NODES:
+            raise UnfitError(_TOO_LARGE)
+    nodes, waiting = 1, [(source.new_initial_state(), 0)]
+    while waiting:
+        state, depth = waiting.pop()
+        for event in state.legal_actions():
+            nodes += 1
+            if nodes > MAX_NODES or depth == MAX_DEAL_EVENTS:
+                raise UnfitError(_TOO_LARGE if nodes > MAX_NODES else _TOO_LONG)
+            waiting.append((state.child(event), depth + 1))
+
+
+def _random_paths(source: Any, paths: int) -> Iterator[Any]:
+    """Each state along so many paths, the same in every call. All events are equally likely."""
+    rng = random.Random(0)
+    for _ in range(paths):
+        state = source.new_initial_state()
+        for _ in range(MAX_DEAL_EVENTS + 1):
+            yield state
+            if state.is_terminal():
+                break
+            state.apply_action(rng.choice(state.legal_actions()))
+        else:
+            raise UnfitError(_TOO_LONG)
 
 
 def _pyspiel() -> Any:

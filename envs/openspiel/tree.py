@@ -1,6 +1,7 @@
 """Walking an OpenSpiel game's whole tree into the tables that its compiled rules read."""
 
 import functools
+import itertools
 import math
 from array import array
 from collections.abc import Hashable
@@ -10,10 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..contract import CHANCE, FINISHED, MAX_DEAL_EVENTS
+from ..contract import CHANCE, FINISHED
 from ..fields import Layout
 from .rules import Tables
-from .source import MAX_NODES, TOO_LARGE, TOO_LONG, UnfitError, hides_information
+from .source import UnfitError, describes_only_movers, hides_information
 
 Ints = NDArray[np.int64]
 
@@ -48,12 +49,12 @@ class _Edge(NamedTuple):
 
 
 def walk(source: Any) -> Tree:
-    """It raises an `UnfitError` for a game that is too large, or cannot be stored exactly."""
+    """The tree of a small game. It raises an `UnfitError` if that cannot be stored exactly."""
     views, seats = _Views(source), source.num_players()
     rows, seen_as, returns, reach = array("q"), array("q"), array("d"), array("d")
     level = [_Edge(source.new_initial_state(), 0, 0, 1, 1.0, (None,) * seats)]
     found, nothing = 1, [0.0] * seats
-    for depth in range(MAX_DEAL_EVENTS + 1):
+    for depth in itertools.count():
         below = []
         for state, parent, last_event, weight, chance, memories in level:
             node = len(reach)
@@ -74,11 +75,9 @@ def walk(source: Any) -> Tree:
                 below.append(
                     _Edge(state.child(event), node, event, weight, chance * share, memories)
                 )
-            if (found := found + len(weights)) > MAX_NODES:
-                raise UnfitError(TOO_LARGE)
-        level = below
-    if level:
-        raise UnfitError(TOO_LONG)
+            found += len(weights)
+        if not (level := below):
+            break
 
     nodes, by_node = np.reshape(rows, (found, -1)), np.reshape(seen_as, (found, seats))
     scores, score_per_unit = _whole_scores(np.reshape(returns, (found, seats)))
@@ -96,6 +95,7 @@ class _Views:
     def __init__(self, source: Any) -> None:
         kind = source.get_type()
         self.hides, self._seats = hides_information(source), range(source.num_players())
+        self._describes_only_movers = describes_only_movers(source)
         self._recalls = kind.provides_information_state_tensor and (
             self.hides or not kind.provides_observation_tensor
         )
@@ -104,9 +104,11 @@ class _Views:
             if self._recalls
             else source.observation_tensor_size
         )
-        self._blank: tuple[float, ...] = (0.0,) * size()
+        self._blank = bytes(np.zeros(size(), np.float32))
+        self._marks = 0
         self._numbers: dict[Hashable, int] = {}
-        self._tensors: dict[tuple[int, tuple[float, ...]], int] = {}
+        self._tensors: dict[tuple[int, int, bytes], int] = {}
+        """By seat, mark and float32 tensor. A mark, from 1, stands for a missing tensor."""
         self._tensor_of_view: list[int] = []
         self._first_facts: dict[int, tuple[Hashable, ...]] = {}
 
@@ -120,12 +122,13 @@ class _Views:
         memories: tuple[Hashable, ...],
     ) -> list[int]:
         """Each seat's view of a node. The mover's is exactly its information state."""
-        numbers = []
+        numbers, mark = [], 0
+        if player == CHANCE and self._describes_only_movers and not self.hides:
+            mark = self._marks = self._marks + 1  # so that `td` can tell these afterstates apart
         for seat, memory in enumerate(memories):
-            number = len(self._tensor_of_view)
+            number, is_described = len(self._tensor_of_view), self._describes(seat, player)
             if self.hides:
-                # Not every game has a string between moves.
-                knows = None if player == CHANCE else state.information_state_string(seat)
+                knows = state.information_state_string(seat) if is_described else None
                 key = (
                     (seat, knows) if seat == player else (seat, knows, player, depth, memory, *paid)
                 )
@@ -133,10 +136,16 @@ class _Views:
                 if seat == player:
                     self._require_even_recall(number, (events, depth, memory))
             if number == len(self._tensor_of_view):
-                tensor = seat, self._tensor(state, seat, player)
+                tensor = seat, mark, self._tensor(state, seat) if is_described else self._blank
                 self._tensor_of_view.append(self._tensors.setdefault(tensor, len(self._tensors)))
             numbers.append(number)
         return numbers
+
+    def _describes(self, seat: int, player: int) -> bool:
+        """Whether the game says what the seat knows while `player` is to move."""
+        if player == CHANCE:
+            return not (self.hides or self._describes_only_movers)
+        return seat == player or not (self.hides and self._describes_only_movers)
 
     def _require_even_recall(self, view: int, facts: tuple[Hashable, ...]) -> None:
         """Our solvers go level by level, so the mover's view must settle how the game got there."""
@@ -146,26 +155,29 @@ class _Views:
 
     def observations(self) -> tuple[Layout, Ints, Ints]:
         """The layout, the entries that are not 0, and each view's first entry and their number."""
-        seats, tensors = (np.array(each) for each in zip(*self._tensors))
-        if not np.array_equal(tensors, tensors.clip(-127, 127).round()):
+        seats, marks, contents = zip(*self._tensors)
+        floats = np.frombuffer(b"".join(contents), np.float32).reshape(len(contents), -1)
+        tensors = floats.clip(-127, 127).astype(np.int8)
+        if not np.array_equal(tensors, floats):
             raise UnfitError("its tensors hold more than whole numbers from -127 to 127")
         layout, name = Layout(), "information_state" if self._recalls else "observation"
         low, high = int(tensors.min(initial=0)), int(tensors.max(initial=1))
         meaning = f"OpenSpiel's {name}_tensor"
         layout.add(name, tensors.shape[1], meaning, low=low, high=high, is_private=self.hides)
+        if self._marks:
+            layout.add("chance_event", self._marks, "one-hot: which chance event comes next")
+            tensors = np.hstack([tensors, np.equal.outer(marks, range(1, self._marks + 1))])
         shown = tensors[tensors.any(axis=1)]
-        if len(np.unique(shown, axis=0)) < len(shown):  # one network plays all seats
+        if len(set(map(bytes, shown))) < len(shown):  # one network plays all seats
             layout.add("seat", len(self._seats), "one-hot: whose view this is")
-            tensors = np.hstack([tensors, np.eye(len(self._seats))[seats]])
+            tensors = np.hstack([tensors, np.equal.outer(seats, self._seats)])
         rows, columns = np.nonzero(tensors)
         entries = np.column_stack([columns, tensors[rows, columns].astype(np.int64)])
         return layout, entries, _spans(np.count_nonzero(tensors, axis=1))[self._tensor_of_view]
 
-    def _tensor(self, state: Any, seat: int, player: int) -> tuple[float, ...]:
-        if self.hides and player == CHANCE:
-            return self._blank
+    def _tensor(self, state: Any, seat: int) -> bytes:
         read = state.information_state_tensor if self._recalls else state.observation_tensor
-        return tuple(read(seat))
+        return array("f", read(seat)).tobytes()
 
 
 def _event_weights(state: Any, player: int) -> dict[int, int]:

@@ -45,6 +45,8 @@ class Contest:
     records: bool = False
     judge: str | None = None
     """The spec of the agent whose values are used to adjust the results for luck."""
+    is_relative: bool = True
+    """Whether a seat's result is counted from the table's average, if there are several seats."""
 
     def agents(self) -> list[Agent]:
         """The entrants as agents, loading any that are given as specs."""
@@ -136,8 +138,11 @@ def _play(contest: Contest, agents: list[Agent], deals: range) -> Shard:
     # One entry for each seat whose score counts for a pairing.
     rows, seats = np.nonzero(games.counts_for != UNCOUNTED)
     deal, pairing = games.deals[rows] - deals.start, games.counts_for[rows, seats]
-    # Scores are relative to the table's mean, and scaled by the number of seats to stay integers.
-    score = (game.players * matches.scores - matches.scores.sum(axis=1, keepdims=True))[rows, seats]
+    # Scores are scaled by the number of seats, so that the table's mean is a whole number too.
+    scaled = game.players * matches.scores
+    if contest.is_relative and game.players > 1:
+        scaled -= matches.scores.sum(axis=1, keepdims=True)
+    score = scaled[rows, seats]
     scores = np.zeros((len(deals), pairings))
     np.add.at(scores, (deal, pairing), score)
 

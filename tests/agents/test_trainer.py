@@ -14,6 +14,7 @@ from torch import nn
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning import DMC, PPO, PPOConfig, Trainer, TrainSettings
 from folkzoo.agents.networks.inputs import sample_view
+from folkzoo.agents.networks.threads import torch_threads
 from folkzoo.errors import InputError
 from folkzoo.experiments.compute.ray_workers import gpus_for
 from tests.support import ROOT, run_python
