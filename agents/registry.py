@@ -8,13 +8,13 @@ from folkzoo.envs.registry import GameLike
 from folkzoo.envs.validation import validated
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Loader
-from folkzoo.specs import Spec, normal_name
+from folkzoo.specs import Spec
 from folkzoo.user_code import FAILURES, describe_failure, split_code_name
 
 from .base import Agent
 from .heuristics.baselines import HeuristicAgent, RandomAgent
-from .networks.agent import ChampionAgent, StoredAgent
-from .networks.mixture import MixtureAgent, MixtureSettings
+from .networks.agent import ChampionAgent
+from .networks.mixture import stored_agent
 from .networks.model_file import warn_of_hidden_run
 from .search.gumbel import GumbelAgent
 from .search.ismcts import IsmctsAgent
@@ -78,7 +78,7 @@ def load_agent(source: AgentLike | Spec, game: AnyGame, loader: Loader) -> Agent
 def _build(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
     try:
         if spec.keyword not in BUILT_IN and spec.given is None and _is_path(spec.name, loader):
-            agent = _stored(spec, game, loader)
+            agent = stored_agent(game, loader, spec.name, spec.settings)
         elif BUILT_IN.get(spec.keyword or "") is EndgameAgent:
             warn_of_hidden_run(spec.name)
             against = load_agent(validated(EndgameSettings, spec.settings).against, game, loader)
@@ -95,14 +95,6 @@ def _build(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
     agent._spec_text = spec.text
     _adopt_files(agent, loader)
     return agent
-
-
-def _stored(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
-    asked = {key: value for key, value in spec.settings.items() if normal_name(key) == "mixture"}
-    if validated(MixtureSettings, asked).mixture:
-        return MixtureAgent(game, loader, spec.name, **spec.settings)
-    settings = {key: value for key, value in spec.settings.items() if key not in asked}
-    return StoredAgent(game, loader, spec.name, **settings)
 
 
 def _class_of(spec: Spec, loader: Loader) -> type[Agent]:

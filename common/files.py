@@ -1,6 +1,5 @@
 """Files as users name and save them, and writing our own so that a crash loses nothing."""
 
-import io
 import os
 import re
 import shlex
@@ -125,18 +124,7 @@ def is_clutter(path: Path) -> bool:
     return path.name in (_LOCK, *_MADE_BY_FILE_MANAGERS) or bool(_DRAFT.fullmatch(path.name))
 
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def encoding_of(content: bytes, path: Path) -> str:
-    """UTF-8, UTF-16 or Windows-1252, whichever an editor most likely saved these bytes in."""
-    import charset_normalizer  # too slow an import for every command
-
-    found = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS, threshold=1).best()
-    if found is None:
-        raise InputError(f"{path} is not a text file, or it is cut short")
-    return "utf-8-sig" if found.encoding == "utf_8" else found.encoding
 
 
 def read_bytes(path: Path, limit: int) -> bytes:
@@ -150,13 +138,21 @@ def read_bytes(path: Path, limit: int) -> bytes:
     return content
 
 
+def decoded(content: bytes, path: Path) -> tuple[str, str]:
+    """The text and its encoding: UTF-8, UTF-16 with its mark, or Windows-1252."""
+    import ftfy  # too slow an import for every command
+
+    with suppress(UnicodeDecodeError):
+        text, encoding = ftfy.guess_bytes(content)
+        if "\0" not in text:
+            return text, encoding
+    raise InputError(f"{path} is not a text file, or it is damaged: save it as UTF-8")
+
+
 def read_text(path: Path, limit: int) -> str:
-    content = read_bytes(path, limit)
-    return (
-        io.TextIOWrapper(io.BytesIO(content), encoding_of(content, path))
-        .read()
-        .removesuffix("\x1a")
-    )
+    """With every kind of line ending as a newline."""
+    text, _ = decoded(read_bytes(path, limit), path)
+    return re.sub("\r\n?", "\n", text).removeprefix("\ufeff").removesuffix("\x1a")
 
 
 def printable(text: str) -> str:

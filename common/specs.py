@@ -18,6 +18,9 @@ _MAX_LENGTH = 4096
 _MAX_DEPTH = 8
 _SPECIAL = set(',"[]{}')
 _SETTINGS_START = re.compile(r":\s*(?=[\w.-]+\s*=)")
+_QUOTED = re.compile(r'"(?:\\.|[^"\\])*"', re.DOTALL)
+# A quote opens a text only where a value can begin, so 13" in a folder's name opens none.
+_TOKEN = re.compile(rf"(?<![^=:,\[{{\s]){_QUOTED.pattern}|.", re.DOTALL)
 POINTED_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}\.000")
 
 
@@ -96,6 +99,9 @@ def normal_name(name: Any) -> Any:
 def plain(value: Any) -> Any:
     """With OmegaConf's containers, numpy's values and paths as dicts, lists, numbers and text."""
     if isinstance(value, Mapping):
+        for key in value:
+            if isinstance(key, tuple):
+                raise InputError(f"a key is a name, and not a list such as {list(key)}")
         return {plain(key): plain(value[key]) for key in value}
     if isinstance(value, np.floating):
         return float(str(value))  # float32's 0.1 stays 0.1
@@ -145,7 +151,7 @@ def _parse(text: str, known_paths: Container[str]) -> tuple[str, dict[str, Any]]
         raise InputError(f"a spec has at most {_MAX_LENGTH} characters, not {len(text)}")
     name, *rest = _name_and_settings(text, known_paths)
     settings: dict[str, Any] = {}
-    for item in _split_at_commas(rest[0]) if rest else []:
+    for item in split_at_commas(rest[0]) if rest else []:
         path, equals, value = (part.strip() for part in item.partition("="))
         if not equals or not path:
             raise InputError(f"in {text!r}, {item!r} should read key=value; decimals take a point")
@@ -176,22 +182,21 @@ def _name_and_settings(text: str, known_paths: Container[str]) -> list[str]:
 def _value(text: str) -> Any:
     try:
         return json.loads(text, parse_float=read_decimal)
-    except ValueError:
-        return text
+    except ValueError:  # in quotes it is a path of Windows, whose backslashes escape nothing
+        return text[1:-1] if _QUOTED.fullmatch(text) else text
 
 
-def _split_at_commas(text: str) -> list[str]:
-    items, depth, is_quoted = [""], 0, False
+def split_at_commas(text: str) -> list[str]:
+    """At each comma that is outside all quotes and brackets."""
+    items, depth, tokens = [""], 0, _TOKEN.findall(text)
     # Round brackets nest too, as in OpenSpiel's names, unless one stands alone in a file's name.
-    opening, closing = ("[{(", "]})") if text.count("(") == text.count(")") else ("[{", "]}")
-    for character in text:
-        is_quoted ^= character == '"'
-        if not is_quoted:
-            depth += (character in opening) - (character in closing)
+    opening, closing = ("[{(", "]})") if tokens.count("(") == tokens.count(")") else ("[{", "]}")
+    for token in tokens:
+        depth += (token in opening) - (token in closing)
         if depth > _MAX_DEPTH:
             raise InputError(f"brackets in a spec nest at most {_MAX_DEPTH} deep")
-        if character == "," and depth == 0 and not is_quoted:
+        if token == "," and depth == 0:
             items.append("")
         else:
-            items[-1] += character
+            items[-1] += token
     return items

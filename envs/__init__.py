@@ -12,8 +12,8 @@ from . import (
 )
 from .adapters.aec import GameEnv, make_env
 from .bauernfangen import Bauernfangen
+from .check import check_game
 from .checking.faults import ContractError
-from .checking.suite import check_game
 from .drivers.batch import Batch, Step, make_batch
 from .drivers.matches import Matches, make_matches
 from .drivers.table import Table

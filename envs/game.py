@@ -99,7 +99,12 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     """Options that only say how long an episode is. A model works whatever they are."""
 
     _naming_options: ClassVar[tuple[str, ...]] = ()  # in a family of games, those that say which
-    _not_in_digest: ClassVar[tuple[str, ...]] = ("observation_size", "_actions_by_name")
+    _not_in_digest: ClassVar[tuple[str, ...]] = (
+        "observation_size",
+        "_actions_by_name",
+        "_is_checked",
+    )
+    _is_checked = False
 
     def __init__(self, /, **options: Any) -> None:
         self.options = validated(self.options_class, options)

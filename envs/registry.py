@@ -16,6 +16,7 @@ from folkzoo.specs import Spec, normal_name, write_spec
 from folkzoo.user_code import FAILURES, describe_failure, name_of, split_code_name
 
 from . import contract
+from .checking.suite import require_sound
 from .compiling import dtype_of
 from .game import AnyGame, Game
 from .openspiel.source import name_of_object
@@ -88,6 +89,17 @@ def make_game(name: GameLike, /, **options: Any) -> AnyGame:
 
 def load_game(source: GameLike | Spec, loader: Loader, options: Mapping[str, Any] = {}) -> AnyGame:
     """`make_game`, as part of the experiment that the loader serves."""
+    game = unchecked_game(source, loader, options)
+    if not game._is_checked:
+        require_sound(game)
+        game._is_checked = True
+    return game
+
+
+def unchecked_game(
+    source: GameLike | Spec, loader: Loader, options: Mapping[str, Any] = {}
+) -> AnyGame:
+    """`load_game`, without the quick checks of a user's game."""
     if isinstance(source, Game):
         if options:
             raise InputError("a Game object already has its options; pass its name to set others")

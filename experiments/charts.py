@@ -52,9 +52,13 @@ def draw_band(
 ) -> None:
     """A line through the means, in a band of their intervals. `line` picks its style."""
     style = style_of(line)
+    if len(points) == 1:
+        style["markersize"] = 7
     axes.plot(x, [point.mean for point in points], label=label, **style)
-    if has_band:
-        low, high = np.array([(point.low, point.high) for point in points]).T
+    low, high = np.array([(point.low, point.high) for point in points]).T
+    if has_band and len(points) == 1:
+        axes.vlines(x, low, high, color=style["color"], linewidth=1)
+    elif has_band:
         axes.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
 
 

@@ -68,6 +68,23 @@ def yardsticks_of(run: TrainingResults) -> dict[Metric, Estimate]:
     return found
 
 
+def with_final_points(run: TrainingResults) -> TrainingResults:
+    """A run that drew no learning curve gets its final results, each as a curve of one point."""
+    if run.curve or run.margin_curve or run.grade_curve or run.nash_conv_curve:
+        return run
+    rows = [CurvePoint(steps=run.steps, opponent=r.opponent, **r.figures()) for r in run.evaluation]
+    curves = {"curve": rows}
+    finals = {
+        "margin_curve": run.margin,
+        "grade_curve": run.grade and run.grade.bare(),
+        "nash_conv_curve": run.exploitability and run.exploitability.to_estimate(),
+    }
+    for name, final in finals.items():
+        if final is not None:
+            curves[name] = [CurvePoint(steps=run.steps, **dict(final))]
+    return run.model_copy(update=curves)
+
+
 def metrics_named(names: Iterable[str], metrics: Iterable[Metric]) -> list[Metric]:
     """Each name is a key, a title, or an opponent."""
     metrics, chosen = list(metrics), list[Metric]()

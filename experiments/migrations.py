@@ -1,4 +1,4 @@
-"""Reading what earlier releases stored: configs, run folders and checkpoints of version 1.
+"""Reading what earlier releases stored: configs, run folders and checkpoints.
 
 Each function returns the present form. Models and Senet tables are read by their own modules.
 """
@@ -39,6 +39,7 @@ _KEYS_OF = {
     "distil": "value_coef",
 }
 _ONCE_SHARED = {key for keys in _KEYS_OF.values() for key in keys.split()}
+_AS_IN_VERSION_2 = {"adam_beta1": 0.9, "advantage_scale": "latest"}
 _NO_BIDS = ("bauernfangen", "senet", "kuhn_poker")
 _LATER_EVALUATION_KEYS = {"exploitability": False} | dict.fromkeys(
     ("exploit_deals", "exploit_cards", "margin_over")
@@ -52,6 +53,32 @@ def is_old_config(data: Mapping[str, Any]) -> bool:
 
 
 def upgraded_config(data: Json) -> Json:
+    """A config of any version."""
+    return _from_version_2(_from_version_1(data))
+
+
+def _from_version_2(data: Json) -> Json:
+    """Up to version 2, the policy gradients had Adam's usual momentum, and the latest scale."""
+    if data.get("version") != 2:
+        return data
+    data, train = data | {"version": 3}, data.get("train") or {}
+    if data.get("arena") or not isinstance(train, dict) or _varies_the_algorithm(data):
+        return data
+    name = Spec.of(train.get("algorithm", "ppo")).keyword
+    is_subclass = name not in ALGORITHMS and {"stake_power", "logit_limit"} & train.keys()
+    if name not in ("ppo", "mmd", "rnad") and not is_subclass:
+        return data
+    return data | {"train": _AS_IN_VERSION_2 | train}
+
+
+def _varies_the_algorithm(data: Json) -> bool:
+    """Such a sweep leaves the defaults to its runs, whose own configs are upgraded."""
+    sweep = data["sweep"] if isinstance(data.get("sweep"), dict) else {}
+    parts = [sweep.get("grid") or {}, *(sweep.get("settings") or [])]
+    return any("train.algorithm" in part for part in parts)
+
+
+def _from_version_1(data: Json) -> Json:
     """In version 1, every algorithm had all keys of `train`, and some keys had other names."""
     if not is_old_config(data):
         return data
@@ -111,7 +138,9 @@ def allow_stored_keys(data: Mapping[str, Any], loader: Loader) -> None:
             continue
         kind = (code := loader.load(spec)).target
         fields = learning.PPOConfig.model_fields | learning.BranchingConfig.model_fields
-        missing = _ONCE_SHARED - kind.config_class.model_fields.keys()
+        missing = (
+            _ONCE_SHARED | _AS_IN_VERSION_2.keys() & train
+        ) - kind.config_class.model_fields.keys()
         keys: Json = {key: (fields[key].annotation, fields[key]) for key in sorted(missing)}
         if keys:
             config_class = create_model("StoredConfig", __base__=kind.config_class, **keys)
@@ -128,10 +157,10 @@ def is_folded_config(text: str, about: Json, dump_yaml: Callable[[Any, int], str
 def upgraded_about(stored: Json) -> Json:
     """`run.json`. Version 1 had two digests for each piece of code, and none of objects."""
     if stored["version"] > 1:
-        if "evaluation" not in (config := stored["config"]):
-            return stored
-        evaluation = config["evaluation"] | {"margin_over": config["evaluation"].get("margin_over")}
-        return stored | {"config": config | {"evaluation": evaluation}}
+        config = upgraded_config(stored["config"])
+        if "evaluation" in config:
+            config = config | {"evaluation": {"margin_over": None} | config["evaluation"]}
+        return stored | {"config": config}
     named = stored.get("files", {})  # code that a spec named is known by its file
 
     def one_digest_each(code: Json) -> dict[str, str]:

@@ -190,7 +190,7 @@ class NashConv(Result):
     method: str
     nash_conv: float
     ci95: list[float] | None
-    """`None` if a response surely loses, which bounds nothing, or if the policy is estimated."""
+    """`None` if a response surely loses, which bounds nothing."""
     exact: bool
     lower_bound: bool
 

@@ -1,7 +1,6 @@
 """Stable-Baselines3: a vector environment to train on, and the way back into the arena."""
 
 import time
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -163,11 +162,8 @@ def _normaliser_of(trained: Any, game: AnyGame) -> vec_env.VecNormalize | None:
     while isinstance(envs, vec_env.VecEnvWrapper):
         if type(envs) is vec_env.VecNormalize and not found:
             found += [envs] * envs.norm_obs
-        elif type(envs).__module__.startswith("stable_baselines3"):
-            if not isinstance(envs, _CHANGING_NOTHING):
-                raise _refusal(type(envs))
-        else:
-            warnings.warn(f"{type(envs).__name__} is not stored with the policy", stacklevel=3)
+        elif type(envs) not in _CHANGING_NOTHING:
+            raise _refusal(type(envs))
         envs = envs.venv
     if envs is not None:
         if any(envs.env_is_wrapped(gymnasium.ObservationWrapper)):
@@ -182,8 +178,9 @@ def _normaliser_of(trained: Any, game: AnyGame) -> vec_env.VecNormalize | None:
 
 def _refusal(wrapper: type) -> InputError:
     return InputError(
-        f"its environment has a {wrapper.__name__}, which changes the observations and cannot be "
-        "stored with the policy; only VecNormalize can"
+        f"its environment has a {wrapper.__name__}, which may change the observations and cannot "
+        "be stored with the policy; only VecNormalize can. If it leaves them alone, take it off "
+        "with set_env() first"
     )
 
 

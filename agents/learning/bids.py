@@ -17,7 +17,7 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import spawn_keys, uniforms
 
 from ..base import Agent, Extras, best_actions
-from ..networks.agent import NetworkAgent
+from ..networks.agent import OWN_SCORES, NetworkAgent
 from .experience import Experience, reported_outputs
 
 _NOISE = 0.1  # on a bid, as a share of the stake
@@ -105,10 +105,10 @@ class Explorer(Agent):
         return self.act_with_extras(view)[0]
 
     def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
-        """The extras are the `action_values` without the bonuses. An illegal move's is NaN."""
+        """The extras are the action values without the bonuses. An illegal move's is NaN."""
         scores, bids = self.agent.values(view), list(self.game.bid_actions)
         assert scores is not None
-        extras = {"action_values": scores.astype(np.float32)}
+        extras = {OWN_SCORES: scores.astype(np.float32)}
         rows = np.flatnonzero(view.action_mask[:, bids].any(axis=1))
         draws = _draws(view.keys[rows], bids)
         bonuses = self.bonuses[bids] + _NOISE * np.log(draws / (1 - draws) + 1e-30)

@@ -17,6 +17,9 @@ from ..networks.modules import as_array
 
 Columns = Mapping[str, Tensor | NDArray[Any]]
 
+_REST_OF_THE_PROCESS = 600 * 10**6  # bytes, mostly torch's and numba's
+_COPIES = 3  # while a checkpoint is written or read: the buffer, its arrays, and the file's bytes
+
 
 class Buffer(ABC):
     """Up to `capacity` rows of named columns, kept on the CPU as one array for each column.
@@ -26,7 +29,7 @@ class Buffer(ABC):
 
     def __init__(self, capacity: int) -> None:
         require_whole("a buffer's capacity", capacity, 1)
-        self.capacity, self.added = capacity, 0
+        self.capacity, self.added, self.bytes_when_full = capacity, 0, 0
         self._columns: dict[str, NDArray[Any]] = {}
 
     def __len__(self) -> int:
@@ -82,8 +85,8 @@ class Buffer(ABC):
 
     def _allocate(self, examples: Mapping[str, NDArray[Any]]) -> None:
         row = sum(each.itemsize * int(np.prod(each.shape[1:])) for each in examples.values())
-        # A checkpoint needs as much again.
-        require_memory(2 * self.capacity * row, f"a buffer of {self.capacity:,} rows")
+        self.bytes_when_full = self.capacity * row
+        require_room([self])
         self._columns = {
             name: np.zeros((self.capacity, *each.shape[1:]), each.dtype)
             for name, each in examples.items()
@@ -137,6 +140,14 @@ class SummingReservoir(ReservoirBuffer):
         super().add(
             {name: np.delete(each, places[rows], 0) for name, each in distinct.items()}, rng
         )
+
+
+def require_room(buffers: Sequence[Buffer]) -> None:
+    """Refuse buffers that would not fit in memory once they are full."""
+    if buffers:
+        sizes = " and ".join(f"{each.capacity:,}" for each in buffers)
+        total = _REST_OF_THE_PROCESS + _COPIES * sum(each.bytes_when_full for each in buffers)
+        require_memory(total, f"a run with a buffer of {sizes} rows")
 
 
 def _described(columns: Mapping[str, NDArray[Any]]) -> str:

@@ -17,6 +17,7 @@ from folkzoo.envs.view import join_rows, observations, take_rows, view_of
 from folkzoo.errors import InputError
 
 from ..base import Agent, Extras
+from ..networks.agent import OWN_SCORES, OWN_VALUES
 from ..referee import turns
 
 LEARNER = 0
@@ -131,9 +132,9 @@ def reported_outputs(
 ) -> tuple[NDArray[np.float32], NDArray[np.float32]] | None:
     """The network's scores and values at these decisions, if a `ReportingAgent` made them."""
     extras = experience.extras
-    if extras.keys() != {"scores", "values"}:
+    if OWN_VALUES not in extras:
         return None
-    return extras["scores"][rows], extras["values"][rows]
+    return extras[OWN_SCORES][rows], extras[OWN_VALUES][rows]
 
 
 class _DealEnds:

@@ -73,6 +73,13 @@ class League:
             self._meta_strategy = max_entropy_nash(margins - margins.T).clip(0)
         return self._meta_strategy
 
+    def mixture(self) -> tuple[tuple[float, Model], ...]:
+        """What a PSRO run has found: its snapshots, each after its weight. Other runs have none."""
+        if self.settings.weighting != "psro":
+            return ()
+        weights = zip(self.meta_strategy().round(6).tolist(), self.snapshots)
+        return tuple((weight, each.model.as_in_league) for weight, each in weights if weight > 0)
+
     def lineups(self, games: int, seats: int, rng: np.random.Generator) -> NDArray[np.int64]:
         """[games, seats]: the learner in a random seat, and one drawn opponent in all the rest."""
         shares = self.shares()

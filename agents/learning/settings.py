@@ -138,7 +138,10 @@ class TrainSettings(Settings):
     checkpoint_seconds: Weight = 30.0
     """The time between checkpoints."""
     play_temperature: Weight = 0.0
-    """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
+    """How the saved model plays: 0 takes its best action, and 1 samples its policy.
+
+    With hidden information and `evaluation.exploitability`, a policy's default is 1.
+    """
     device: Annotated[str, AnyCase] = "cpu"
     """The torch device for gradient steps, such as cuda. auto takes a GPU if one works."""
 
@@ -182,6 +185,12 @@ class TrainSettings(Settings):
         if game.players == 1:
             self.refuse_if_changed("opponents", f"{game.name} has one seat")
         self.algorithm_class.check(game, self)
+
+    def _playing_mixed(self) -> Self:
+        """With a policy that is saved as it mixes, unless `play_temperature` was given."""
+        if self.algorithm_class.kind != "policy" or "play_temperature" in self.model_fields_set:
+            return self
+        return self.model_construct(self.model_fields_set, **dict(self) | {"play_temperature": 1.0})
 
     def _uses_epsilon(self) -> bool:
         return self.algorithm_class.kind != "policy" or isinstance(self.algorithm, Code)
@@ -254,7 +263,8 @@ class TrainSettings(Settings):
 def train_settings(section: Any, loader: Loader) -> TrainSettings:
     """Check a `train` section against the keys of the algorithm that it names."""
     if isinstance(section, TrainSettings):
-        section = {key: getattr(section, key) for key in section.model_fields_set}
+        fields, given = type(section).model_fields, section.model_fields_set
+        section = {key: v for key, v in section if key in given or v != fields[key].get_default()}
     section = plain(section)
     return validated(config_class_for(section, loader), section, loader)
 

@@ -22,6 +22,7 @@ from folkzoo.user_code import FAILURES, describe_failure, is_raised_by_user
 from ..base import Agent
 from ..networks.agent import NetworkAgent
 from ..networks.inputs import sample_view
+from ..networks.mixture import MixtureAgent
 from ..networks.model import Model
 from ..networks.model_file import save_model
 from ..networks.modules import (
@@ -123,11 +124,13 @@ class Trainer:
         """The network as it is now, once it is checked to play as the trained one does."""
         self.start()
         self._require_faithful_model()
-        return self.algorithm.model()
+        return replace(self.algorithm.model(), mixture=self.league.mixture())
 
     def agent(self, **settings: Any) -> Agent:
-        """The network as it is now, as an agent. It takes `temperature` and `epsilon`."""
-        agent = NetworkAgent(self.game, self.model(), self.threads, **settings)
+        """The network as it is now, or PSRO's mixture. It takes `temperature` and `epsilon`."""
+        model = self.model()
+        kind = MixtureAgent if model.mixture else NetworkAgent
+        agent = kind(self.game, model, self.threads, **settings)
         agent._spec_text = self.spec_text
         return agent
 

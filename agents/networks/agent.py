@@ -1,5 +1,6 @@
 """Agents that play from a trained model."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -32,6 +33,9 @@ from .model_file import CHAMPION, ModelSettings, find_model
 
 if TYPE_CHECKING:
     from .modules import ModuleScorer
+
+OWN_SCORES, OWN_VALUES = "folkzoo.scores", "folkzoo.values"
+"""The names of the extras in which our actors report their network's outputs."""
 
 
 class PlaySettings(Settings):
@@ -97,12 +101,6 @@ class NetworkAgent(Agent):
             out += self.settings.epsilon * (uniform(view) - out)
         return out
 
-    def policy(self, view: View) -> NDArray[np.float64]:
-        """[rows, actions]: the softmax of its scores, also if it always plays the best of them."""
-        out = np.zeros(view.action_mask.shape)
-        _probabilities(self._logits(view), view.legal, self.temperature or 1.0, out)
-        return out
-
     def values(self, view: View) -> NDArray[np.float64] | None:
         if self.model.kind == "policy":
             return None
@@ -145,35 +143,36 @@ class NetworkAgent(Agent):
 
 
 class ReportingAgent(NetworkAgent):
-    """A policy that hands back its network's `scores` and `values` with each move."""
+    """A policy that hands back its network's scores and values with each move."""
 
     def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
         scores, values = map(np.ascontiguousarray, self.outputs(view))
-        return self._choose(view, scores), {"scores": scores, "values": values}
+        return self._choose(view, scores), {OWN_SCORES: scores, OWN_VALUES: values}
 
 
 class StoredAgent(NetworkAgent):
     """The model in a file or a run folder."""
 
-    _reads_files = True
-
-    def __init__(self, game: AnyGame, loader: Loader, name: str, /, **settings: Any) -> None:
-        chosen = validated(NetworkSettings, settings)
-        opening = {key: getattr(chosen, key) for key in ModelSettings.model_fields}
-        model = find_model(Spec(name, name, {}), game, loader, **opening)
-        super().__init__(game, model, **settings)
-
 
 class ChampionAgent(StoredAgent):
     """The trained network that ships for the game."""
 
+    _reads_files = True
+
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
-        super().__init__(game, loader, CHAMPION, **settings)
+        super().__init__(game, named_model(game, loader, CHAMPION, settings), **settings)
+
+
+def named_model(game: AnyGame, loader: Loader, name: str, settings: Mapping[str, Any]) -> Model:
+    """The model of an agent's spec, whose settings also say how it plays."""
+    chosen = validated(NetworkSettings, settings)
+    opening = {key: getattr(chosen, key) for key in ModelSettings.model_fields}
+    return find_model(Spec(name, name, {}), game, loader, **opening)
 
 
 def sparring_agent(game: AnyGame, model: Model, threads: int = 1) -> NetworkAgent:
-    """A snapshot as it plays in a league: a policy is sampled, and values give the best move."""
-    return NetworkAgent(game, model, threads, temperature=float(model.kind == "policy"))
+    """A snapshot as it plays in a league."""
+    return NetworkAgent(game, model.as_in_league, threads)
 
 
 @kernel

@@ -1,5 +1,7 @@
 """The result of a PSRO run as an agent: a mixture of its snapshots."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,18 +13,21 @@ from folkzoo.envs import View
 from folkzoo.envs.contract import MAX_SEATS, retrace
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import spawn_keys, uniforms
+from folkzoo.envs.validation import Settings, validated
 from folkzoo.errors import InputError
 from folkzoo.files import user_path
 from folkzoo.loader import Loader
+from folkzoo.specs import normal_name
 
 from ..base import Agent
-from .agent import sparring_agent
-from .model_file import ModelSettings, load_model, snapshot_file
+from .agent import NetworkAgent, NetworkSettings, StoredAgent, named_model
+from .model import Model
+from .model_file import snapshot_file
 
 
-class MixtureSettings(ModelSettings):
-    mixture: bool = False
-    """For a PSRO run's folder: play its mixture of snapshots, and not its last network."""
+class MixtureSettings(Settings):
+    mixture: bool | None = None
+    """For a PSRO run: whether to play its mixture of snapshots, or else its last network."""
 
 
 class _Weight(BaseModel):
@@ -34,27 +39,44 @@ class _Results(BaseModel):
     psro: Annotated[list[_Weight], Field(min_length=1)]
 
 
+def stored_agent(game: AnyGame, loader: Loader, name: str, settings: Mapping[str, Any]) -> Agent:
+    """The agent of a model file or a run folder: its mixture if it has one, or its network."""
+    asked = {key: value for key, value in settings.items() if normal_name(key) == "mixture"}
+    settings = {key: value for key, value in settings.items() if key not in asked}
+    mixes = validated(MixtureSettings, asked).mixture
+    model = named_model(game, loader, name, settings)
+    if mixes and not model.mixture:
+        model = replace(model, mixture=_from_snapshots(game, loader, name, settings))
+    if model.mixture and mixes is not False:
+        return MixtureAgent(game, model, **settings)
+    return StoredAgent(game, model, **settings)
+
+
+def _from_snapshots(
+    game: AnyGame, loader: Loader, run: str, settings: Mapping[str, Any]
+) -> tuple[tuple[float, Model], ...]:
+    """Before version 4 of models, only a run's folder had its mixture."""
+    try:
+        content = loader.file(str(Path(run, "results.json"))).content
+        weights = [each for each in _Results.model_validate_json(content).psro if each.weight]
+    except (InputError, OSError, ValidationError):
+        cause = "a finished run with train.opponents.weighting=psro"
+        raise InputError(f"{user_path(run)} has no mixture: it is not {cause}") from None
+    files = [str(snapshot_file(Path(run), each.steps)) for each in weights]
+    models = [named_model(game, loader, file, settings).as_in_league for file in files]
+    return tuple((each.weight, model) for each, model in zip(weights, models))
+
+
 class MixtureAgent(Agent):
     """Each seat draws one snapshot for each deal, which plays as it did in the meta-game."""
 
-    settings_class = MixtureSettings
+    settings_class = NetworkSettings
 
-    def __init__(self, game: AnyGame, loader: Loader, run: str, /, **settings: Any) -> None:
+    def __init__(self, game: AnyGame, model: Model, threads: int = 1, /, **settings: Any) -> None:
         super().__init__(game, **settings)
-        if self.settings.version is not None:
-            raise InputError("only champion has versions")
-        try:
-            content = loader.file(str(Path(run, "results.json"))).content
-            weights = [each for each in _Results.model_validate_json(content).psro if each.weight]
-        except (InputError, OSError, ValidationError):
-            cause = "a finished run with train.opponents.weighting=psro"
-            raise InputError(f"{user_path(run)} has no mixture: it is not {cause}") from None
-        self.weights = np.array([each.weight for each in weights])
-        self.members = []
-        for each in weights:
-            model = load_model(snapshot_file(Path(run), each.steps), game, loader, self.settings)
-            self.members.append(sparring_agent(game, model))
-            self.transferred_from = model.transferred_from
+        self.weights = np.array([weight for weight, _ in model.mixture])
+        self.members = [NetworkAgent(game, each, threads, **settings) for _, each in model.mixture]
+        self.transferred_from = model.transferred_from
 
     def act(self, view: View) -> NDArray[np.int64]:
         deals = view.states["deals_done"].astype(np.int64)

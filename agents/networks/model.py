@@ -1,6 +1,6 @@
 """A trained network as plain arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -44,6 +44,13 @@ class Model:
     """The rules that it was trained for, if those are not the ones that it is fitted to."""
     architecture: Architecture = "mlp"
     """Which of ours it is, unless it is a user's."""
+    mixture: tuple[tuple[float, "Model"], ...] = ()
+    """For PSRO: the snapshots that play in this network's place, each after its weight."""
+
+    @property
+    def as_in_league(self) -> "Model":
+        """As a snapshot plays: a policy is sampled, and values give the best move."""
+        return replace(self, temperature=float(self.kind == "policy"), mixture=())
 
     @property
     def needs_users_code(self) -> bool:

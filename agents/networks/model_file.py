@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,11 +23,12 @@ from .model import Activation, Architecture, Kind, Model
 from .suits.shapes import GIVES_LOGITS
 from .transfer import transferred
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """A model is written in the lowest version that can hold it."""
 FILE_NAME = "model.safetensors"
 CHAMPION = "champion"
 NEWEST_CHAMPION = 1
+_MEMBER = "mixture/"
 _FOLDER = Path(__file__).parents[1] / "pretrained"
 
 
@@ -86,6 +88,13 @@ class ModelSettings(Settings):
     """The spec of the model's encoder, if that code has moved or was passed as an object."""
 
 
+class _Member(BaseModel):
+    """A snapshot in a mixture. The names of its arrays begin with its place in the list."""
+
+    weight: Annotated[float, Field(gt=0, le=1)]
+    kind: Kind
+
+
 class _About(BaseModel):
     game: GameIdentity
     kind: Kind
@@ -94,6 +103,7 @@ class _About(BaseModel):
     temperature: Annotated[float, Field(ge=0, allow_inf_nan=False)]
     network: CodeReference | None = None
     encoder: CodeReference | None = None
+    mixture: list[_Member] = []
     training: dict[str, Any]
 
 
@@ -114,9 +124,14 @@ def save_model(
     if model.architecture != "mlp":
         about["architecture"] = model.architecture
     is_plain = model.architecture == "mlp" and "input_range" not in model.tensors
-    is_newest = model.needs_users_code or GIVES_LOGITS in model.tensors
-    version = FORMAT_VERSION if is_newest else 1 if is_plain else 2
-    save_tensors(path, model.tensors, header("model", version, **about, training=training or {}))
+    needs_version_3 = model.needs_users_code or GIVES_LOGITS in model.tensors
+    version, tensors = 3 if needs_version_3 else 1 if is_plain else 2, dict(model.tensors)
+    if model.mixture:
+        version = FORMAT_VERSION
+        about["mixture"] = [{"weight": weight, "kind": each.kind} for weight, each in model.mixture]
+        for place, (_, member) in enumerate(model.mixture):
+            tensors |= {f"{_MEMBER}{place}/{name}": each for name, each in member.tensors.items()}
+    save_tensors(path, tensors, header("model", version, **about, training=training or {}))
 
 
 def find_model(spec: Spec, game: AnyGame, loader: Loader, **settings: Any) -> Model:
@@ -171,7 +186,7 @@ def load_model(
     encoder = _users_code(path, "encoder", about.encoder, settings, loader)
     model = Model(
         about.kind,
-        tensors,
+        {name: each for name, each in tensors.items() if not name.startswith(_MEMBER)},
         about.temperature,
         about.activation,
         network,
@@ -179,11 +194,33 @@ def load_model(
         architecture=about.architecture,
     )
     own_game = type(game)(**about.game.options) if difference else game
-    if not model.fits(own_game):
-        raise InputError(f"{path} is a damaged model: its arrays do not form a {game.name} network")
-    if CHECKSUM not in header_fields and model.is_wiped:
-        raise InputError(f"{path} is a damaged model: one of its layers is all zeros")
-    return transferred(model, own_game, game) if difference else model
+
+    def fitted(stored: Model) -> Model:
+        if not stored.fits(own_game):
+            cause = f"its arrays do not form a {game.name} network"
+            raise InputError(f"{path} is a damaged model: {cause}")
+        if CHECKSUM not in header_fields and stored.is_wiped:
+            raise InputError(f"{path} is a damaged model: one of its layers is all zeros")
+        return transferred(stored, own_game, game) if difference else stored
+
+    mixture = []
+    for place, member in enumerate(about.mixture):
+        prefix = f"{_MEMBER}{place}/"
+        own = {
+            name.removeprefix(prefix): v for name, v in tensors.items() if name.startswith(prefix)
+        }
+        snapshot = replace(model, kind=member.kind, tensors=own)
+        mixture.append((member.weight, fitted(snapshot).as_in_league))
+    return replace(fitted(model), mixture=tuple(mixture))
+
+
+def training_config(spec: Spec) -> dict[str, Any]:
+    """The config that a model file says it was trained by. Any other agent has an empty one."""
+    path = user_path(spec.name)
+    path = path / FILE_NAME if path.is_dir() else path
+    if spec.given is not None or path.suffix != ".safetensors" or not is_there(path):
+        return {}
+    return dict(load_header(path, "model", FORMAT_VERSION)["training"].get("config", {}))
 
 
 def _users_code(

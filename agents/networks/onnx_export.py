@@ -24,8 +24,9 @@ from folkzoo.specs import Spec
 
 from ..base import Agent
 from .afterstates import afterstates
-from .agent import NetworkAgent, StoredAgent
+from .agent import NetworkAgent
 from .inputs import Inputs, input_scale, sample_view
+from .mixture import stored_agent
 from .model_file import CHAMPION
 from .modules import module_of
 
@@ -92,7 +93,10 @@ def _network_agent(spec: Spec, game: AnyGame) -> NetworkAgent:
             f"{spec} is not a network: name a model file, a run folder or champion. "
             "train.algorithm=imitate can distil any agent into one"
         )
-    return StoredAgent(game, Loader(), spec.name, **spec.settings)
+    player = stored_agent(game, Loader(), spec.name, spec.settings)
+    if not isinstance(player, NetworkAgent):
+        raise InputError(f"{spec} is a mixture of networks; with mixture=false it is the last one")
+    return player
 
 
 def _feed(player: NetworkAgent, view: View) -> dict[str, Any]:

@@ -17,13 +17,15 @@ from folkzoo.envs.compiling.status import working_clock
 from folkzoo.envs.drivers.actions import draw_actions
 from folkzoo.envs.streams import spawn_keys
 from folkzoo.envs.view import view_of
+from folkzoo.errors import InputError
 from folkzoo.user_code import is_ours
 
-from ..base import Agent, certain
+from ..base import Agent
 from ..heuristics.baselines import HeuristicAgent, RandomAgent
 from ..networks.agent import NetworkAgent
 from ..networks.inputs import sample_view
 from ..referee import MoveError, ask_actions, ask_probabilities
+from .whole_tree import TreeTooLargeError
 
 _ROWS_AT_ONCE = 8192
 _TRIAL_GAMES, _TRIAL_MOVES = 16, 12
@@ -34,10 +36,10 @@ class OutOfTimeError(Exception):
 
 
 class AgentPolicy:
-    """The probabilities that an agent states, or with `samples` the shares of that many moves."""
+    """The probabilities that an agent states."""
 
-    def __init__(self, agent: Agent, threads: int = 1, samples: int = 0, key: int = 0) -> None:
-        self.agent, self.game, self.threads, self.samples = agent, agent.game, threads, samples
+    def __init__(self, agent: Agent, threads: int = 1, key: int = 0) -> None:
+        self.agent, self.game, self.threads = agent, agent.game, threads
         self._key, self._deadline = key, math.inf
         self._idle = SimpleQueue[Agent]()
         for copy in _copies_for_threads(agent, threads):
@@ -71,14 +73,41 @@ class AgentPolicy:
             pool.shutdown(cancel_futures=True)
             self._deadline = math.inf
 
-    def _ask(self, agent: Agent, view: View) -> NDArray[np.float64] | None:
-        if not self.samples:
-            return ask_probabilities(agent, view)
-        shares = np.zeros((len(view), self.game.num_actions))
-        for sample in range(self.samples):
+    def _ask(self, agent: Agent, view: View) -> NDArray[np.float64]:
+        if (chances := ask_probabilities(agent, view)) is None:
+            raise InputError(
+                f"{agent.spec_text} states its probabilities for some decisions, and returns None "
+                "for others: state them for all or for none, or name a responder"
+            )
+        return chances
+
+
+class SampledPolicy(AgentPolicy):
+    """The shares of an agent's moves, when it is asked with each of these numbered `samples`.
+
+    It raises a `TreeTooLargeError` if the agent mixes in a tree of more than `most_views`.
+    """
+
+    def __init__(
+        self, agent: Agent, threads: int, key: int, samples: range, most_views: float = math.inf
+    ) -> None:
+        super().__init__(agent, threads, key)
+        self.samples, self._most_views = samples, most_views
+        self.views, self.has_mixed = 0, False
+
+    def _ask(self, agent: Agent, view: View) -> NDArray[np.float64]:
+        counts = np.zeros((len(view), self.game.num_actions))
+        for sample in self.samples:
             actions = ask_actions(agent, replace(view[:], keys=spawn_keys(view.keys, sample)))
-            shares += certain(actions, self.game.num_actions)
-        return shares / self.samples
+            counts[np.arange(len(view)), actions] += 1
+        self.views += len(view)
+        self.has_mixed |= bool(np.count_nonzero(counts) > len(view))
+        if self.has_mixed and self.views > self._most_views:
+            raise TreeTooLargeError(
+                f"{agent.spec_text} mixes its moves without stating its probabilities, and there "
+                "are too many decisions to estimate them"
+            )
+        return counts / len(self.samples)
 
 
 def states_its_policy(agent: Agent) -> bool:

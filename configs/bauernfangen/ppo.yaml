@@ -11,6 +11,8 @@ train:
   gae_lambda: 0.88
   entropy: 0.02
   final_entropy: 0.01
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   margin_over: champion:version=1
   deals: 1000

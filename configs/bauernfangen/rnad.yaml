@@ -12,6 +12,8 @@ train:
   eta: 0.018
   iterations: 2
   gae_lambda: 0.81
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   margin_over: champion:version=1
   deals: 1000

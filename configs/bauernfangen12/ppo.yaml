@@ -13,6 +13,8 @@ train:
   gae_lambda: 1
   entropy: 0.05
   final_entropy: 0.01
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   exploitability: true
   curve_points: 2

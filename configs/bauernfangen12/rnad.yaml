@@ -12,6 +12,8 @@ train:
   eta: 0.065
   iterations: 6
   gae_lambda: 0.85
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   exploitability: true
   curve_points: 2

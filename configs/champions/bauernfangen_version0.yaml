@@ -12,3 +12,5 @@ train:
   gae_lambda: 0.8
   entropy: 0.05
   final_entropy: 0.01
+  adam_beta1: 0.9
+  advantage_scale: latest

@@ -14,5 +14,7 @@ train:
   gae_lambda: 0.8
   entropy: 0.03
   final_entropy: 0.01
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   curve_deals: 4000

@@ -11,6 +11,8 @@ train:
   learning_rate: 0.004
   bid_share: 0.25
   final_entropy: 0.01
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   margin_over: champion:version=1
   deals: 6000

@@ -13,3 +13,5 @@ train:
   final_entropy: 0.01
   # A Mord is seldom won by chance, so it takes many to learn one.
   bid_share: 0.25
+  adam_beta1: 0.9
+  advantage_scale: latest

@@ -12,6 +12,8 @@ train:
   play_temperature: 0
   eta: 0.02
   gae_lambda: 0.9
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   margin_over: champion:version=1
   deals: 6000

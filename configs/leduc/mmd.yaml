@@ -10,6 +10,8 @@ train:
   optimiser: muon
   learning_rate: 0.005
   final_entropy: 0.03
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   exploitability: true
   snapshot_deals: 0

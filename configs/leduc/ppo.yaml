@@ -12,6 +12,8 @@ train:
   gae_lambda: 1
   entropy: 0.2
   final_entropy: 0.06
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   exploitability: true
   snapshot_deals: 0

@@ -11,6 +11,8 @@ train:
   eta: 0.14
   iterations: 2
   gae_lambda: 0.89
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   exploitability: true
   snapshot_deals: 0

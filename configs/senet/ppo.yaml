@@ -11,6 +11,8 @@ train:
   learning_rate: 0.003
   gae_lambda: 0.6
   entropy: 0.01
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   grade: true
   deals: 4000

@@ -7,6 +7,8 @@ train:
   games: 256
   hidden: [64, 64]
   minibatch: 1024
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   opponents: [heuristic]
   deals: 4000

@@ -11,6 +11,8 @@ train:
   minibatch: 512
   epsilon: 0.02
   value_coef: 0.2
+  adam_beta1: 0.9
+  advantage_scale: latest
 evaluation:
   opponents: [heuristic]
   deals: 4000

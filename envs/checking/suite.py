@@ -1,58 +1,74 @@
 """Running every check on a game."""
 
 from collections.abc import Iterator
+from inspect import isfunction
 from typing import Any
 
 import numpy as np
 
+from folkzoo import __version__
+from folkzoo.user_code import is_ours
+
 from ..compiling import Rows
+from ..compiling.cache import has_mark, leave_mark
+from ..compiling.fingerprint import fingerprint
+from ..compiling.records import users_rules_digest
 from ..contract import MAX_DEAL_EVENTS, can_list_worlds, retrace
-from ..drivers.matches import Matches
 from ..game import AnyGame
-from ..registry import GameLike, MissingRuleError, make_game
 from ..streams import make_streams, root_key
-from ..validation import Count, Settings, validated
 from ..view import concealed, observations, sampled_worlds, take_rows
 from ..world_history import past_of_deal
 from . import hidden_cards
 from .compiled_play import Positions, advance, positions
-from .faults import CHECKS, ContractError, blaming, shown
+from .faults import ContractError, blaming, shown
 from .uncompiled_play import UncompiledPlay, preferences
 
 _DECISIONS_FOR_ODDS = 4  # later, the weights vary so much that the test is blind
 _MORE_FOR_RARE_PAIRS = 6  # a seat that has shown out of a suit is rare among all positions
 _WATCHED_GAMES = 300
 _TEXTS = 100
+_QUICK_GAMES, _QUICK_MOVES = 600, 300
+_DECLARED = (
+    "identity",
+    "num_actions",
+    "hides_information",
+    "is_zero_sum",
+    "max_length",
+    "max_return",
+    "observation_size",
+)
+_passed: set[str] = set()  # for a process whose cache cannot be written
 
 
-class _Effort(Settings):
-    games: Count
-    moves: Count
-
-
-def check_game(
-    game: GameLike, *, games: int = 6000, moves: int = 5000, seed: int = 0
-) -> dict[str, Any]:
-    """Run the contract suite on a game, and raise a `ContractError` for the first fault.
-
-    It makes `moves` moves in plain Python, which sees bounds and overflow, and then plays `games`
-    compiled games. It returns the `game`, that effort, and the `checks` that were passed.
-    """
-    effort = validated(_Effort, {"games": games, "moves": moves})
-    try:
-        game = make_game(game)
-    except MissingRuleError as error:
-        raise ContractError("compile", "its definition", str(error)) from None
+def run_checks(game: AnyGame, games: int, moves: int, seed: int) -> None:
+    """Raise a `ContractError` for the first fault."""
     rng = np.random.default_rng(root_key(seed, "check") % 2**64)
     _check_names(game)
     _compile(game)
     # Plain Python comes first: a fault that raises there could crash or hang compiled code.
-    for events, last in UncompiledPlay(game, rng).play(effort.moves):
+    for events, last in UncompiledPlay(game, rng).play(moves):
         _check_same_when_compiled(game, events, last)
-    _check_leaks(game, max(effort.games // 10, 3), rng)
-    _check_worlds(game, effort.games, rng)
-    checks = [name for name in CHECKS if name != "history" or retrace.supports(game.dtype)]
-    return {"game": str(game), **effort.model_dump(), "checks": checks}
+    _check_leaks(game, max(games // 10, 3), rng)
+    _check_worlds(game, games, rng)
+
+
+def require_sound(game: AnyGame) -> None:
+    """Run the checks briefly on a user's game, unless it has passed them since its last edit."""
+    rules = users_rules_digest(game.state_class)
+    if is_ours(type(game).__module__) and not rules:
+        return
+    classes = [each for each in type(game).__mro__ if not is_ours(each.__module__)]
+    methods = tuple(each for kind in classes for each in vars(kind).values() if isfunction(each))
+    with blaming("set_up"):
+        start = game.initial_state().tobytes()
+    declared = [getattr(game, name) for name in _DECLARED]
+    name = (
+        f"checked-{fingerprint(methods, [game.state_class], __version__, rules, start, declared)}"
+    )
+    if name not in _passed and not has_mark(name):
+        run_checks(game, _QUICK_GAMES, _QUICK_MOVES, seed=0)
+        leave_mark(name)
+    _passed.add(name)
 
 
 def _check_names(game: AnyGame) -> None:
@@ -68,13 +84,12 @@ def _check_names(game: AnyGame) -> None:
 def _compile(game: AnyGame) -> None:
     none, nothing = np.zeros(0, game.dtype), np.zeros(0, np.int64)
     with blaming("set_up"):
-        start = game.initial_state()
+        game.initial_state()
     with blaming("its rules"):
         advance(none, make_streams(nothing), nothing)
         observations(game, none, nothing)
         sampled_worlds(none, 0, nothing, 1)
         concealed(none, 0)
-        Matches(game, nothing, nothing, start=start)
 
 
 def _check_same_when_compiled(game: AnyGame, events: list[int], last: Rows) -> None:

@@ -80,6 +80,22 @@ class KernelCache(NullCache):  # type: ignore[misc]
         return cache_folder() / f"{self.function.__name__}-{digest}"
 
 
+def has_mark(name: str) -> bool:
+    """Whether `leave_mark` was called with this name, in any process."""
+    with suppress(OSError):
+        os.utime(cache_folder() / name)
+        return True
+    return False
+
+
+def leave_mark(name: str) -> None:
+    """Add an empty entry, which is pruned as a kernel is if its name ends in a fingerprint."""
+    with suppress(OSError):
+        cache_folder().mkdir(parents=True, exist_ok=True, mode=0o700)
+        (cache_folder() / name).mkdir(exist_ok=True)
+        (cache_folder() / name / _CHECKSUM).touch()
+
+
 def _record_dtypes(kinds: Any) -> Iterator[np.dtype[Any]]:
     for kind in kinds:
         element = kind.dtype if isinstance(kind, numba.types.Array) else kind

@@ -67,7 +67,7 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
         # A file may have been edited since it was last walked.
         walked = _tree_of.__wrapped__ if "filename=" in self.options.game else _tree_of
         with refusing_unfit(self.options.game):
-            self._tree, self._slot = walked(self.options.game, type(source))
+            self._tree, self._slot = walked(self.options.game, source.__class__)
         nodes, scores = self._tree.tables.nodes, self._tree.tables.scores
         self.num_actions = source.num_distinct_actions()
         self.hides_information = hides_information(source)

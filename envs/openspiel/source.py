@@ -55,13 +55,11 @@ def _chosen_parameters(source: Any) -> dict[str, Any]:
     for key, value in chosen.items():
         if isinstance(value, dict):  # a game that this one wraps
             chosen[key] = _chosen_parameters(load_source(to_string(value)))
+    defaults = kind.parameter_specification
+    short = {key: value for key, value in chosen.items() if defaults.get(key) != value}
     # A listed default need not be the real one: Hex's number of rows defaults to its board size.
-    for key, default in kind.parameter_specification.items():
-        if key in chosen and chosen[key] == default:
-            without = {other: value for other, value in chosen.items() if other != key}
-            if load_source(to_string(without)).get_parameters().get(key, default) == default:
-                chosen = without
-    return dict(chosen)
+    loaded = load_source(to_string(short)).get_parameters()
+    return {key: v for key, v in chosen.items() if key in short or loaded.get(key, v) != v}
 
 
 def name_of_object(given: Any) -> str:

@@ -1,10 +1,8 @@
 """What an agent makes of one decision, quickly enough to wait for at the table."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from folkzoo.agents import Agent
-from folkzoo.agents.networks.agent import NetworkAgent
 from folkzoo.agents.referee import ask_actions, ask_probabilities, ask_values
 from folkzoo.envs import View
 
@@ -29,13 +27,6 @@ class Opinion(Result):
     holders: dict[str, list[float]]
 
 
-def shown_policy(agent: Agent, view: View) -> NDArray[np.float64] | None:
-    """A policy network's own probabilities, though it may always play the likeliest move."""
-    if isinstance(agent, NetworkAgent) and agent.model.kind == "policy":
-        return agent.policy(view)
-    return ask_probabilities(agent, view)
-
-
 def opinion_of(agent: Agent, view: View, *, must_choose: bool = True) -> Opinion:
     """Its moves are best first, each with a `value` or else a `chance`, if the agent gives any.
 
@@ -43,7 +34,7 @@ def opinion_of(agent: Agent, view: View, *, must_choose: bool = True) -> Opinion
     """
     game, values = view.game, ask_values(agent, view)
     values = None if values is None or np.isnan(values).all() else values
-    chances = shown_policy(agent, view) if values is None else None
+    chances = ask_probabilities(agent, view) if values is None else None
     moves = [
         MoveOpinion(
             action=action,

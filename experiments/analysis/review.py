@@ -4,9 +4,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from folkzoo.agents import Agent
-from folkzoo.agents.referee import MoveError, ask_values
+from folkzoo.agents import Agent, Analysis
+from folkzoo.agents.referee import MoveError, ask_analysis
 from folkzoo.agents.registry import AgentLike
 from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
@@ -21,6 +22,7 @@ from .advisers import Advisers, in_words
 
 WORLDS = 200
 _LEAST_MISTAKE = 0.005  # a smaller loss would be shown as 0.00
+_CLEAR = 2.0  # standard errors
 
 
 class JudgedDecision(Result):
@@ -30,8 +32,10 @@ class JudgedDecision(Result):
     played: str
     best: str
     loss: float
+    error: float
+    """The standard error of the loss, from the judge's sampling."""
     is_mistake: bool
-    """Whether the loss is large enough to show, and more than a table's error could explain."""
+    """Whether the loss is large enough to show, and clear of its own error and of a table's."""
     labels: dict[str, str]
     values: dict[str, float]
 
@@ -122,23 +126,33 @@ def review_of(
 
 def _judged(judge: Agent, view: View, step: int, played: int) -> JudgedDecision:
     try:
-        values = ask_values(judge, view)
+        found = ask_analysis(judge, view)
     except MoveError as error:
         raise InputError(f"agent {judge.spec_text} failed: {error}") from None
-    if values is None or np.isnan(values[0, played]):
+    if found is None or np.isnan(found.values[0, played]):
         raise InputError(f"{judge.spec_text} gives no value for move {step}; try a search")
-    game, loss = view.game, float(np.nanmax(values) - values[0, played])
+    game, values, best = view.game, found.values, int(np.nanargmax(found.values[0]))
+    loss = float(values[0, best] - values[0, played])
+    noise = float(np.hypot(*_errors(found, view)[[best, played]])) if loss else 0.0
     valued = {game.action_name(a): a for a in np.flatnonzero(~np.isnan(values[0])).tolist()}
     return JudgedDecision(
         step=step,
         player=int(view.player[0]),
         played=game.action_name(played),
-        best=game.action_name(int(np.nanargmax(values)) if loss else played),
+        best=game.action_name(best if loss else played),
         loss=loss,
-        is_mistake=loss >= _LEAST_MISTAKE and loss > 2 * judge.table_error,
+        error=noise,
+        is_mistake=loss >= _LEAST_MISTAKE and loss > _CLEAR * noise + 2 * judge.table_error,
         labels={name: game.move_label(view.states[0], action) for name, action in valued.items()},
         values={name: float(values[0, action]) for name, action in valued.items()},
     )
+
+
+def _errors(found: Analysis, view: View) -> NDArray[np.float64]:
+    """[actions]: where a search tried a move and knows no error, its results vary by a stake."""
+    visits, stake = found.visits[0], view.game.stakes(view.states)[0]
+    guessed = np.where(visits > 0, stake / np.sqrt(visits.clip(1)), 0.0)
+    return np.where(np.isnan(found.errors[0]), guessed, found.errors[0])
 
 
 def _seat_review(

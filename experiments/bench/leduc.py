@@ -31,7 +31,7 @@ def _ours(algorithm: str, seconds: float) -> float:
     while (share := used()) < 1:
         trainer.steps = int(share * trainer.settings.steps)  # so that schedules follow the clock
         trainer.update()
-    return float(measure_exploitability(game, trainer.agent(temperature=1))["nash_conv"])
+    return float(measure_exploitability(game, trainer.agent())["nash_conv"])
 
 
 def _openspiels(train: Callable[[Any, float], Any], seconds: float) -> float:

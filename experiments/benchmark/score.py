@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from folkzoo.agents import Agent
+from folkzoo.agents.networks.model_file import training_config
 from folkzoo.agents.referee import MoveError
 from folkzoo.agents.registry import load_agent
+from folkzoo.agents.solvers.agent_policy import states_its_policy
 from folkzoo.agents.solvers.whole_tree import TreeTooLargeError
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import load_game
@@ -15,10 +18,10 @@ from folkzoo.specs import Spec
 
 from ..analysis.grading import benchmark_for, grade, split_positions
 from ..arena.evaluation import contest_against, measure_margin
-from ..comparison.groups import Sources, groups_of, require_models
+from ..comparison.groups import Member, Sources, groups_of, require_models
 from ..compute.settings import ComputeSettings, make_workers
 from ..compute.workers import Workers
-from ..exploit.measure import as_it_mixes
+from ..exploit.measure import greedy_notes
 from ..exploit.small_games import whole_deal_response
 from ..metrics import EXACT_LOSS, Metric, margin_over, nash_conv
 from ..progress import Report, silent
@@ -67,6 +70,8 @@ def score(task: Task, sources: Sources, report: Report) -> Scores:
         if (agent := load_agent(spec, game, loader)).sees_all:
             raise InputError(f"{spec} sees all cards, so it has no score")
         notes += transfer_notes(spec.text, agent.transferred_from)
+    for name, members in groups.items():
+        notes += dict.fromkeys(note for each in members for note in _help_notes(name, each))
     found: dict[Spec, Estimate] = {}
     with make_workers(ComputeSettings(), loader) as workers:
         for number, spec in enumerate(specs):
@@ -75,10 +80,8 @@ def score(task: Task, sources: Sources, report: Report) -> Scores:
                 report((number + share) / len(specs), f"{number} of {len(specs)} agents")
 
             found[spec] = score_of(task, spec, loader, workers, report_share)
-            if found[spec].ci95 is None:
-                notes.append(
-                    f"{spec} states no probabilities, so they were estimated from its moves."
-                )
+            if task.metric == "nash_conv":
+                notes += _policy_notes(load_agent(spec, game, loader))
     metric = metric_of(task, game)
     return Scores(
         task=task.name,
@@ -106,9 +109,8 @@ def score_of(
         positions = split_positions(benchmark_for(game, None, loader))[1]
         return grade(agent, positions, report=report).bare()
     try:
-        return whole_deal_response(
-            as_it_mixes(agent), None, 0, usable_cores(), report, however_slow=True
-        ).to_estimate()
+        found = whole_deal_response(agent, None, 0, usable_cores(), report, however_slow=True)
+        return found.to_estimate()
     except (MoveError, TreeTooLargeError) as error:
         raise InputError(f"{spec} has no NashConv: {error}") from None
 
@@ -127,6 +129,25 @@ def reference_scores(task: Task) -> list[Score]:
         for name, each in references_of(task).items()
     ]
     return sorted(scores, key=lambda each: task.sort_key(each.mean))
+
+
+def _policy_notes(agent: Agent) -> list[str]:
+    if states_its_policy(agent):
+        return greedy_notes(agent)
+    return [f"{agent.spec_text} states no probabilities, so they were estimated from its moves."]
+
+
+def _help_notes(name: str, member: Member) -> list[str]:
+    """What help a model had. The references start from nothing, and play only themselves."""
+    config = member.run.about.config if member.run else training_config(member.spec)
+    train, notes = config.get("train", {}), []
+    if train.get("init"):
+        notes.append(f"{name} began from the weights of {train['init']}.")
+    if train.get("teacher"):
+        notes.append(f"{name} learned from the teacher {train['teacher']}.")
+    if baselines := train.get("opponents", {}).get("baselines"):
+        notes.append(f"{name} trained against {', '.join(baselines)}.")
+    return notes
 
 
 def _pooled(name: str, scores: Sequence[Estimate]) -> Score:

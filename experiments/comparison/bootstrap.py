@@ -20,6 +20,7 @@ from ..results import Estimate
 from ..statistics import around, t_quantile, unseen_variance
 
 RESAMPLES = 2000
+_ROUNDING = 1e-12
 Floats = NDArray[np.float64]
 Summary = Callable[[Floats], Floats]
 """Over the last axis."""
@@ -58,6 +59,11 @@ class Scores:
         return len(self.results)
 
     @property
+    def is_one_run(self) -> bool:
+        """Whether it is a single seed, whose own figures cannot show how far seeds differ."""
+        return len(self) == 1 and self.seeds[0] is not None
+
+    @property
     def means(self) -> Floats:
         return np.asarray(self.results.mean(axis=1))
 
@@ -82,7 +88,8 @@ class Bootstrap:
     def summary(self, scores: Scores, of: Summary) -> Estimate:
         variance = of(self._resampled(scores)).var() * _correction(scores)
         variance += 0 if scores.fresh is None else scores.fresh.unseen_error() ** 2
-        return around(float(of(scores.means)), self._quantile(scores) * np.sqrt(variance))
+        found = around(float(of(scores.means)), self._quantile(scores) * np.sqrt(variance))
+        return _unless_blind(found, scores)
 
     def difference(self, one: Scores, other: Scores) -> tuple[Estimate, list[str]]:
         """The estimate, and what it is paired by. Runs with one seed met the same deals."""
@@ -98,11 +105,15 @@ class Bootstrap:
                 for scores in (one, other)
             )
             quantile = max(self._quantile(one), self._quantile(other))
-            found = around(one.means.mean() - other.means.mean(), quantile * np.std(first - second))
+            variance = np.var(first - second)
+            for single, several in ((one, other), (other, one)):
+                if single.is_one_run and len(several) > 1:  # its seeds may vary as theirs do
+                    variance += several.means.var(ddof=1)
+            found = around(one.means.mean() - other.means.mean(), quantile * np.sqrt(variance))
         if one.fresh is not None and (unseen := one.fresh.unseen_error(other.fresh)):
             unseen *= t_quantile(len(one.fresh.sizes))
             found = around(found.mean, math.hypot(found.margin, unseen))
-        return found, pairing
+        return _unless_blind(found, one, other), pairing
 
     def improvement(self, one: Scores, other: Scores) -> Estimate | None:
         """The chance that a run of the one beats a run of the other.
@@ -134,6 +145,13 @@ class Bootstrap:
     def _quantile(self, scores: Scores) -> float:
         batches = scores.results.shape[1]
         return t_quantile(len(scores) if len(scores) > 1 else batches if batches > 1 else 10**6)
+
+
+def _unless_blind(found: Estimate, *groups: Scores) -> Estimate:
+    """An exact figure of a single seed has no interval. One of ±0 would claim too much."""
+    if found.margin < _ROUNDING and any(each.is_one_run and not each.fresh for each in groups):
+        return Estimate(mean=found.mean, ci95=None)
+    return found
 
 
 def _correction(scores: Scores) -> float:

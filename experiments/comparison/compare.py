@@ -22,7 +22,7 @@ from ..arena.contest import SEES_ALL
 from ..arena.evaluation import contest_against, played
 from ..arena.schedule import labels_for
 from ..arena.totals import Totals
-from ..metrics import Axis, Metric, curves_of, metrics_named, yardsticks_of
+from ..metrics import Axis, Metric, curves_of, metrics_named, with_final_points, yardsticks_of
 from ..metrics import against as against_metric
 from ..progress import Report, silent
 from ..results import (
@@ -138,13 +138,12 @@ def compare(
     members = [member for own in groups.values() for member in own]
     named = iter(named_by_content(runs_of(members)))
     runs = {name: [next(named) for _ in runs_of(own)] for name, own in groups.items()}
-    curves = {
-        name: pooled_curves(
-            [_curves(run, chosen_axis) for run in own if isinstance(run.results, Curves)]
-        )
+    trainings = {
+        name: [run for run in own if isinstance(run.results, TrainingResults)]
         for name, own in runs.items()
         if all(member.has_stored_results for member in groups[name])
     }
+    curves = _pooled_curves(trainings, chosen_axis)
 
     def chosen_among(metrics: Iterable[Metric], unit: str) -> list[Metric]:
         drawn = [metric for each in curves.values() for metric in curves_of(each, unit)]
@@ -168,11 +167,12 @@ def compare(
         measured = _afresh(groups, game, opponents, deals or _DEALS, seed, loader, report)
     tabled = [metric for metric in chosen or measured.scores if metric in measured.scores]
     notes += _lacking(chosen, groups, measured, curves)
+    notes = _single_seeds(runs) + _not_drawn(groups, curves) + notes
     notes += _unequal_cores(runs) if chosen_axis == "seconds" else []
     return Comparison(
         unit=measured.unit,
         measures=[_measure(metric, measured.scores[metric], seed) for metric in tabled],
-        curves={name: each for name, each in curves.items() if each.has_any_curve},
+        curves=curves,
         axis=chosen_axis,
         chosen=[metric.title for metric in chosen] or None,
         runs=measured.runs,
@@ -203,10 +203,37 @@ def _unequal_cores(runs: dict[str, list[StoredRun]]) -> list[str]:
     return [f"The seconds are on different numbers of threads: {counts}."] * (len(names) > 1)
 
 
+def _not_drawn(names: Iterable[str], curves: dict[str, Curves]) -> list[str]:
+    if curves and (missing := [name for name in names if name not in curves]):
+        return [f"The learning curves leave out what has none: {', '.join(missing)}."]
+    return []
+
+
+def _single_seeds(runs: dict[str, list[StoredRun]]) -> list[str]:
+    names = [name for name, own in runs.items() if len(own) == 1]
+    if not names or len(runs) == 1:
+        return []
+    note = f"One seed only: {', '.join(names)}. "
+    if any(len(own) > 1 for own in runs.values()):
+        note += "A difference to several seeds assumes that its seeds would vary as theirs do. "
+    return [note + "Its other intervals are of that one model, and not of its method."]
+
+
+def _pooled_curves(trainings: dict[str, list[StoredRun]], axis: Axis) -> dict[str, Curves]:
+    """By group. If no run has a curve, there are none."""
+    results = (run.results for own in trainings.values() for run in own)
+    if not any(isinstance(each, Curves) and each.has_any_curve for each in results):
+        return {}
+    pooled = {
+        name: pooled_curves([_curves(run, axis) for run in own]) for name, own in trainings.items()
+    }
+    return {name: each for name, each in pooled.items() if each.has_any_curve}
+
+
 def _curves(run: StoredRun, axis: Axis) -> Curves:
     """Along the axis of seconds, each point gets its time."""
-    curves = run.results
-    assert isinstance(curves, Curves)
+    assert isinstance(run.results, TrainingResults)
+    curves = with_final_points(run.results)
     if axis == "steps":
         return curves
 

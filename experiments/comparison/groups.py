@@ -16,7 +16,7 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.errors import InputError, unknown
 from folkzoo.files import is_there, user_path
 from folkzoo.loader import Loader
-from folkzoo.specs import Spec, normal_name, write_spec
+from folkzoo.specs import Spec, normal_name, split_at_commas, write_spec
 
 from ..results import failure_notes
 from ..runs.folder import RunFolder
@@ -56,6 +56,7 @@ class Member(NamedTuple):
 def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
     """In the order of their sources. Also what a reader must know of their runs."""
     named: dict[str, list[Member]] = {}
+    shipped: dict[str, list[Member]] = {}
     alone: list[Member] = []
     if isinstance(sources, Mapping):
         for name, given in sources.items():
@@ -69,9 +70,11 @@ def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
                 for each in _split(group[2]):
                     named.setdefault(group[1].strip(), []).extend(_placed(_found(each), place))
             elif references := _references(source):
-                named |= {name: _placed(own, place) for name, own in references.items()}
+                shipped |= {name: _placed(own, place) for name, own in references.items()}
             else:
                 alone += _placed(_found(source, may_be_stopped=True), place)
+    for name, members in shipped.items():
+        named[f"{name} (reference)" if name in named else name] = members
     groups = {name: _without_sweeps(name, members) for name, members in named.items()}
     notes = [
         f"The runs of {name} differ in more than their seeds."
@@ -131,9 +134,8 @@ def _starts_with_path(source: str) -> bool:
 def _split(text: str) -> list[str]:
     """At each comma, but for those between the settings of one spec."""
     parts: list[str] = []
-    for piece in text.split(","):
-        last = parts[-1] if parts else ""
-        if ("=" in last and re.match(r"\s*[\w.-]+=", piece)) or last.count("[") > last.count("]"):
+    for piece in split_at_commas(text):
+        if parts and "=" in parts[-1] and re.match(r"\s*[\w.-]+=", piece):
             parts[-1] += f",{piece}"
         else:
             parts.append(piece.strip())
@@ -230,11 +232,13 @@ def _automatic(members: Sequence[Member], *, is_all: bool) -> Iterator[tuple[str
 
 
 def _shared_name(names: list[str]) -> str:
-    """Such as `ppo` for `ppo-seed1` and `ppo-seed2`."""
+    """What the names share: `w32-ppo` for `w32-seed1-ppo` and `w32-seed2-ppo`."""
     if len(names) == 1:
         return names[0]
-    stem = re.sub(r"[\W_]*(seed)?[\W_\d]*$", "", commonprefix(names))  # noqa: RUF071
-    return stem or f"{names[0]} and others"
+    start = commonprefix(names)  # noqa: RUF071
+    end = commonprefix([name[len(start) :][::-1] for name in names])[::-1]  # noqa: RUF071
+    stem = re.sub(r"[\W_]*(seed[\W_]*)?\d*$", "", start) + re.sub(r"^[^\W_]*", "", end)
+    return stem.lstrip("-_ ") or f"{names[0]} and others"
 
 
 def _points_of(sweep: Member, name: str, is_alone: bool) -> Iterator[tuple[str, list[Member]]]:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from multiprocessing import current_process
@@ -23,67 +23,68 @@ from folkzoo.signals import STOP_SIGNALS, let_work_save
 from .shipping import Bundle, run_packed
 from .workers import MAX_RETRIES, SECONDS_TO_SAVE, RemoteWorkers, WorkerLostError
 
-_MOST_ON_WINDOWS = 60
-
 
 class Processes(RemoteWorkers):
-    """A loky pool. Its workers do not run the user's script again, so that needs no main guard."""
+    """loky's processes, which do not run the user's script again, so that needs no main guard.
+
+    Each is a pool of its own, served by a thread. In a shared pool, one death would end every task.
+    """
 
     def __init__(self, count: int, loader: Loader) -> None:
         super().__init__(loader)
-        self.count = min(count, _MOST_ON_WINDOWS) if sys.platform == "win32" else count
-        self._pool: Any = None
+        self.count = count
+        self._threads: ThreadPoolExecutor | None = None
+        self._pools: dict[int, Any] = {}
+        """By the thread that serves it."""
+        self._starting = threading.Lock()
 
     def _let_tasks_save(self) -> None:
-        if self._pool is not None:
+        with self._starting:  # so that no new process begins
             deadline = time.monotonic() + SECONDS_TO_SAVE
-            for _ in range(self.count):
+            for _ in self._pools:
                 self._stop.release()
-            for _ in range(self.count):
+            for _ in self._pools:
                 self._saved.acquire(timeout=max(deadline - time.monotonic(), 0))
 
     def _map_packed(self, bundle: Bundle, tasks: Iterable[bytes]) -> Iterator[bytes]:
-        running: deque[tuple[bytes, Future[bytes]]] = deque()
+        if self._threads is None:
+            self._stop, self._saved = (loky.backend.get_context().Semaphore(0) for _ in range(2))
+            self._threads = ThreadPoolExecutor(self.count)
+        running: deque[Future[bytes]] = deque()
         for task in tasks:
-            running.append((task, self._submit(bundle, task)))
+            running.append(self._threads.submit(self._run_with_retries, bundle, task))
             if len(running) >= self.tasks_each * self.count:
-                yield self._next_result(bundle, running)
+                yield running.popleft().result()
         while running:
-            yield self._next_result(bundle, running)
+            yield running.popleft().result()
 
     def close(self) -> None:
-        if self._pool is not None:
-            self._pool.shutdown(kill_workers=True)
-            self._pool = None
+        with self._starting:
+            threads, self._threads = self._threads, None
+            while self._pools:
+                self._pools.popitem()[1].shutdown(kill_workers=True)
+        if threads is not None:
+            threads.shutdown(cancel_futures=True)
 
-    def _submit(self, bundle: Bundle, task: bytes) -> Future[bytes]:
-        if self._pool is None:
-            self._stop, self._saved = (loky.backend.get_context().Semaphore(0) for _ in range(2))
-            arguments = bundle, os.getpid(), self._stop, self._saved
-            self._pool = loky.ProcessPoolExecutor(
-                self.count, initializer=_start_worker, initargs=arguments
-            )
-        try:
-            future: Future[bytes] = self._pool.submit(_run, task)
-        except BrokenProcessPool as error:
-            future = Future()
-            future.set_exception(error)
-        return future
-
-    def _next_result(self, bundle: Bundle, running: deque[tuple[bytes, Future[bytes]]]) -> bytes:
+    def _run_with_retries(self, bundle: Bundle, task: bytes) -> bytes:
+        thread = threading.get_ident()
         for _ in range(1 + MAX_RETRIES):
-            if not _is_lost(running[0][1]):
-                return running.popleft()[1].result()
-            unfinished = [index for index, (_, future) in enumerate(running) if _is_lost(future)]
-            self.close()
-            for index in unfinished:
-                task = running[index][0]
-                running[index] = task, self._submit(bundle, task)
+            try:
+                with self._starting:
+                    if self._threads is None:
+                        raise CancelledError
+                    if thread not in self._pools:
+                        arguments = bundle, os.getpid(), self._stop, self._saved
+                        self._pools[thread] = loky.ProcessPoolExecutor(
+                            1, initializer=_start_worker, initargs=arguments
+                        )
+                    future: Future[bytes] = self._pools[thread].submit(_run, task)
+                return future.result()
+            except BrokenProcessPool:
+                with self._starting:
+                    if broken := self._pools.pop(thread, None):
+                        broken.shutdown(kill_workers=True)
         raise WorkerLostError(f"a worker process died {1 + MAX_RETRIES} times on the same task")
-
-
-def _is_lost(future: Future[bytes]) -> bool:
-    return isinstance(future.exception(), BrokenProcessPool)
 
 
 def _run(task: bytes) -> bytes:

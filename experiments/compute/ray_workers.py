@@ -140,6 +140,11 @@ class RayWorkers(RemoteWorkers):
 
 def gpus_for(device: str, resources: Mapping[str, float]) -> int:
     """How many GPUs a task asks for. Ray would wait for ever for one that the cluster lacks."""
+    if device.startswith("cuda") and device not in ("cuda", "cuda:0"):
+        raise InputError(
+            f"train.device is {device}, but Ray chooses each task's GPU, and shows it no other: "
+            "write cuda"
+        )
     has_gpu = resources.get("GPU", 0) >= 1
     if device.startswith("cuda") and not has_gpu:
         raise InputError(f"train.device is {device}, and the Ray cluster has no GPU")

@@ -35,7 +35,7 @@ from ..compute.settings import ComputeSettings
 from .overrides import KeyPath, key_path, with_value, without_key
 from .varying import Seed, SweepSettings, TuneSettings, as_json, objects_as_specs
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 TrainSection = Annotated[
@@ -201,7 +201,10 @@ class Config(Settings):
             varied = self.sweep.varied if self.sweep else []
             rules_vary = any(path[0] == "game" for path in varied)
             evaluation = self.evaluation._with_opponents_for(game, rules_vary=rules_vary)
-            return self.model_copy(update={"evaluation": evaluation})
+            train = self.train
+            if evaluation.exploitability and game.hides_information:
+                train = train._playing_mixed()
+            return self.model_copy(update={"evaluation": evaluation, "train": train})
         return self
 
     def sweep_points(self) -> list[tuple[str, list["Config"]]]:

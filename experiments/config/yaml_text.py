@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ruamel.yaml import YAML, events, nodes
-from ruamel.yaml.constructor import DuplicateKeyError, SafeConstructor
+from ruamel.yaml.constructor import ConstructorError, DuplicateKeyError, SafeConstructor
 from ruamel.yaml.error import YAMLError
 
 from folkzoo.errors import InputError
@@ -30,9 +30,15 @@ _ODD_SPACES = str.maketrans({"\u00a0": " ", "\u202f": " ", "\u200b": None, "\ufe
 
 
 class _Constructor(SafeConstructor):
-    """It marks a number such as 2.000, so that a key for whole numbers can refuse it."""
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        for key, _ in node.value if isinstance(node, nodes.MappingNode) else []:
+            if not isinstance(key, nodes.ScalarNode):
+                cause = "a list or a section stands where a key should; write choices as [a, b]"
+                raise ConstructorError(problem=cause, problem_mark=key.start_mark)
+        return super().construct_mapping(node, deep)
 
     def construct_decimal(self, node: Any) -> float:
+        """It marks a number such as 2.000, so that a key for whole numbers can refuse it."""
         is_doubtful = POINTED_THOUSANDS.fullmatch(node.value)
         return (
             PointedThousands(node.value) if is_doubtful else float(self.construct_yaml_float(node))

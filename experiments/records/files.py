@@ -16,7 +16,7 @@ from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.registry import stored_game
 from folkzoo.envs.validation import validated
 from folkzoo.errors import InputError
-from folkzoo.files import encoding_of, user_path
+from folkzoo.files import decoded, user_path
 from folkzoo.formats import header, read_header
 from folkzoo.user_code import is_ours, name_of
 
@@ -134,13 +134,16 @@ def game_numbered(path: str | Path, number: int, *, trust: bool) -> tuple[Record
 def _lines(path: Path) -> Iterator[tuple[int, str]]:
     try:
         with path.open("rb") as file:
-            encoding = encoding_of(file.read(_BYTES_FOR_ENCODING), path)
-        with path.open(encoding=encoding, errors="replace") as file:
+            start = file.read(_BYTES_FOR_ENCODING) + file.readline(MAX_LINE_LENGTH)
+            _, encoding = decoded(start + file.read(len(start) % 2), path)  # of whole characters
+        with path.open(encoding=encoding) as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_LENGTH), ""), 1):
                 if len(line) == MAX_LINE_LENGTH:
                     raise InputError(f"{path}: a line is over {MAX_LINE_LENGTH:,} characters long")
                 if line.strip(" \t\r\n\x1a"):
-                    yield number, line
+                    yield number, line.removeprefix("\ufeff")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is damaged, or changes its encoding: save it as UTF-8") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
 

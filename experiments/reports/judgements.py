@@ -78,7 +78,7 @@ def _gains(seat: SeatReview) -> list[str]:
 
 
 def worst_mistakes(review: Review) -> list[JudgedDecision]:
-    return [each for each in review.decisions[:_WORST_SHOWN] if each.is_mistake]
+    return [each for each in review.decisions if each.is_mistake][:_WORST_SHOWN]
 
 
 def print_review(review: Review) -> None:
@@ -118,8 +118,8 @@ def print_exploitability(measured: Exploitability) -> None:
     print(printable(f"{measured.agent} in {measured.game}"))
     print(nash_conv_text(found, unit))
     print(printable(f"Method: {found.method}"))
-    if measured.temperature:
-        print("The policy is measured as it mixes. For its greedy play, give it temperature=0.")
+    for note in measured.notes:
+        print(printable(note))
     _print_transfer(measured.transferred_from)
     if measured.why_not_exact:
         print(printable(f"It is not exact because {measured.why_not_exact}."))

@@ -17,6 +17,7 @@ from folkzoo.user_code import require_no_import_under_way
 
 from ..analysis.grading import benchmark_for
 from ..arena.run import make_contest, run_arena
+from ..compute.ray_workers import gpus_for
 from ..config import Config
 from ..config.loading import ConfigLike, Overrides, load_for_tuning, load_with, parse_overrides
 from ..exploit.measure import require_measurable_in_training
@@ -148,7 +149,9 @@ def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
         from .training import try_out  # it imports torch
 
         trains_elsewhere = (config.sweep or config.tune) and config.compute.backend == "ray"
-        train = train.model_copy(update={"device": "cpu"} if trains_elsewhere else {})
+        if trains_elsewhere:
+            gpus_for(train.device, {"GPU": 1})  # whether the cluster has one is seen as it starts
+            train = train.model_copy(update={"device": "cpu"})
         try_out(game, train, loader, loads_init=not is_resumed)
 
 

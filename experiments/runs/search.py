@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
@@ -20,6 +20,7 @@ from ..config.varying import as_json, checked_space
 from ..results import Trial
 
 _RANDOM_TRIALS = 5  # before the sampler has anything to go by
+_DRAWS_FOR_EACH_TRIAL = 20  # so the last untried setting is missed once in 500 million times
 
 
 class Search:
@@ -56,17 +57,26 @@ class Search:
             settings[key] = number if isinstance(values, Range) else values[int(number)]
         return settings
 
-    def propose(self, trials: Sequence[Trial], lower_is_better: bool) -> Trial:
-        """The next trial, by the tree-structured Parzen estimator (TPE).
+    def propose(self, trials: Sequence[Trial], lower_is_better: bool) -> Trial | None:
+        """The next trial, or `None` if all settings have been tried. None is tried twice.
 
         It depends only on the seed and the trials so far, so a resumed search goes on alike.
         """
+        tried, seen = [trial.settings for trial in trials], []
+        for draws in self._candidates(trials, lower_is_better):
+            if draws not in seen and (settings := self._in_effect(draws)) not in tried:
+                return Trial(number=len(trials) + 1, settings=settings, draws=draws)
+            seen.append(draws)
+        return None
+
+    def _candidates(
+        self, trials: Sequence[Trial], lower_is_better: bool
+    ) -> Iterator[dict[str, float]]:
+        """The draws of the tree-structured Parzen estimator (TPE), and then random ones."""
         optuna, number = self._optuna, len(trials) + 1
+        seed = root_key(self._config.seed, "tuning", number) % 2**32
         sampler = optuna.samplers.TPESampler(
-            n_startup_trials=_RANDOM_TRIALS,
-            multivariate=True,
-            constant_liar=False,
-            seed=root_key(self._config.seed, "tuning", number) % 2**32,
+            n_startup_trials=_RANDOM_TRIALS, multivariate=True, constant_liar=False, seed=seed
         )
         direction = "minimize" if lower_is_better else "maximize"
         verbosity = optuna.logging.get_verbosity()
@@ -74,10 +84,14 @@ class Search:
         study = optuna.create_study(sampler=sampler, direction=direction)
         optuna.logging.set_verbosity(verbosity)
         study.add_trials([self._for_optuna(each) for each in trials if each.state != "running"])
-        asked = study.ask(self._distributions).params
-        given = self._own_draws() if number == 1 else {}
-        draws = {key: self._rounded(key, asked[key]) for key in self.space} | given
-        return Trial(number=number, settings=self._in_effect(draws), draws=draws)
+        given, at_random = (
+            self._own_draws() if number == 1 else {},
+            optuna.samplers.RandomSampler(seed),
+        )
+        for _ in range(_DRAWS_FOR_EACH_TRIAL * number):
+            asked = study.ask(self._distributions).params
+            yield {key: self._rounded(key, asked[key]) for key in self.space} | given
+            study.sampler = at_random
 
     def could_propose(self, trial: Trial) -> bool:
         """Whether its draws still mean its settings. An edit to an algorithm may change that."""

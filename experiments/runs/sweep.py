@@ -1,16 +1,17 @@
 """A sweep: one run for each seed at each point of a grid, summed up over the seeds."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from folkzoo.errors import DivergedError, InputError
-from folkzoo.files import FolderInUseError
+from folkzoo.files import FolderInUseError, discard, write_atomically
 from folkzoo.loader import Loader
 
 from ..compute.mirror import Files, TaskFolder, files_in, put_files
 from ..compute.settings import make_workers
-from ..compute.workers import Workers
+from ..compute.workers import MAX_RETRIES, Workers
 from ..config import Config
 from ..progress import Report
 from ..results import FailedRun, RunResults, SeedGroup, SweepResults
@@ -30,6 +31,7 @@ class Attempt(NamedTuple):
     failure: str = ""
     has_diverged: bool = False
     """That is a finding, which another try would only repeat."""
+    was_killed: bool = False
 
 
 def run_sweep(
@@ -52,7 +54,7 @@ def run_points(
 ) -> SweepResults:
     """Finish each run in `folder/runs`, and sum up each point over its seeds."""
     by_point = {
-        name: [(run, folder / "runs" / f"{number}-seed{run.seed}") for run in runs]
+        name: _as_begun([(run, folder / "runs" / f"{number}-seed{run.seed}") for run in runs])
         for number, (name, runs) in points.items()
     }
     places = [place for own in by_point.values() for place in own]
@@ -84,6 +86,23 @@ def run_points(
     )
 
 
+def _as_begun(places: list[tuple[Config, Path]]) -> list[tuple[Config, Path]]:
+    """One point's runs keep the defaults that it began with, which a later release may change."""
+    begun = [RunFolder(path) for _, path in places if RunFolder(path).has_begun]
+    if not begun or (train := places[0][0].train) is None:
+        return places
+    stored = begun[0].read_about().config["train"]
+    changed = {
+        key: stored[key]
+        for key, value in train
+        if key not in train.model_fields_set
+        and isinstance(value, int | float | str)
+        and stored.get(key, value) != value
+    }
+    train = train.model_copy(update=changed)
+    return [(run.model_copy(update={"train": train}), path) for run, path in places]
+
+
 def _legs(run: Config, path: Path, stages: Mapping[Path, list[StoredRun]]) -> list[Config]:
     """The run at each target that its fellow seeds finished on their way, and then at its own.
 
@@ -107,8 +126,11 @@ def attempt_run(task: tuple[RunOne, list[Config], TaskFolder, Loader]) -> tuple[
     run_one, legs, folder, loader = task
     with folder.entered() as path:
         try:
-            for config in legs:
-                attempt = Attempt(run_one(config, RunFolder(path, folder.path), loader))
+            with _counting_kills(RunFolder(path)):
+                for config in legs:
+                    attempt = Attempt(run_one(config, RunFolder(path, folder.path), loader))
+        except _KilledError as error:
+            attempt = Attempt(None, str(error), was_killed=True)
         except FolderInUseError:
             raise
         except InputError as error:
@@ -117,12 +139,37 @@ def attempt_run(task: tuple[RunOne, list[Config], TaskFolder, Loader]) -> tuple[
         return attempt, {} if path == folder.path else files_in(path)
 
 
+class _KilledError(Exception):
+    """A run's process keeps being killed."""
+
+
+@contextmanager
+def _counting_kills(folder: RunFolder) -> Iterator[None]:
+    """Give up on a run whose process was killed several times without having saved more work.
+
+    A file beside the run notes each start. Only a kill leaves it there.
+    """
+    log = folder.path.with_name(f".{folder.path.name}.starts")
+    done = str(max(work_done(folder, key) for key in ("train.steps", "arena.deals")))
+    starts = log.read_text().split() if log.exists() else []
+    try:
+        if starts.count(done) >= MAX_RETRIES:
+            raise _KilledError(
+                f"its process was killed {MAX_RETRIES} times, perhaps for lack of memory"
+            )
+        log.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(log, " ".join([*starts, done]))
+        yield
+    finally:
+        discard(log)
+
+
 def _group(
     name: str, places: Sequence[tuple[Config, Path]], attempts: dict[Path, Attempt]
 ) -> SeedGroup:
     finished, failed = {}, []
     for run, path in places:
-        results, cause, _ = attempts[path]
+        results, cause, *_ = attempts[path]
         if isinstance(results, SingleResults):
             finished[f"runs/{path.name}"] = results
         else:

@@ -49,6 +49,7 @@ from .search import Search
 from .sweep import Attempt, attempt_run, run_points
 
 BEST = "best.yaml"
+_PRUNED = "median at pruning"  # this point tells a pruned trial from one that the user ended
 _PRUNED_FROM = 0.5  # of a trial's steps; before that, a high learning rate only looks bad
 _FINISHED_BEFORE_PRUNING = 4
 _SHARE_FOR_TIMING = 0.04
@@ -98,16 +99,17 @@ class Tuning:
             for trial, group in zip(chosen.values(), again.groups)
             if group.runs
         ]
-        # A setting that diverges on some seeds is no good, however well the others do.
+        # A setting that fails on some seeds is no good, however well the others do.
         ranked.sort(key=lambda pair: (bool(pair[1].failed), self._badness(pair[0].mean)))
-        if again.complete:
-            best = self._at_full_length(chosen[ranked[0][0].trial], self.config.seed).resolved()
-            del best["compute"]
-            best["evaluation"] = self.config.resolved()["evaluation"]
-            write_atomically(folder.path / BEST, dump_yaml(best))
+        best = self._at_full_length(chosen[ranked[0][0].trial], self.config.seed).resolved()
+        del best["compute"]
+        best["evaluation"] = self.config.resolved()["evaluation"]
+        write_atomically(folder.path / BEST, dump_yaml(best))
         lost = [group for group in again.groups if not group.runs]
         return TuningResults(
-            **{key: value for key, value in again if key not in ("kind", "groups")},
+            complete=True,
+            game=again.game,
+            unit=again.unit,
             groups=[*(group for _, group in ranked), *lost],
             measure=self.metric.title,
             measure_unit=self.metric.unit,
@@ -144,7 +146,9 @@ class Tuning:
         def tasks() -> Iterator[Any]:
             for index in left:
                 if index == len(trials):
-                    trials.append(self.search.propose(trials, self.metric.lower_is_better))
+                    if (new := self.search.propose(trials, self.metric.lower_is_better)) is None:
+                        return
+                    trials.append(new)
                     folder.write_trials(trials)
                 try:
                     config = self._config_of(trials[index], seed, steps)
@@ -162,7 +166,7 @@ class Tuning:
         report(1 - len(left) / tune.trials, "")
         for attempt, files in workers.map(attempt_run, tasks()):
             put_files(path_of(index := under_way.popleft()), files)
-            if index == 0 and attempt.failure and not attempt.has_diverged:
+            if index == 0 and attempt.failure and not (attempt.has_diverged or attempt.was_killed):
                 raise InputError(attempt.failure)  # the config itself is at fault
             end(index, attempt)
         return trials
@@ -172,7 +176,7 @@ class Tuning:
             return trial.model_copy(update={"state": "failed", "cause": attempt.failure})
         target = folder.read_about().config["train"]["steps"]
         figures = {
-            "state": "pruned" if results.ended_by_callback else "finished",
+            "state": "pruned" if _PRUNED in (results.added_curves or {}) else "finished",
             "value": self._figure(results).mean,
             "curve": [(point.steps / target, point.best.mean) for point in self._curve(results)],
             "steps": results.steps,
@@ -267,7 +271,10 @@ class _MedianPruner:
             return False
         figure = update.get(key.replace("against/", "adjusted/", 1), update[key])
         median = float(np.median([np.interp(share, shares, values) for shares, values in curves]))
-        return figure > median if self.metric.lower_is_better else figure < median
+        is_behind = figure > median if self.metric.lower_is_better else figure < median
+        if is_behind:
+            update.add_point(_PRUNED, median)
+        return is_behind
 
 
 def _run_trial(

@@ -71,10 +71,10 @@ def test_the_oracles_errors_cover_the_values_of_random_play(name):
 def test_tree_searches_play_an_open_game_perfectly(name, spec):
     tree, best, view = exact(name), perfect_play(name), view_of_decisions(name)
     network = {"network": untrained(name)} if "gumbel" in spec else {}
-    if network and name == "general_sum":  # below the root, it goes where its network points
-        trainer = Trainer(odd_game(name), {"algorithm": "alphazero", "steps": 1500, "hidden": [32]})
-        trainer.train()
-        network = {"network": trainer}
+    if network and name == "general_sum":  # below the root it trusts its network, so that must know
+        teacher = {"algorithm": "imitate", "teacher": "cfr", "steps": 5000, "hidden": [32]}
+        network["network"] = Trainer(odd_game(name), teacher | {"games": 64, "learning_rate": 0.02})
+        network["network"].train()
     search = make_agent(spec, odd_game(name), **network)
     actions, visits = search.act(view), search.analyse(view).visits
     for row, decision in enumerate(tree.decisions):

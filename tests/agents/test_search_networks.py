@@ -66,9 +66,14 @@ def test_a_users_copy_of_the_mlp_makes_the_same_moves(game, algorithm, search):
 
 def test_many_searches_cost_no_more_calls_than_the_longest():
     search = make_agent("gumbel:simulations=8", "senet", network=twins("senet")[1])
-    view, Copy.calls = sample_view(search.game, 4)[:100], 0
+    view, Copy.calls = sample_view(search.game, 4)[:5], 0
     search.act(view)
-    assert Copy.calls == 1 + 8
+    together, alone = Copy.calls, []
+    for row in range(len(view)):
+        Copy.calls = 0
+        search.act(view[row : row + 1])
+        alone.append(Copy.calls)
+    assert together == max(alone) > 8
 
 
 def test_an_interrupt_in_the_network_ends_all_searches_and_harms_none_that_follow(monkeypatch):

@@ -82,8 +82,9 @@ def test_an_impossible_position_is_named_and_changes_nothing(spec, options, mess
             untouched.reset()
 
 
-def test_an_unknown_reset_option_warns():
-    with pytest.warns(UserWarning, match="did you mean 'dealer'"):
+def test_an_unknown_reset_option_is_refused():
+    make_env("grasobern").reset(options={"options": 1})  # as PettingZoo's own test does
+    with pytest.raises(InputError, match="did you mean 'dealer'"):
         make_env("grasobern").reset(options={"deeler": 1})
 
 

@@ -1,14 +1,11 @@
 """Cores and memory are those of the container or the job, and not those of the host."""
 
 import os
-import sys
 
 import pytest
 
 from folkzoo import machine
 from folkzoo.errors import InputError
-from folkzoo.experiments.compute.processes import Processes
-from folkzoo.loader import Loader
 from folkzoo.machine import require_memory, usable_cores
 
 LIMITS = {
@@ -43,8 +40,3 @@ def test_a_small_job_on_a_large_host(tmp_path, monkeypatch, kind):
     require_memory(2 << 20, "this")
     with pytest.raises(InputError, match=r"this job is limited to 2\.1 MB"):
         require_memory(3 << 20, "this")
-
-
-def test_windows_gets_at_most_60_workers(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert Processes(64, Loader()).count == 60

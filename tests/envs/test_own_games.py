@@ -66,8 +66,8 @@ def test_a_new_version_stands_beside_the_old_and_inherits_its_other_rules(monkey
 def test_a_file_enters_by_spec_and_runs_its_new_code_once_edited(tmp_path):
     (file := tmp_path / "poker.py").write_text(SOURCE)
     before = make_game(f"{file}:KuhnPoker")
-    file.write_text(SOURCE.replace("chips = 2 if", "chips = 3 if"))
-    assert (stake(f"{file}:KuhnPoker"), stake(before)) == (3, 2)
+    file.write_text(SOURCE.replace("chips = 2 if", "chips = 1 if"))
+    assert (stake(f"{file}:KuhnPoker"), stake(before)) == (1, 2)
 
 
 @pytest.mark.slow
@@ -81,7 +81,7 @@ def stake():
 
 from folkzoo.envs import make_game, register_game
 from folkzoo.experiments import play_arena
-source = {SOURCE.replace("chips = 2 if", "chips = STAKE if")!r}
+source = {SOURCE.replace("chips = 2 if", "chips = STAKE if").replace("= 2.0", "= 4.0")!r}
 STAKE = 2
 for cell in (source, "STAKE = 3", source.replace("STAKE if", "4 if")):
     exec(cell, globals())

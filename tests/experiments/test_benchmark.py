@@ -79,7 +79,7 @@ class Caller(Agent):
 
 def test_an_agent_without_probabilities_is_estimated():
     found = score_agents("leduc", [Caller])
-    assert found["agents"][0]["ci95"] is None and "estimated" in found["notes"][0]
+    assert np.ptp(found["agents"][0]["ci95"]) == 0 and "estimated" in found["notes"][0]
     assert found["agents"][0]["mean"] == pytest.approx(2.933333)  # OpenSpiel's, for always calling
 
 

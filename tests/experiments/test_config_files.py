@@ -32,10 +32,8 @@ def load(tmp_path, content):
 @pytest.mark.parametrize(
     "content",
     [
-        *(
-            CLEAN.encode(name)
-            for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-        ),
+        *(("\ufeff" + CLEAN).encode(name) for name in ("utf-8", "utf-16-le", "utf-16-be")),
+        CLEAN.encode("cp1252"),
         CLEAN.replace("\n", "\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.replace("  ", "\u00a0\u00a0"),
@@ -72,7 +70,7 @@ LAUGHS = "a0: &a0 [x, x, x, x]\n" + "".join(
         (CLEAN.replace("1000000", "1,000,000"), "line 7: .*comma"),
         (CLEAN.replace("1000000", "100.000"), "line 7: .*100.000 could be"),
         (CLEAN.replace("1000000", "true"), "line 7: .*expected a number"),
-        (CLEAN + "version: 3\n", "line 9: .*versions up to 2"),
+        (CLEAN + "version: 4\n", "line 9: .*versions up to 3"),
         (CLEAN + "x: !!python/object/apply:os.getpid []\n", "line 9: not valid YAML"),
         ("", "line 1: the file is empty"),
         ("# nothing\n", "the file is empty"),

@@ -79,10 +79,10 @@ def test_a_tampered_record_is_refused_with_its_line(recorded, tmp_path, changes,
         list(read_records(with_first_game(recorded, tmp_path, **changes)))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
 def test_records_open_as_editors_save_them(recorded, tmp_path, encoding):
     (tmp_path / "games.jsonl").write_bytes(
-        recorded.read_text().replace("\n", "\r\n\r\n").encode(encoding)
+        ("\ufeff" + recorded.read_text()).replace("\n", "\r\n\r\n").encode(encoding)
     )
     assert cli("replay", tmp_path).out == cli("replay", recorded).out
 

@@ -249,12 +249,13 @@ def test_a_users_copy_of_a_game_is_told_from_ours(tmp_path):
     assert titles == [f"Kuhn Poker ({__name__}:Copy)", "Kuhn Poker"]
 
 
-def test_a_watcher_sees_the_policy_of_a_run_that_plays_greedily(tmp_path):
-    Trainer("kuhn_poker").save(tmp_path / "model.safetensors")
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_a_watcher_sees_the_chances_with_which_a_run_really_plays(tmp_path, temperature):
+    Trainer("kuhn_poker", {"play_temperature": temperature}).save(tmp_path / "model.safetensors")
     client = Client(tmp_path / "table", str(tmp_path))
     state = client.begin("kuhn_poker", str(tmp_path), seat=None)
     chances = [move["chance"] for move in client.do(state, "frames/0/opinion")["moves"]]
-    assert 0.5 <= chances[0] < 0.9 and sum(chances) == pytest.approx(1)
+    assert chances == pytest.approx([0.5, 0.5] if temperature else [1, 0], abs=0.1)
 
 
 def test_a_review_takes_its_losses_from_a_solved_table(client, two_piece_table):

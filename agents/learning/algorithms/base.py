@@ -32,7 +32,7 @@ from ...networks.suits.module import Suits
 from ...networks.suits.shapes import require_trick_game
 from ...networks.threads import torch_threads, useful_threads
 from ..bids import BidBonuses
-from ..buffers import Buffer
+from ..buffers import Buffer, require_room
 from ..experience import Experience
 from ..muon import Muon
 from ..rollouts import AdviceKind
@@ -56,6 +56,12 @@ class Minibatch:
     def __init__(
         self, network: nn.Module, columns: Mapping[str, Tensor], rows: Tensor | None = None
     ) -> None:
+        for name in columns:
+            if hasattr(Minibatch, name):
+                raise InputError(
+                    f"a column cannot be called {name!r}, since batch.{name} is the network's own: "
+                    f"call it old_{name} or target_{name}"
+                )
         self._network, self._columns, self._rows = network, columns, rows
         self._outputs: tuple[Tensor, Tensor] | None = None
 
@@ -169,9 +175,10 @@ class Algorithm(ABC):
         }
         if config.optimiser == "adam":
             space["optimiser"] = ["adam", "muon"]
-        if config.architecture == "suits":
+        # `train.init` fixes the network's size.
+        if config.init is None and config.architecture == "suits":
             space["network.blocks"] = sorted({1, 2, 3, config.network.settings["blocks"]})
-        elif config.network == "mlp":
+        elif config.init is None and config.network == "mlp":
             sizes = dict.fromkeys([config.hidden, (64, 64), (128, 64), (256, 64)])
             space["hidden"] = [list(size) for size in sizes]
         if cls.kind != "policy":
@@ -273,9 +280,9 @@ class Algorithm(ABC):
 
         There are none while the buffer is empty.
         """
-        steps = -(-self.config.epochs * decisions // self.config.minibatch)
-        for _ in range(steps if len(buffer) else 0):
-            columns = buffer.sample(self.config.minibatch, self.rng)
+        draws = self.config.epochs * decisions
+        for _ in range(0, draws if len(buffer) else 0, self.config.minibatch):
+            columns = buffer.sample(min(self.config.minibatch, draws), self.rng)
             yield Minibatch(network, {name: each.to(self.device) for name, each in columns.items()})
 
     def step(self, loss: Tensor) -> None:
@@ -351,6 +358,8 @@ class Algorithm(ABC):
                 "training diverged: the network's logits or values are NaN or infinite; "
                 "try a lower train.learning_rate"
             )
+        if self.updates == 0:  # its buffers now know their columns
+            require_room([each for each in vars(self).values() if isinstance(each, Buffer)])
         self.updates += 1
         return {**metrics, "learning_rate": statistics.mean(self._rates_used or [first_rate])}
 

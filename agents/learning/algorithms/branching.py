@@ -23,7 +23,7 @@ from folkzoo.envs.view import blind_rows
 from folkzoo.errors import NoEffectError
 
 from ...base import Agent
-from ...networks.agent import NetworkAgent
+from ...networks.agent import OWN_SCORES, NetworkAgent
 from ...networks.inference import Floats
 from ..experience import Experience
 from ..playouts import Columns, Critic, Labels, distinct_moves, play_out, with_equivalents
@@ -111,7 +111,7 @@ class Branching(Averaged):
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         stakes = self.game.stakes(experience.states)
-        if (scores := experience.extras.get("action_values")) is None:  # from a subclass's actor
+        if (scores := experience.extras.get(OWN_SCORES)) is None:  # from a subclass's actor
             scores = self.agent().outputs(experience.view)[0]
         scores = np.where(experience.view.action_mask, scores, -np.inf)
         rows, tried = self._choose(experience.view, scores, stakes[:, None])

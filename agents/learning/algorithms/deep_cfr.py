@@ -13,7 +13,7 @@ minimization" (2012). The samples of one information state are stored as their m
 the noise out of the fitting.
 """
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,8 @@ from ..buffers import SummingReservoir
 from ..experience import Experience
 from ..playouts import play_out
 from ..settings import Positive, TrainSettings, Weight
-from .base import Algorithm, Minibatch
+from .average_strategy import AverageStrategy
+from .base import Minibatch
 
 
 class DeepCFRConfig(TrainSettings):
@@ -57,7 +58,7 @@ class DeepCFRConfig(TrainSettings):
         return self
 
 
-class DeepCFR(Algorithm):
+class DeepCFR(AverageStrategy):
     """Deep CFR. `network` is the average policy."""
 
     config_class = DeepCFRConfig
@@ -69,9 +70,13 @@ class DeepCFR(Algorithm):
     def __init__(self, game: AnyGame, config: DeepCFRConfig, rng: np.random.Generator) -> None:
         super().__init__(game, config, rng)
         self.regrets = SummingReservoir(config.reservoir, ["regrets", "weights", "samples"])
-        self.strategies = SummingReservoir(
-            config.reservoir, ["strategy", "returns", "weights", "samples"]
-        )
+        self.strategies = SummingReservoir(config.reservoir, ["strategy", "weights", "samples"])
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        stored = self.strategies.state_dict()
+        if stored["columns"].pop("returns", None) is not None:  # which older checkpoints have
+            self.strategies.load_state_dict(stored)
 
     def other_networks(self) -> dict[str, nn.Module]:
         return {"advantages": self.new_network("action_values")}
@@ -98,13 +103,11 @@ class DeepCFR(Algorithm):
         self._remember(self.regrets, view[rows], regrets=regrets)
         # The others' decisions are met as often as their own strategy leads to them.
         rows = np.flatnonzero(~is_traverser | (self.game.players == 1))
-        returns = experience.returns()[rows]
-        self._remember(self.strategies, view[rows], strategy=strategy[rows], returns=returns)
+        self._remember(self.strategies, view[rows], strategy=strategy[rows])
 
         for batch in self.replay(self.regrets, self.trained["advantages"], len(experience)):
             self.step(self.advantage_loss(batch))
-        for batch in self.replay(self.strategies, self.network, len(experience)):
-            self.step(self.loss(batch))
+        self.fit_average(self.strategies, len(experience))
 
     def _remember(
         self, memory: SummingReservoir, view: View, **targets: NDArray[np.float32]
@@ -126,9 +129,8 @@ class DeepCFR(Algorithm):
     def loss(self, batch: Minibatch) -> Tensor:
         """The average policy's: the cross-entropy to the mean strategy."""
         policy_loss = _weighted_mean(-batch.strategy / batch.weights * batch.log_policy, batch)
-        value_loss = batch.value_loss(batch.returns / batch.weights)
-        self.log(policy_loss=policy_loss, value_loss=value_loss)
-        return policy_loss + self.config.value_coef * value_loss
+        self.log(policy_loss=policy_loss)
+        return policy_loss
 
 
 def _weighted_mean(errors: Tensor, batch: Minibatch) -> Tensor:

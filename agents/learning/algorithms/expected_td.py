@@ -6,6 +6,7 @@ which combines TD(λ) with minimax search, is the TD-Leaf(λ) of Baxter, Tridgel
 """
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
@@ -14,7 +15,7 @@ from folkzoo.envs.drivers.game_tree import after_chance
 from folkzoo.envs.view import take_rows, view_of
 
 from ...networks.afterstates import Afterstates, afterstates
-from ..experience import Experience
+from ..experience import LEARNER, Experience
 from .base import Minibatch
 from .td import TD
 
@@ -25,13 +26,26 @@ class ExpectedTD(TD):
     """Each TD error looks at every throw that could come, and at the best move after each.
 
     A step costs about three times that of `TD`. But the errors hold no luck, so λ can be near 1,
-    and random moves in training bias nothing.
+    and random moves in training bias nothing. Games against a league's opponents get the targets
+    of `TD`.
     """
 
     supports_shaping = False
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
+        # Against an opponent, the best move after a throw is not the one that will be made.
+        is_self_play = (experience.lineups == LEARNER).all(axis=1)[experience.games]
+        if not is_self_play.any():
+            return super().prepare(experience)
         order = np.lexsort((experience.moments, experience.games))
+        expected = self._expected(experience, order[is_self_play[order]])
+        if is_self_play.all():
+            return expected
+        sampled, others = super().prepare(experience), self.tensor(~is_self_play)
+        return {name: torch.cat([each, sampled[name][others]]) for name, each in expected.items()}
+
+    def _expected(self, experience: Experience, order: NDArray[np.intp]) -> dict[str, Tensor]:
+        """The targets for these rows, which are whole games in the order of play."""
         states = take_rows(experience.states, order)
         after = afterstates(self.game, states, experience.actions[order])
         inputs, reached = self.inputs(after.view), after.view.states

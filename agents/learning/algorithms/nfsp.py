@@ -26,7 +26,8 @@ from ..buffers import ReplayBuffer, ReservoirBuffer
 from ..experience import Experience
 from ..search_space import SearchSpace, around
 from ..settings import Share, TrainSettings, Weight
-from .base import Algorithm, Minibatch, at_actions
+from .average_strategy import AverageStrategy
+from .base import Minibatch, at_actions
 
 
 class NFSPConfig(TrainSettings):
@@ -55,7 +56,7 @@ class NFSPConfig(TrainSettings):
         return True
 
 
-class NFSP(Algorithm):
+class NFSP(AverageStrategy):
     """Neural fictitious self-play. `network` is the average policy."""
 
     config_class = NFSPConfig
@@ -108,8 +109,7 @@ class NFSP(Algorithm):
             self.trained["target"].load_state_dict(best_response.state_dict())
         for batch in self.replay(self.transitions, best_response, len(experience)):
             self.step(self.q_loss(batch))
-        for batch in self.replay(self.best_moves, self.network, len(experience)):
-            self.step(self.loss(batch))
+        self.fit_average(self.best_moves, len(experience))
 
     def _without_bonuses(self, experience: Experience) -> NDArray[np.int64]:
         """The moves to imitate. A bid that was only rehearsed is none of them."""
@@ -131,9 +131,8 @@ class NFSP(Algorithm):
     def loss(self, batch: Minibatch) -> Tensor:
         """The average policy's: the cross-entropy to the best responses' moves."""
         policy_loss = -at_actions(batch.log_policy, batch.actions).mean()
-        value_loss = batch.value_loss(batch.returns)
-        self.log(policy_loss=policy_loss, value_loss=value_loss)
-        return policy_loss + self.config.value_coef * value_loss
+        self.log(policy_loss=policy_loss)
+        return policy_loss
 
 
 class Anticipating(Agent):

@@ -28,11 +28,12 @@ from ...networks.mlp import MLP
 from ...networks.modules import outputs_of, seeded, twin_if_stochastic
 from ..experience import Experience, reported_outputs
 from ..search_space import Range, SearchSpace, around
-from ..settings import Positive, Share, TrainSettings, Weight
-from .base import Algorithm, Minibatch, at_actions, masked_log_softmax, probabilities
+from ..settings import Positive, Share, Weight
+from .base import Minibatch, at_actions, masked_log_softmax, probabilities
+from .policy_gradient import PolicyGradient, PolicyGradientConfig
 
 
-class PPOConfig(TrainSettings):
+class PPOConfig(PolicyGradientConfig):
     """The keys of `train` for `ppo`."""
 
     gae_lambda: Share = 0.9
@@ -72,7 +73,7 @@ class PPOConfig(TrainSettings):
         return self
 
 
-class PPO(Algorithm):
+class PPO(PolicyGradient):
     """PPO with GAE.
 
     In its batches, `returns` are the λ-returns, [rows, seats from the mover]. They also have:
@@ -125,9 +126,10 @@ class PPO(Algorithm):
         # Dividing by the stake changes no best move, and keeps rare high stakes from dominating.
         stakes = self.tensor(self.game.stakes(experience.states))[:, None] ** config.stake_power
         advantages = ((returns - old_values) / stakes)[:, 0]
+        scale = self._scale_for(float(advantages.std(correction=0) + 1e-8))
         return data | {
             "returns": returns,
-            "advantages": (advantages - advantages.mean()) / (advantages.std(correction=0) + 1e-8),
+            "advantages": (advantages - advantages.mean()) / scale,
             # Games pay in different units. Scaling the errors makes one value_coef suit them all.
             "value_scales": stakes * ((returns / stakes)[:, 0].std(correction=0) + 1e-2),
         }

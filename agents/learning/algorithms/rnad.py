@@ -21,33 +21,38 @@ from folkzoo.envs.validation import Whole
 
 from ..experience import Experience
 from ..search_space import Range, SearchSpace, around
-from ..settings import Positive, Share, TrainSettings, Weight
+from ..settings import Positive, Share, Weight
 from .averaged import AveragedPolicy
 from .base import Minibatch, at_actions, masked_log_softmax, probabilities
+from .policy_gradient import Beta, PolicyGradient, PolicyGradientConfig
+
+_PAPERS_CLIP = 10_000
 
 
-class RNaDConfig(TrainSettings):
+class RNaDConfig(PolicyGradientConfig):
     """The keys of `train` for `rnad`."""
 
     epochs: Annotated[Whole, Field(ge=1)] = 1
     """Passes over each update's decisions."""
     play_temperature: Weight = 1.0
     """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
+    adam_beta1: Beta = 0.0
+    """Adam's momentum. The paper has none. Muon's matrices keep their own."""
     eta: Weight = 0.15
     """η: the weight of the regularisation, in standard deviations of the returns."""
     iterations: Annotated[Whole, Field(ge=1)] = 3
     """How many regularisation policies there are in a run. Each lasts for as many steps."""
     logit_limit: Positive = 4.0
     """β: no logit is pushed further than this from the mean of the legal ones."""
-    importance_clip: Positive = 4.0
-    """The push on a rare move is damped, so that no importance weight is above this."""
+    importance_clip: Positive | None = 4.0
+    """Rare moves are damped so that no importance weight is above this. null is the paper's way."""
     gae_lambda: Share = 1.0
     """λ of the returns."""
     value_coef: Weight = 0.5
     """The weight of the value loss, relative to the policy loss."""
 
 
-class RNaD(AveragedPolicy):
+class RNaD(AveragedPolicy, PolicyGradient):
     """Regularised Nash dynamics. Its batches add `advantages`, with a column for each action."""
 
     config_class = RNaDConfig
@@ -67,6 +72,10 @@ class RNaD(AveragedPolicy):
             "gae_lambda": Range(low=0.7, high=1),
         }
 
+    def newest_share(self) -> float:
+        """The average stands for one iteration's fixed point, so it spans a fifth of one."""
+        return 5 / (5 + self.updates / self.config.iterations)
+
     def other_networks(self) -> dict[str, nn.Module]:
         names = "regulariser", "earlier_regulariser"
         copies = {name: copy.deepcopy(self.network).requires_grad_(False) for name in names}
@@ -74,7 +83,7 @@ class RNaD(AveragedPolicy):
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         config, data = self.config, super().prepare(experience)
-        spread = float(data["returns"][:, 0].std(correction=0)) + 1e-3
+        spread = self._scale_for(float(data["returns"][:, 0].std(correction=0)) + 1e-3)
         self.reward_scale += (spread - self.reward_scale) / min(self.updates + 1, 100)
         scores, values = self.predict(self.network, data["inputs"])
         log_policy = masked_log_softmax(scores, data["masks"])
@@ -92,9 +101,12 @@ class RNaD(AveragedPolicy):
         action_values = (-penalties).scatter_add(1, data["actions"][:, None], weighted[:, None])
         baseline = (policy * action_values).sum(dim=1, keepdim=True)
         self.log(regulariser_kl=(policy * log_ratios).sum(dim=1))
-        # Scaling a rare move's push moves no fixed point, and keeps its weight within the clip.
-        damping = (config.importance_clip * policy).clamp(max=1)
-        advantages = (action_values - baseline) * damping / self.reward_scale
+        if config.importance_clip is None:
+            advantages = (action_values - baseline) * data["masks"] / self.reward_scale
+            advantages = advantages.clamp(-_PAPERS_CLIP, _PAPERS_CLIP)
+        else:  # which moves no fixed point, and is a policy gradient for the rare moves
+            damping = (config.importance_clip * policy).clamp(max=1)
+            advantages = (action_values - baseline) * damping / self.reward_scale
         return data | {"returns": returns, "advantages": advantages}
 
     def loss(self, batch: Minibatch) -> Tensor:

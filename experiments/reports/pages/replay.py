@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from folkzoo.agents import Agent, make_agent
-from folkzoo.agents.referee import ask_actions
+from folkzoo.agents.referee import ask_actions, ask_probabilities
 from folkzoo.agents.registry import load_agent
 from folkzoo.envs import View
 from folkzoo.envs.compiling import members
@@ -17,7 +17,6 @@ from folkzoo.errors import InputError
 from folkzoo.files import printable
 from folkzoo.loader import Loader
 
-from ...analysis.opinions import shown_policy
 from ...analysis.review import Review
 from ...arena.contest import SEES_ALL
 from ...records.files import RecordedGame
@@ -109,7 +108,7 @@ class Replay:
             rows, keys = np.full(copies, number), np.arange(copies)
             return view_of(self.game, self.record.states, rows, keys, sees_all=judge.sees_all)
 
-        known, values = shown_policy(judge, view(1)), judge.values(view(1))
+        known, values = ask_probabilities(judge, view(1)), judge.values(view(1))
         if known is None:
             known = np.eye(self.game.num_actions)[ask_actions(judge, view(_SAMPLES))]
         return [

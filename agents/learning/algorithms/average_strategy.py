@@ -1,0 +1,49 @@
+"""Fitting the average strategy of `nfsp` or `deep_cfr`, and the values of playing it."""
+
+import numpy as np
+from torch import Tensor
+
+from folkzoo.envs.drivers.matches import Matches
+
+from ..buffers import Buffer
+from ..experience import collect
+from .base import Algorithm, Minibatch
+
+_SHARE_FOR_VALUES = 1 / 8  # of an update's games, and of a minibatch
+
+
+class AverageStrategy(Algorithm):
+    """An algorithm whose `network` learns the average of other strategies from a memory.
+
+    Those strategies play the training games, whose results thus say little of the average's own
+    values. So it learns these from a few games of its own, which count as no steps.
+    """
+
+    largest_variance = 1e-4
+    """Of an update's returns. It makes one `value_coef` suit games that pay in any unit."""
+
+    def fit_average(self, memory: Buffer, decisions: int) -> None:
+        """Gradient steps on `loss` for minibatches of the memory, and on the values' error."""
+        own = self._own_play()
+        for batch in self.replay(memory, self.network, decisions):
+            loss = self.loss(batch)
+            if size := len(own["returns"]):
+                rows = self.rng.integers(size, size=int(np.ceil(_SHARE_FOR_VALUES * len(batch))))
+                played = Minibatch(self.network, own, self.tensor(rows))
+                value_loss = (
+                    played.values - played.returns
+                ).square().mean() / self.largest_variance
+                self.log(value_loss=value_loss)
+                loss = loss + self.config.value_coef * value_loss
+            self.step(loss)
+
+    def _own_play(self) -> dict[str, Tensor]:
+        games = int(np.ceil(_SHARE_FOR_VALUES * self.config.games))
+        matches = Matches(self.game, *self.rng.integers(2**63, size=(2, games)))
+        lineups = np.zeros((games, self.game.players), np.int64)
+        played = collect(matches, [self.agent(temperature=1)], lineups)
+        returns = played.returns()
+        self.largest_variance = max(
+            self.largest_variance, float(np.square(returns).sum()) / max(returns.size, 1)
+        )
+        return {"inputs": self.inputs(played.view), "returns": self.tensor(returns)}
