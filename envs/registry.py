@@ -16,6 +16,7 @@ from folkzoo.specs import Spec, normal_name, write_spec
 from folkzoo.user_code import FAILURES, describe_failure, name_of, split_code_name
 
 from . import contract
+from .checking.faults import ContractError
 from .checking.suite import require_sound
 from .compiling import dtype_of
 from .game import AnyGame, Game
@@ -91,7 +92,11 @@ def load_game(source: GameLike | Spec, loader: Loader, options: Mapping[str, Any
     """`make_game`, as part of the experiment that the loader serves."""
     game = unchecked_game(source, loader, options)
     if not game._is_checked:
-        require_sound(game)
+        try:
+            require_sound(game)
+        except ContractError as fault:
+            cause = f"{fault.cause}\n{game} is refused until it passes `folkzoo check-game`"
+            raise ContractError(fault.check, fault.rule, cause) from fault.__cause__
         game._is_checked = True
     return game
 

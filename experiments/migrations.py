@@ -65,6 +65,8 @@ def _from_version_2(data: Json) -> Json:
     if data.get("arena") or not isinstance(train, dict) or _varies_the_algorithm(data):
         return data
     name = Spec.of(train.get("algorithm", "ppo")).keyword
+    if name == "alphazero":  # which had this key, and ignored it
+        return data | {"train": train | {"epsilon": 0.0}}
     is_subclass = name not in ALGORITHMS and {"stake_power", "logit_limit"} & train.keys()
     if name not in ("ppo", "mmd", "rnad") and not is_subclass:
         return data

@@ -204,3 +204,39 @@ def test_a_config_of_version_1_rehearses_bids_only_where_it_did():
     shares = {"bid_share": 0.08, "final_bid_share": 0.02, "rehearsal": 0.0}
     assert rehearsals(shares, {"train.algorithm": ["ppo", "branching"]}) == [False, True]
     assert rehearsals({"teacher": "heuristic"}, {"train.rehearsal": [0, 0.5]}) == [False, True]
+
+
+@pytest.fixture
+def of_version_2(tmp_path, monkeypatch):
+    """Runs whose configs have version 2."""
+    monkeypatch.chdir(shutil.copytree(ROOT / "tests/fixtures/config_v2", tmp_path / "runs"))
+
+
+@pytest.mark.parametrize("name", ["mmd", "rnad", "nfsp", "deep_cfr"])
+def test_a_run_with_a_config_of_version_2_resumes_with_the_settings_that_it_had(of_version_2, name):
+    assert resume(name)["steps"] >= 400
+    if name in ("mmd", "rnad"):
+        train = load_config(f"{name}/config.yaml").train
+        assert (train.adam_beta1, train.advantage_scale) == (0.9, "latest")
+    if name == "mmd":  # as that release would have ended it
+        found = measure_exploitability("kuhn_poker", name)
+        assert found["nash_conv"] == pytest.approx(0.860103, abs=1e-5)
+
+
+def test_new_seeds_of_a_sweep_get_the_defaults_that_it_began_with(of_version_2):
+    resume("sweep", overrides=["sweep.seeds=[0, 1]"])
+    ppo = load_config("sweep/runs/1-seed1/config.yaml").train
+    assert (ppo.adam_beta1, ppo.advantage_scale, ppo.play_temperature) == (0.9, "latest", 0)
+
+
+def test_a_mixture_opens_from_an_older_runs_folder_and_from_a_model_of_version_4(of_version_2):
+    newest = ROOT / "tests/fixtures/v4"
+    figures = {
+        "psro": 2 / 3,
+        "psro:mixture=true": 0.83994,
+        f"{newest}/mixture.safetensors": 0.280768,
+    }
+    for spec, figure in figures.items():
+        found = measure_exploitability("kuhn_poker", spec)["nash_conv"]
+        assert found == pytest.approx(figure, abs=1e-5)
+    assert load_config(newest / "config.yaml").train.adam_beta1 == 0.5

@@ -145,7 +145,7 @@ class SummingReservoir(ReservoirBuffer):
 def require_room(buffers: Sequence[Buffer]) -> None:
     """Refuse buffers that would not fit in memory once they are full."""
     if buffers:
-        sizes = " and ".join(f"{each.capacity:,}" for each in buffers)
+        sizes = " rows and one of ".join(f"{each.capacity:,}" for each in buffers)
         total = _REST_OF_THE_PROCESS + _COPIES * sum(each.bytes_when_full for each in buffers)
         require_memory(total, f"a run with a buffer of {sizes} rows")
 

@@ -8,6 +8,7 @@ train:
   minibatch: 460
   optimiser: muon
   learning_rate: 0.0031
+  epsilon: 0
   simulations: 4
   value_scale: 0.87
   replay: 59_000

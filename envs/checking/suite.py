@@ -27,7 +27,7 @@ _DECISIONS_FOR_ODDS = 4  # later, the weights vary so much that the test is blin
 _MORE_FOR_RARE_PAIRS = 6  # a seat that has shown out of a suit is rare among all positions
 _WATCHED_GAMES = 300
 _TEXTS = 100
-_QUICK_GAMES, _QUICK_MOVES = 600, 300
+_QUICK_GAMES, _QUICK_MOVES = 300, 300
 _DECLARED = (
     "identity",
     "num_actions",
@@ -40,8 +40,8 @@ _DECLARED = (
 _passed: set[str] = set()  # for a process whose cache cannot be written
 
 
-def run_checks(game: AnyGame, games: int, moves: int, seed: int) -> None:
-    """Raise a `ContractError` for the first fault."""
+def run_checks(game: AnyGame, games: int, moves: int, seed: int, *, with_odds: bool) -> None:
+    """Raise a `ContractError` for the first fault. Testing a sampler's odds takes many games."""
     rng = np.random.default_rng(root_key(seed, "check") % 2**64)
     _check_names(game)
     _compile(game)
@@ -49,7 +49,7 @@ def run_checks(game: AnyGame, games: int, moves: int, seed: int) -> None:
     for events, last in UncompiledPlay(game, rng).play(moves):
         _check_same_when_compiled(game, events, last)
     _check_leaks(game, max(games // 10, 3), rng)
-    _check_worlds(game, games, rng)
+    _check_worlds(game, games, _DECISIONS_FOR_ODDS if with_odds else 0, rng)
 
 
 def require_sound(game: AnyGame) -> None:
@@ -66,7 +66,7 @@ def require_sound(game: AnyGame) -> None:
         f"checked-{fingerprint(methods, [game.state_class], __version__, rules, start, declared)}"
     )
     if name not in _passed and not has_mark(name):
-        run_checks(game, _QUICK_GAMES, _QUICK_MOVES, seed=0)
+        run_checks(game, _QUICK_GAMES, _QUICK_MOVES, seed=0, with_odds=False)
         leave_mark(name)
     _passed.add(name)
 
@@ -117,12 +117,12 @@ def _check_leaks(game: AnyGame, games: int, rng: np.random.Generator) -> None:
         raise ContractError("leak", "conceal", cause)
 
 
-def _check_worlds(game: AnyGame, games: int, rng: np.random.Generator) -> None:
-    """In games of uniformly random moves, whose odds are known."""
+def _check_worlds(game: AnyGame, games: int, for_odds: int, rng: np.random.Generator) -> None:
+    """In games of uniformly random moves, whose odds are known. `for_odds` decisions test those."""
     weights = np.ones(games)
     for length, pending in enumerate(_uniform_play(game, games * game.hides_information, rng)):
-        _check_sampling(game, pending, weights if length < _DECISIONS_FOR_ODDS else None, rng)
-        if length < _DECISIONS_FOR_ODDS:
+        _check_sampling(game, pending, weights if length < for_odds else None, rng)
+        if length < for_odds:
             weights[pending.games] *= np.bitwise_count(pending.legal)
     kept = _one_from_each(
         game, games * (_MORE_FOR_RARE_PAIRS if game.hides_information else 1), rng

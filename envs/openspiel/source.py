@@ -160,7 +160,9 @@ def _random_paths(source: Any, paths: int) -> Iterator[Any]:
             yield state
             if state.is_terminal():
                 break
-            state.apply_action(rng.choice(state.legal_actions()))
+            if not (events := state.legal_actions()):
+                raise UnfitError("a game can come to a stop without being over")
+            state.apply_action(rng.choice(events))
         else:
             raise UnfitError(_TOO_LONG)
 

@@ -9,9 +9,10 @@ from folkzoo.agents.solvers import best_response as walking
 from folkzoo.agents.solvers import posterior as believing
 from folkzoo.agents.solvers.agent_policy import AgentPolicy, treats_seats_alike
 from folkzoo.agents.solvers.best_response import best_response
+from folkzoo.agents.solvers.cfr import cfr_plus
 from folkzoo.agents.solvers.endgame import movers_cards
 from folkzoo.agents.solvers.posterior import posterior
-from folkzoo.agents.solvers.whole_tree import TreeTooLargeError
+from folkzoo.agents.solvers.whole_tree import GameTree, TreeTooLargeError
 from folkzoo.envs import InputError, make_game
 from folkzoo.envs.view import concealed, count_worlds, listed_worlds
 from folkzoo.experiments import measure_exploitability, play_arena
@@ -245,3 +246,9 @@ def test_a_view_at_two_depths_is_refused_and_not_solved_as_two():
         best_response(
             AgentPolicy(make_agent("random", game)), game.initial_state(), np.ones(1), [0]
         )
+
+
+def test_cfr_takes_a_view_at_two_depths_for_one_information_state():
+    tree = GameTree(HiddenTurn())
+    assert sorted(tree.view.player) == [0, 1]
+    assert tree.values(cfr_plus(tree, 10)) == pytest.approx([0, 0])

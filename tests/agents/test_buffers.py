@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from folkzoo.agents.learning import DMC, ReplayBuffer, ReservoirBuffer, SummingReservoir
+from folkzoo.agents.learning import DMC, ReplayBuffer, ReservoirBuffer, SummingReservoir, Trainer
 from folkzoo.errors import InputError
 from tests.agents.test_checkpoints import assert_resumes_alike
 
@@ -69,3 +69,13 @@ def test_a_summing_reservoir_adds_up_the_rows_of_a_key():
         buffer.add({"keys": keys, "total": keys / 10, "name": -keys}, rng)
     rows = zip(*(each.tolist() for each in buffer.state_dict()["columns"].values()))
     assert sorted(rows) == [(5, 1.0, -5), (7, 1.4, -7), (9, 0.9, -9)]
+
+
+def test_the_guard_counts_all_buffers_and_the_copies_that_a_checkpoint_takes(monkeypatch):
+    # Each takes 100 MB, and 300 MB while it is saved. The rest of the process takes 600 MB.
+    train = {"algorithm": "nfsp", "games": 4, "replay": 10**8 // 35, "reservoir": 10**8 // 28}
+    monkeypatch.setattr("folkzoo.machine.memory_limits", lambda: [1250 * 10**6])
+    Trainer("kuhn_poker", train).update()
+    monkeypatch.setattr("folkzoo.machine.memory_limits", lambda: [1150 * 10**6])
+    with pytest.raises(InputError, match=r"needs 1\.2 GB of memory"):
+        Trainer("kuhn_poker", train).update()

@@ -289,3 +289,38 @@ def test_alphazero_learns_senet_and_its_search_plays_better_still():
     )
     search, network, random = (grade_agent("senet", each)["loss"] for each in agents)
     assert search < network < 0.9 * random
+
+
+@pytest.mark.parametrize("iterations", [2, 10, 50])
+def test_rnads_next_regulariser_comes_from_the_last_iteration(iterations):
+    rnad, older = algorithm_with("rnad", iterations=iterations), 1.0
+    each = 2000 // iterations
+    for rnad.updates in range(2000 - each, 2000):
+        older *= 1 - rnad.newest_share()
+    assert older < 0.02
+
+
+def test_the_papers_update_does_not_damp_a_rare_move():
+    pushes = {}
+    for clip in (None, 4):
+        rnad = algorithm_with("rnad", scores={"network": [0, math.log(19)]}, importance_clip=clip)
+        played = collect(new_matches(rnad.game, 8), [Scripted([PASS] * 3)], np.zeros((8, 2), int))
+        pushes[clip] = rnad.prepare(played)["advantages"].numpy()
+    assert pushes[4] == pytest.approx(pushes[None] * [4 / 20, 1], rel=1e-4)
+    assert np.abs(pushes[None][:, PASS]) == pytest.approx(19, rel=0.3)
+
+
+@pytest.mark.parametrize(("scale", "second"), [("largest", 0.5), ("latest", 1)])
+def test_the_advantages_keep_their_scale_when_the_results_shrink(scale, second):
+    mmd, spreads = algorithm_with("mmd", advantage_scale=scale), []
+    for move in (BET, PASS):  # for two chips, and then for one
+        played = collect(new_matches(mmd.game, 8), [Scripted([move] * 3)], np.zeros((8, 2), int))
+        spreads.append(float(mmd.prepare(played)["advantages"].std(correction=0)))
+    assert spreads == pytest.approx([1, second])
+    assert mmd.optimiser.param_groups[0]["betas"][0] == 0.5
+
+
+@pytest.mark.parametrize("name", ["nfsp", "deep_cfr"])
+def test_a_huge_minibatch_draws_no_more_than_the_update_asks_for(name):
+    trainer = Trainer(KUHN, {"algorithm": name, "minibatch": 10**12, "games": 8, "hidden": [4]})
+    assert math.isfinite(trainer.update()["policy_loss"])

@@ -11,7 +11,7 @@ from folkzoo.envs.compiling import kernel
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.errors import InputError
 from tests.envs.test_leaks import redealt
-from tests.support import ONE_SUIT_EACH, against, positions
+from tests.support import ONE_SUIT_EACH, against, new_matches, positions
 
 CARD_SEARCHES = [
     "pimc:worlds=8",
@@ -192,3 +192,11 @@ def test_a_search_tries_a_bid_that_its_network_never_makes():
     assert make_bot(f"pimc:{guide},worlds=8", env, seed=0).act() == 36
     tree_search = make_bot(f"ismcts:{guide},iterations=300", env, seed=0)
     assert tree_search.agent.values(tree_search.view())[0, 36] > 0
+
+
+def test_openspiels_bot_values_the_rest_of_the_deal_and_not_the_score_so_far():
+    view = new_matches("bauernfangen", 1).view(np.arange(1))
+    richer = view[:]
+    richer.states["score"][0, :4] += np.roll([1000, -1000, 0, 0], view.player[0])
+    bot = make_agent("openspiel_ismcts:iterations=10", view.game)
+    assert np.nanmax(np.abs(bot.analyse(richer).values)) < 1

@@ -11,12 +11,15 @@ import pytest
 import torch
 from torch import nn
 
-from folkzoo.agents import make_agent
+from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.learning import DMC, PPO, PPOConfig, Trainer, TrainSettings
 from folkzoo.agents.networks.inputs import sample_view
 from folkzoo.agents.networks.threads import torch_threads
 from folkzoo.errors import InputError
+from folkzoo.experiments import load_config
 from folkzoo.experiments.compute.ray_workers import gpus_for
+from folkzoo.experiments.runs.runner import check
+from folkzoo.loader import Loader
 from tests.support import ROOT, run_python
 
 
@@ -284,3 +287,37 @@ def test_several_threads_of_torch_sleep_while_they_wait():
             numbers.add_(1)
             sum(range(10_000))  # far shorter than a thread would spin
         assert sleeps() - before > 100
+
+
+@pytest.mark.parametrize("name", ["values", "scores", "log_policy"])
+def test_a_column_that_the_networks_output_would_hide_is_refused(name):
+    class Mine(PPO):
+        def prepare(self, experience):
+            data = super().prepare(experience)
+            return data | {name: data["returns"]}
+
+    with pytest.raises(InputError, match=f"cannot be called '{name}'"):
+        Trainer("kuhn_poker", {"algorithm": Mine, "games": 4}).update()
+
+
+def test_an_actors_own_scores_and_values_are_not_taken_for_the_networks():
+    class Noting(Agent):
+        def act(self, view):
+            return np.zeros(len(view), np.int64)
+
+        def act_with_extras(self, view):
+            notes = np.tile(np.float32([9, 0]), (len(view), 1))
+            return self.act(view), {"scores": notes, "values": notes}
+
+    class Mine(PPO):
+        def actor(self):
+            return Noting(self.game)
+
+    metrics = Trainer("kuhn_poker", {"algorithm": Mine, "games": 4, "epochs": 1}).update()
+    assert metrics["approx_kl"] == pytest.approx(0, abs=1e-6)
+
+
+def test_ray_refuses_a_numbered_gpu_before_it_starts():
+    config = {"game": "kuhn_poker", "train": {"device": "cuda:1"}, "sweep": {"seeds": [0, 1]}}
+    with pytest.raises(InputError, match="Ray chooses each task's GPU"):
+        check(load_config(config | {"compute": {"backend": "ray"}}), Loader())

@@ -212,6 +212,9 @@ class HiddenTurn(KuhnPoker):
 
     name, state_class = "hidden_turn", HiddenTurnState
 
+    def describe(self, view, seat):
+        return "A coin lies covered."
+
 
 @contract.chance_outcomes.register
 def _sides(state: HiddenTurnState) -> int:
@@ -244,3 +247,15 @@ def _guess(state: HiddenTurnState, action: int) -> None:
 @contract.conceal.register
 def _cover(state: HiddenTurnState, seat: int) -> None:
     state.coin = 0
+
+
+@contract.observe.register
+def _nothing(view: HiddenTurnState, seat: int, out) -> None:
+    out[0] = 0
+
+
+@contract.sample_worlds.register
+def _either_side(view: HiddenTurnState, seat: int, stream, worlds) -> None:
+    for index in range(len(worlds)):
+        overwrite(worlds[index], view)
+        worlds[index].coin = 1 if view.player == 1 else draw_below(stream, 2)

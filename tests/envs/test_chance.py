@@ -9,7 +9,8 @@ from scipy.stats import chisquare
 from folkzoo.agents import make_agent
 from folkzoo.agents.referee import turns
 from folkzoo.envs import contract, make_batch, make_env, make_game
-from folkzoo.envs.compiling import members
+from folkzoo.envs.compiling import kernel, members
+from folkzoo.envs.streams import draw_below, make_streams
 from tests.support import new_matches
 
 
@@ -92,3 +93,20 @@ def test_the_quick_total_of_a_deals_weights_is_their_sum(spec):
         state.apply(
             rng.choice(state.chance_outcomes)[0] if state.is_chance else state.legal_actions[0]
         )
+
+
+@kernel
+def _draws_below(streams, limit, out):
+    for index in range(len(out)):
+        out[index] = draw_below(streams[0], limit)
+
+
+@pytest.mark.parametrize("limit", [2**31, 2**31 + 1, 3 * 2**40, 84_478_098_072_866_400, 2**63 - 1])
+def test_a_draw_is_uniform_below_any_limit(limit):
+    streams, drawn = make_streams([7]), np.zeros(20_000, np.int64)
+    _draws_below(streams, limit, drawn)
+    assert drawn.min() >= 0 and drawn.max() < limit and streams["position"][0] == len(drawn)
+    for digits in ((drawn / limit * 16).astype(int), drawn % 16):
+        assert np.bincount(digits) / len(drawn) == pytest.approx([1 / 16] * 16, abs=0.007)
+    stream = make_streams([7])[0]
+    assert [draw_below(stream, limit) for _ in range(20)] == drawn[:20].tolist()

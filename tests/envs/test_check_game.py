@@ -2,7 +2,9 @@
 
 import pytest
 
-from folkzoo.envs import ContractError, check_game
+from folkzoo.envs import ContractError, check_game, make_batch, make_env, make_game
+from folkzoo.envs.checking import suite
+from folkzoo.envs.kuhn_poker import KuhnPoker
 from tests.envs import faulty_games
 from tests.support import VARIANTS, cli
 
@@ -49,3 +51,32 @@ def test_the_command_gives_status_1_and_the_users_line(name, cause, source):
         line = [text.strip() for text in file].index(source) + 1
     assert done.status == 1 and done.out.count("\n") == 2
     assert f"faulty_games.py, line {line}," in done.out and cause in done.out and source in done.out
+
+
+@pytest.mark.parametrize("make", [make_game, make_env, lambda game: make_batch(game(), 2)])
+def test_a_game_that_leaks_is_refused_unasked(make):
+    with pytest.raises(ContractError, match="leak, in observe"):
+        make(faulty_games.shows_the_other_card)
+
+
+def test_a_game_is_checked_once_after_each_edit(tmp_path, monkeypatch):
+    checked = []
+    monkeypatch.setattr(suite, "run_checks", lambda game, *_, **__: checked.append(game.title))
+    monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+
+    class First(KuhnPoker):
+        title = "first"
+
+        def legend(self):
+            return "one"
+
+    class Edited(KuhnPoker):
+        title = "edited"
+
+        def legend(self):
+            return "another"
+
+    for game in (KuhnPoker, First, First, Edited, First):
+        monkeypatch.setattr(suite, "_passed", set())  # as in a new process
+        make_game(game)
+    assert checked == ["first", "edited"]

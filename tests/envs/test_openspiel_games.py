@@ -8,10 +8,13 @@ from collections import defaultdict
 import numpy as np
 import pyspiel
 import pytest
+from open_spiel.python.games import kuhn_poker as python_kuhn
 
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Trainer
+from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.envs import InputError, State, check_game, make_game, make_matches
+from folkzoo.envs.openspiel.source import shortest_name
 from folkzoo.envs.view import concealed, sampled_worlds, view_of
 from folkzoo.experiments import load_config, measure_exploitability, play_arena, read_records, run
 from tests.support import cli
@@ -211,3 +214,70 @@ def test_a_run_its_arena_and_its_records(tmp_path):
 )
 def test_searches_beat_random(game, search):
     assert play_arena(game, [search, "random"], deals=400)["agents"][0]["ci95"][0] > 0
+
+
+def test_a_parameter_stays_unless_the_game_is_the_same_without_it():
+    name = "dark_hex(board_size=2,num_rows=3)"  # 3 is the listed default, and 2 the real one
+    assert pyspiel.load_game(shortest_name(pyspiel.load_game(name))).num_distinct_actions() == 6
+    started = pyspiel.load_game("start_at(game=tic_tac_toe(),history=4;0;8;2)")
+    assert make_game(started).new_state().legal_actions == [1, 3, 5, 6, 7]
+
+
+def test_a_game_object_that_its_name_does_not_give_is_refused():
+    class TripledState(python_kuhn.KuhnPokerState):
+        def returns(self):
+            return [3 * each for each in super().returns()]
+
+    class Tripled(python_kuhn.KuhnPokerGame):
+        def new_initial_state(self):
+            return TripledState(self)
+
+    patched = python_kuhn.KuhnPokerGame()
+    assert make_game(patched).max_return == 2
+    patched.new_initial_state = lambda: TripledState(patched)
+    for game in (Tripled(), patched, pyspiel.load_efg_game(pyspiel.get_kuhn_poker_efg_data())):
+        for make in (make_game, lambda game: make_game("openspiel", game=game)):
+            with pytest.raises(InputError, match="only by its name"):
+                make(game)
+
+
+def efg_game(folder, text):
+    (folder / "game.efg").write_text(text)
+    return make_game("openspiel", game=f"efg_game(filename={folder / 'game.efg'})")
+
+
+def test_an_efg_file_with_private_cards_loads_and_shows_no_seat_anothers(tmp_path):
+    game = efg_game(tmp_path, pyspiel.get_kuhn_poker_efg_data())
+    assert measure_exploitability(game, "random")["nash_conv"] == pytest.approx(11 / 12)
+    dealt = game.new_state().child(0)
+    second_moves = [dealt.child(card).child(0) for card, _ in dealt.chance_outcomes]
+    views = concealed(np.array([state.record for state in second_moves]), 0)
+    assert views[0] == views[1] and game.describe(views[0], 0) == "player_1 is to move."
+    assert not any(state.observation(0).any() for state in second_moves)
+
+
+GAMBLES = """EFG 2 R "gambles" { "A" "B" } ""
+p "" 1 1 "" { "left" "right" } 0
+  c "" 1 "" { "win" 9/10 "lose" 1/10 } 0
+    t "" 1 "" { 1 -1 }
+    t "" 2 "" { -100 100 }
+  c "" 2 "" { "win" 1/2 "lose" 1/2 } 0
+    t "" 3 "" { 2 -2 }
+    t "" 4 "" { 0 0 }
+"""
+
+
+def test_an_open_efg_file_tells_its_chance_events_apart_and_follows_an_edit(tmp_path):
+    for text, best in ((GAMBLES, 1), (GAMBLES.replace("-100 100", "100 -100"), 0)):
+        game = efg_game(tmp_path, text)
+        view = make_matches(game, 1, seed=0).view(np.arange(1))
+        assert make_agent("cfr:iterations=50", game).probabilities(view)[0, best] > 0.99
+    after = afterstates(game, np.repeat(view.states, 2), np.arange(2)).view.observation
+    assert after[0].tolist() != after[1].tolist()
+
+
+def test_a_tree_just_over_the_limit_is_refused_before_it_is_stored(monkeypatch):
+    monkeypatch.setattr("folkzoo.envs.openspiel.source.MAX_NODES", 2**11 - 1)
+    monkeypatch.setattr("folkzoo.envs.openspiel.game.walk", None)
+    with pytest.raises(InputError, match="its tree has over"):
+        make_game("openspiel:game=nim(pile_sizes=11;0)")

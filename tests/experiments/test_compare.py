@@ -1,4 +1,5 @@
 import csv
+import itertools
 import json
 import shutil
 import subprocess
@@ -9,9 +10,11 @@ import pytest
 from folkzoo.experiments import compare_runs, run, run_table
 from folkzoo.experiments.charts import learning_curves
 from folkzoo.experiments.comparison.bootstrap import Bootstrap, Scores, interquartile_mean, mean
+from folkzoo.experiments.comparison.groups import _shared_name
 from folkzoo.experiments.reports.markup import latex_text, markdown_text
 from folkzoo.experiments.results import Curves
 from folkzoo.experiments.runs.pooling import pooled_curves
+from folkzoo.experiments.runs.references import references_named
 from tests.support import cli
 
 HOSTILE = r"_50% λ & $x^2$ {ü} \input <b> 日"
@@ -189,3 +192,62 @@ def test_a_run_from_before_a_key_existed_is_a_seed_like_the_rest(runs, tmp_path)
     del about["config"]["evaluation"]["margin_over"]
     (seeds[0] / "run.json").write_text(json.dumps(about))
     assert [group["runs"] for group in compare_runs(seeds)["measures"][0]["groups"]] == [2]
+
+
+@pytest.fixture(scope="module")
+def widths(tmp_path_factory):
+    """Two seeds each of two networks on Leduc poker, without curves."""
+    folder = tmp_path_factory.mktemp("widths")
+    evaluation = {"opponents": [], "curve_points": 0, "snapshot_deals": 0, "exploitability": True}
+    for width in (32, 64):
+        for seed in (0, 1):
+            config = {"game": "openspiel:game=leduc_poker", "seed": seed, "evaluation": evaluation}
+            train = {"steps": 10, "games": 4, "hidden": [width]}
+            run(config | {"train": train}, folder / f"width{width}-{seed}")
+    return sorted(folder.iterdir())
+
+
+def nash_convs(sources):
+    return compare_runs(sources, measures=["nash_conv"])["measures"][0]
+
+
+@pytest.mark.parametrize(
+    ("names", "shared"),
+    [
+        ("ppo-seed10 ppo-seed11", "ppo"),
+        ("run1 run2", "run"),
+        ("lr0.1_0 lr0.1_1", "lr0.1"),
+        ("ppo-0-w32 ppo-1-w32", "ppo-w32"),
+        ("seed0-w32 seed10-w32", "w32"),
+        ("one two", "one and others"),
+    ],
+)
+def test_a_group_is_named_by_what_its_runs_share(names, shared):
+    assert _shared_name(names.split()) == shared
+
+
+def test_groups_keep_the_setting_in_their_names(widths):
+    assert [group["name"] for group in nash_convs(widths)["groups"]] == ["width32", "width64"]
+
+
+def test_a_group_named_like_a_reference_stands_beside_it(widths):
+    for sources in itertools.permutations([f"leduc/ppo={widths[0]}", "leduc/ppo"]):
+        runs = {group["name"]: group["runs"] for group in nash_convs(sources)["groups"]}
+        assert runs == {"leduc/ppo": 1, "leduc/ppo (reference)": 5}
+
+
+def test_one_seed_is_taken_to_vary_as_the_seeds_that_it_is_compared_with(widths):
+    found = nash_convs([widths[0], "leduc/ppo"])
+    one, five = found["groups"]
+    spread = np.std(references_named("leduc/ppo")["leduc/ppo"].scores, ddof=1)
+    margin = np.diff(found["differences"][0]["ci95"])[0] / 2
+    assert margin == pytest.approx(2.776 * spread * np.sqrt(1 + 1 / 5), rel=0.03)
+    assert one["ci95"] is None and five["ci95"]
+    assert nash_convs([widths[0], widths[2]])["differences"][0]["ci95"] is None
+
+
+def test_a_run_without_a_curve_is_a_point_among_the_curves(widths):
+    found = compare_runs([f"mine={widths[0]}", "leduc/ppo"], axis="seconds")
+    (point,) = found["curves"]["mine"]["nash_conv_curve"]
+    assert point["mean"] == found["runs"][0]["nash_conv.mean"] and point["seconds"] > 0
+    assert compare_runs(widths)["curves"] == {}

@@ -10,6 +10,7 @@ from folkzoo.agents.learning import Trainer
 from folkzoo.errors import InputError
 from folkzoo.experiments import load_config, resume, run
 from folkzoo.experiments.config.yaml_text import dump_yaml, parse_yaml
+from folkzoo.specs import Spec, write_spec
 
 CLEAN = """\
 # Größe
@@ -128,3 +129,36 @@ def test_a_run_with_a_long_path_in_its_config_resumes(tmp_path, monkeypatch, is_
         (tmp_path / "run/run.json").write_text(json.dumps(about))
         (tmp_path / "run/config.yaml").write_text(dump_yaml(about["config"], width=80))
     assert resume("run", overrides=["train.steps=1000"])["steps"] >= 1000
+
+
+@pytest.mark.parametrize("name", ["λ0.9", "测试", "lr×2", "한국", "Größe"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_name_in_any_script_is_read_as_it_was_written(tmp_path, name, encoding):
+    content = f"game: kuhn_poker\ntrain:\n  init: runs/{name}\n".encode(encoding)
+    assert load(tmp_path, content).train.init == f"runs/{name}"
+
+
+def test_utf_16_without_its_mark_is_refused_in_words(tmp_path):
+    with pytest.raises(InputError, match="save it as UTF-8"):
+        load(tmp_path, CLEAN.encode("utf-16-le"))
+
+
+@pytest.mark.parametrize("value", ["{[64, 64]: 1}", "{[64, 64]}", "{{a: 1}: 2}"])
+def test_a_list_in_place_of_a_key_is_refused_with_its_line(tmp_path, value):
+    with pytest.raises(InputError, match=r"line 2: .*where a key should"):
+        load(tmp_path, f"game: kuhn_poker\ntrain: {value}")
+    with pytest.raises(InputError, match="a key is a name"):
+        load_config({"game": "kuhn_poker", "train": {(64, 64): 1}})
+
+
+@given(st.text(alphabet='a"\\,=[]{}():/ ', max_size=12), st.integers())
+def test_a_specs_text_gives_back_its_settings(text, number):
+    settings = {"network": text, "worlds": number, "inner": write_spec("x", {"path": text})}
+    assert Spec.of(write_spec("pimc", settings)).settings == settings
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"), [('runs/13"-laptop', 'runs/13"-laptop'), (r'"C:\my,runs"', r"C:\my,runs")]
+)
+def test_a_quote_as_people_type_it_takes_no_other_setting_with_it(typed, meant):
+    assert Spec.of(f"pimc:network={typed},worlds=3").settings == {"network": meant, "worlds": 3}

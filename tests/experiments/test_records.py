@@ -218,3 +218,17 @@ def test_a_model_that_is_cloned_from_records_plays_as_they_did(tmp_path):
     for wrong in ({"agent": "heuristik"}, {"settings": {"algorithm": "ppo"}}):
         with pytest.raises(InputError, match=r"did you mean|its own play"):
             train_on_records(read_records(folder), **wrong)
+
+
+def test_a_name_keeps_its_letters_wherever_the_sample_of_the_encoding_ends(
+    recorded, tmp_path, monkeypatch
+):
+    header, line = recorded.read_text().splitlines()[:2]
+    renamed = json.loads(line)
+    renamed["agents"][0] = "λ测试"
+    text = f"{header}\n{json.dumps(renamed, ensure_ascii=False)}\n"
+    for encoding in ("utf-8", "utf-16"):
+        (tmp_path / "games.jsonl").write_bytes(text.encode(encoding))
+        for size in (3, 4, len(text[: text.index("λ")].encode()) + 1):
+            monkeypatch.setattr("folkzoo.experiments.records.files._BYTES_FOR_ENCODING", size)
+            assert next(read_records(tmp_path)).agents[0] == "λ测试"

@@ -367,3 +367,70 @@ def test_a_sweep_lists_whole_settings(tmp_path):
 def test_bad_whole_settings_are_refused(sweep, message):
     with pytest.raises(InputError, match=message):
         load_config({"game": "kuhn_poker", "sweep": sweep})
+
+
+def test_a_trial_that_a_callback_ends_is_finished_and_can_win(tmp_path):
+    space = ONLY_THE_RATE | {"train.learning_rate": [1e-5, 0.03]}
+    config = CONFIG | {"tune": {"trials": 2, "finalists": 1, "seeds": 1, "space": space}}
+    results = run(config, tmp_path, callbacks=[lambda update: update.get("nash_conv", 9) < 0.7])
+    slow, quick = results["trials"]
+    assert quick["steps"] < slow["steps"] and quick["state"] == "finished"
+    assert results["finalists"][0]["trial"] == 2
+
+
+def test_no_setting_is_tried_twice_and_the_search_ends_with_its_choices(tmp_path):
+    rates = [1e-5, 1e-4, 1e-3, 1e-2]
+    overrides = ONE_FINALIST | {"tune.space.train.learning_rate": rates, "train.steps": 100}
+    results = tune(CONFIG, tmp_path, overrides, trials=7)
+    assert sorted(each["settings"]["train.learning_rate"] for each in results["trials"]) == rates
+    assert resume(tmp_path, overrides=["tune.trials=9"])["trials"] == results["trials"]
+
+
+def test_a_tuning_from_a_model_keeps_the_size_of_its_network():
+    for game, network in (("kuhn_poker", "mlp"), ("bauernfangen", "suits")):
+        train = {"network": network, "init": "first.safetensors"}
+        space = search_for(config={"game": game, "train": train}).space
+        assert "train.learning_rate" in space
+        assert not {"train.hidden", "train.network.blocks"} & space.keys()
+
+
+class FailsAtLength(PPO):
+    def loss(self, batch):
+        if self.config.steps > 100 and self.config.learning_rate > 1e-3:
+            raise ValueError("too long")
+        return super().loss(batch)
+
+
+def test_a_failing_finalist_is_listed_and_another_wins(tmp_path):
+    overrides = {"train.algorithm": FailsAtLength, "train.steps": 200, "tune.trial_share": 0.5}
+    overrides |= {"tune.space.train.learning_rate": [1e-5, 0.01], "tune.seeds": 1}
+    results = tune(CONFIG, tmp_path, overrides, trials=2)
+    assert "too long" in results["groups"][1]["failed"][0]["cause"]
+    assert load_config(tmp_path / "best.yaml").train.learning_rate == 1e-5
+
+
+KILLED_WHEN_QUICK = """
+import os
+from folkzoo.agents.learning import PPO
+
+class Killed(PPO):
+    def loss(self, batch):
+        if self.config.learning_rate > 1e-3:
+            os.kill(os.getpid(), 9)
+        return super().loss(batch)
+"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("workers", "statuses"), [(2, [0]), (1, [-9, -9, -9, 0])])
+def test_a_trial_that_keeps_being_killed_fails_alone(tmp_path, workers, statuses):
+    (tmp_path / "mine.py").write_text(KILLED_WHEN_QUICK)
+    (tmp_path / "config.yaml").write_text(json.dumps(CONFIG))
+    overrides = ["train.algorithm=mine.py:Killed", f"compute.workers={workers}", "tune.seeds=1"]
+    overrides += ["tune.space.train.learning_rate=[1e-5,1e-4,0.01]", "--trials", "3"]
+    command = [*FOLKZOO, "tune", "config.yaml", *overrides, "--out", "out"]
+    assert [subprocess.run(command, cwd=tmp_path).returncode for _ in statuses] == statuses
+    trials = json.loads((tmp_path / "out/results.json").read_text())["trials"]
+    (failed,) = [trial for trial in trials if trial["state"] != "finished"]
+    assert failed["settings"]["train.learning_rate"] == 0.01 and "killed" in failed["cause"]
+    assert (tmp_path / "out/best.yaml").exists()

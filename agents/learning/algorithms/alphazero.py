@@ -10,14 +10,17 @@ a policy even with few simulations: see `agents/search/gumbel.py`.
 from typing import Annotated
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 from torch import Tensor
 
+from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.streams import spawn_keys, uniforms
 from folkzoo.envs.validation import Count, Whole
 from folkzoo.errors import SettingError
 
-from ...base import Agent
+from ...base import Agent, Extras, sample_actions, uniform
 from ...registry import make_agent
 from ..buffers import ReplayBuffer
 from ..experience import Experience
@@ -35,6 +38,8 @@ class AlphaZeroConfig(TrainSettings):
     """An update's gradient steps draw this many times its decisions from the replay buffer."""
     minibatch: Count = 512
     """Decisions in one gradient step."""
+    epsilon: Share = 0.05
+    """The chance of a random move in place of the search's, so that its other lines are learned."""
     simulations: Annotated[Whole, Field(ge=2, le=100_000)] = 16
     """The search's simulations for each move."""
     value_scale: Positive = 1.0
@@ -45,6 +50,9 @@ class AlphaZeroConfig(TrainSettings):
     """λ of the value targets, over the search's values. With 1 they are the games' results."""
     value_coef: Weight = 4.0
     """The weight of the value loss, relative to the policy loss."""
+
+    def _uses_epsilon(self) -> bool:
+        return True
 
 
 class AlphaZero(Algorithm):
@@ -78,7 +86,8 @@ class AlphaZero(Algorithm):
 
     def actor(self) -> Agent:
         search = {"simulations": self.config.simulations, "value_scale": self.config.value_scale}
-        return make_agent("gumbel", self.game, network=self.agent(), noise=1, **search)
+        agent = make_agent("gumbel", self.game, network=self.agent(), noise=1, **search)
+        return Straying(agent, self.config.epsilon)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
         config, found = self.config, experience.extras
@@ -102,3 +111,19 @@ class AlphaZero(Algorithm):
         value_loss = (batch.values - batch.returns).square().mean()
         self.log(policy_loss=policy_loss, value_loss=value_loss)
         return policy_loss + self.config.value_coef * value_loss
+
+
+class Straying(Agent):
+    """A search that now and then moves at random. Its own noise never outweighs a large gap."""
+
+    def __init__(self, search: Agent, epsilon: float) -> None:
+        super().__init__(search.game)
+        self.search, self.epsilon = search, epsilon
+
+    def act(self, view: View) -> NDArray[np.int64]:
+        return self.act_with_extras(view)[0]
+
+    def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
+        actions, extras = self.search.act_with_extras(view)
+        strays = uniforms(spawn_keys(view.keys, -1)) < self.epsilon
+        return np.where(strays, sample_actions(uniform(view), view), actions), extras
