@@ -182,7 +182,7 @@ def _name_and_settings(text: str, known_paths: Container[str]) -> list[str]:
 def _value(text: str) -> Any:
     try:
         return json.loads(text, parse_float=read_decimal)
-    except ValueError:  # in quotes it is a path of Windows, whose backslashes escape nothing
+    except ValueError:  # such as "C:\my,runs", whose backslash is no escape of JSON
         return text[1:-1] if _QUOTED.fullmatch(text) else text
 
 

@@ -54,23 +54,24 @@ def is_old_config(data: Mapping[str, Any]) -> bool:
 
 def upgraded_config(data: Json) -> Json:
     """A config of any version."""
-    return _from_version_2(_from_version_1(data))
+    return from_version_2(from_version_1(data))
 
 
-def _from_version_2(data: Json) -> Json:
+def from_version_2(data: Json) -> Json:
     """Up to version 2, the policy gradients had Adam's usual momentum, and the latest scale."""
     if data.get("version") != 2:
         return data
     data, train = data | {"version": 3}, data.get("train") or {}
     if data.get("arena") or not isinstance(train, dict) or _varies_the_algorithm(data):
         return data
-    name = Spec.of(train.get("algorithm", "ppo")).keyword
-    if name == "alphazero":  # which had this key, and ignored it
+    keys = {normal_name(key): value for key, value in train.items()}
+    name = Spec.of(keys.get("algorithm", "ppo")).keyword
+    if name == "alphazero" and keys.get("epsilon", 0.05) == 0.05:  # a default that it ignored
         return data | {"train": train | {"epsilon": 0.0}}
-    is_subclass = name not in ALGORITHMS and {"stake_power", "logit_limit"} & train.keys()
+    is_subclass = name not in ALGORITHMS and {"stake_power", "logit_limit"} & keys.keys()
     if name not in ("ppo", "mmd", "rnad") and not is_subclass:
         return data
-    return data | {"train": _AS_IN_VERSION_2 | train}
+    return data | {"train": train | {k: v for k, v in _AS_IN_VERSION_2.items() if k not in keys}}
 
 
 def _varies_the_algorithm(data: Json) -> bool:
@@ -80,7 +81,7 @@ def _varies_the_algorithm(data: Json) -> bool:
     return any("train.algorithm" in part for part in parts)
 
 
-def _from_version_1(data: Json) -> Json:
+def from_version_1(data: Json) -> Json:
     """In version 1, every algorithm had all keys of `train`, and some keys had other names."""
     if not is_old_config(data):
         return data

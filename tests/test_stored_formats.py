@@ -240,3 +240,26 @@ def test_a_mixture_opens_from_an_older_runs_folder_and_from_a_model_of_version_4
         found = measure_exploitability("kuhn_poker", spec)["nash_conv"]
         assert found == pytest.approx(figure, abs=1e-5)
     assert load_config(newest / "config.yaml").train.adam_beta1 == 0.5
+
+
+def test_such_a_run_goes_on_measuring_what_it_began_with(of_version_2):
+    run = "sweep/runs/1-seed0"
+    resume("sweep", overrides=["train.steps=400"])
+    mixed = measure_exploitability("kuhn_poker", f"{run}:temperature=1")["nash_conv"]
+    assert json.loads(Path(run, "results.json").read_text())["nash_conv"] == mixed
+
+
+@pytest.mark.parametrize(
+    ("train", "overrides", "key", "value"),
+    [
+        ({}, [], "adam_beta1", 0.9),
+        ({}, ["train.adam_beta1=0.1"], "adam_beta1", 0.1),
+        ({"Algorithm": "dmc"}, [], "epsilon", 0.05),
+        ({"algorithm": "alphazero"}, [], "epsilon", 0),
+        ({"algorithm": "alphazero"}, ["train.algorithm=dmc"], "epsilon", 0.05),
+        ({}, ["train.algorithm=dmc"], "epsilon", 0.05),
+    ],
+)
+def test_a_config_of_version_2_gets_the_defaults_of_its_time(train, overrides, key, value):
+    config = load_config({"version": 2, "game": "senet", "train": train}, overrides)
+    assert getattr(config.train, key) == value

@@ -263,8 +263,7 @@ class TrainSettings(Settings):
 def train_settings(section: Any, loader: Loader) -> TrainSettings:
     """Check a `train` section against the keys of the algorithm that it names."""
     if isinstance(section, TrainSettings):
-        fields, given = type(section).model_fields, section.model_fields_set
-        section = {key: v for key, v in section if key in given or v != fields[key].get_default()}
+        section = {key: getattr(section, key) for key in section.model_fields_set}
     section = plain(section)
     return validated(config_class_for(section, loader), section, loader)
 

@@ -71,6 +71,10 @@ class Trainer:
         self._loader = loader or Loader()
         self.game = load_game(game, self._loader)
         self.settings = train_settings(settings or {}, self._loader)
+        if isinstance(settings, TrainSettings):  # a config may have chosen this default
+            self.settings = self.settings.model_copy(
+                update={"play_temperature": settings.play_temperature}
+            )
         self.settings._check_for(self.game)
         require_room_for(self.game, self.settings.games)
         for code in filter(None, (self.settings.users_network, self.settings.users_encoder)):
@@ -126,10 +130,10 @@ class Trainer:
         self._require_faithful_model()
         return replace(self.algorithm.model(), mixture=self.league.mixture())
 
-    def agent(self, **settings: Any) -> Agent:
+    def agent(self, *, mixture: bool = True, **settings: Any) -> Agent:
         """The network as it is now, or PSRO's mixture. It takes `temperature` and `epsilon`."""
         model = self.model()
-        kind = MixtureAgent if model.mixture else NetworkAgent
+        kind = MixtureAgent if mixture and model.mixture else NetworkAgent
         agent = kind(self.game, model, self.threads, **settings)
         agent._spec_text = self.spec_text
         return agent

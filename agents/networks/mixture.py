@@ -76,7 +76,7 @@ class MixtureAgent(Agent):
         super().__init__(game, **settings)
         self.weights = np.array([weight for weight, _ in model.mixture])
         self.members = [NetworkAgent(game, each, threads, **settings) for _, each in model.mixture]
-        self.transferred_from = model.transferred_from
+        self.model, self.transferred_from = model, model.transferred_from
 
     def act(self, view: View) -> NDArray[np.int64]:
         deals = view.states["deals_done"].astype(np.int64)

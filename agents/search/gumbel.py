@@ -73,8 +73,8 @@ _ROOT = 0
 _C_VISIT = 50
 _MOST_CONSIDERED = 16
 _LEAST_PRIOR = 1e-30
-_NODES_FOR_A_SIMULATION = 4 * MAX_ACTIONS  # a full tree judges its leaves without growing
 _POSITIONS_IN_A_SIMULATION = 128  # beyond these, a chain of chance events is sampled
+_NODES_FOR_A_SIMULATION = MAX_ACTIONS + _POSITIONS_IN_A_SIMULATION  # at most
 
 Floats = NDArray[np.float64]
 
@@ -171,7 +171,7 @@ class GumbelAgent(Agent):
         )
 
         def search_rows(network: Network, rows: slice) -> None:
-            tree = np.empty((plan.simulations + 32) * _NODES_FOR_A_SIMULATION, dtype_of(_Node))
+            tree = np.empty((plan.simulations + 1) * _NODES_FOR_A_SIMULATION, dtype_of(_Node))
             queue = np.empty(_POSITIONS_IN_A_SIMULATION, self.game.dtype)
             part = _Found._make(each[rows] for each in found)
             roots = view.states[rows], streams[rows], luck[rows]
@@ -277,7 +277,11 @@ def _simulate(
     """Descend from a child of the root to a leaf, grow the tree there, and back the values up."""
     deal = state.deals_done
     _follow(state, tree[node].event, deal)
-    while tree[node].children:
+    while tree[node].visits and not deal_is_over(state, deal):
+        if tree[node].children == 0:
+            if state.player == CHANCE:
+                break
+            _add_choice(network, tree, size, node, state)  # so far it had only been judged
         node = _select(tree, node, scale)
         _follow(state, tree[node].event, deal)
     overwrite(queue[0], state)
@@ -311,11 +315,10 @@ def _grow(
     while done < queued:
         index, state, done = nodes[done], queue[done], done + 1
         events = possible_events(state)
-        has_room = size[0] + count(events) <= len(tree)
-        if state.player == CHANCE:
-            has_room = has_room and queued + count(events) <= len(queue)
-        if deal_is_over(state, deal) or not has_room:
-            _sample(network, tree[index], state, deal, luck)
+        # A choice after a chance event gets its children only when it is visited again.
+        grows = queued + count(events) <= len(queue) if state.player == CHANCE else index == leaf
+        if deal_is_over(state, deal) or not grows:
+            _judge(network, tree[index], state, deal, luck)
         elif state.player != CHANCE:
             _add_choice(network, tree, size, index, state)
         else:
@@ -333,7 +336,7 @@ def _grow(
 
 
 @large_rule
-def _sample(network: Network, node: _Node, state: GameState, deal: int, luck: Stream) -> None:
+def _judge(network: Network, node: _Node, state: GameState, deal: int, luck: Stream) -> None:
     """Add a visit to a node without children: chance is drawn up to the next choice, or the end."""
     to_come = scratch(MAX_SEATS, np.float64)
     while reach_move(state, deal, luck):

@@ -22,6 +22,7 @@ from folkzoo.machine import even_edges
 
 from ..networks.agent import NetworkAgent
 from ..networks.inference import Network, compile_model
+from ..networks.mixture import MixtureAgent
 from ..networks.model import Kind, Model
 from ..networks.model_file import find_model
 
@@ -60,11 +61,11 @@ class SearchNetwork:
         elif given is None:
             opening = {"transfer": settings.transfer, "trust": settings.trust}
             model = find_model(settings.network, game, loader, **opening)
-        elif not isinstance(given, NetworkAgent) and not hasattr(given, "updates"):
+        elif not isinstance(given, NetworkAgent | MixtureAgent) and not hasattr(given, "updates"):
             raise InputError(f"{settings.network} is neither a trained agent nor a Trainer")
         elif difference := game.difference_from(given.game.identity):
             raise InputError(f"this network was made for {difference}")
-        elif isinstance(given, NetworkAgent):
+        elif isinstance(given, NetworkAgent | MixtureAgent):
             model = given.model
         else:
             self._trainer, self._updates, model = given, given.updates, given.model()

@@ -15,7 +15,5 @@ train:
   # The policy must settle before the magnet moves, or the two circle round the equilibrium.
   magnet_every: 60
   play_temperature: 1
-  adam_beta1: 0.9
-  advantage_scale: latest
 evaluation:
   opponents: [random, cfr]

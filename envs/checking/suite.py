@@ -40,16 +40,20 @@ _DECLARED = (
 _passed: set[str] = set()  # for a process whose cache cannot be written
 
 
-def run_checks(game: AnyGame, games: int, moves: int, seed: int, *, with_odds: bool) -> None:
-    """Raise a `ContractError` for the first fault. Testing a sampler's odds takes many games."""
+def run_checks(game: AnyGame, games: int, moves: int, seed: int, *, is_quick: bool) -> None:
+    """Raise a `ContractError` for the first fault. A quick run leaves out what takes many games."""
     rng = np.random.default_rng(root_key(seed, "check") % 2**64)
     _check_names(game)
     _compile(game)
     # Plain Python comes first: a fault that raises there could crash or hang compiled code.
     for events, last in UncompiledPlay(game, rng).play(moves):
         _check_same_when_compiled(game, events, last)
-    _check_leaks(game, max(games // 10, 3), rng)
-    _check_worlds(game, games, _DECISIONS_FOR_ODDS if with_odds else 0, rng)
+    hides_anything = _check_leaks(game, games if is_quick else max(games // 10, 3), rng)
+    if hides_anything != game.hides_information and (hides_anything or not is_quick):
+        does = "erases something" if hides_anything else "never erases anything"
+        cause = f"it {does}, though hides_information is {game.hides_information}"
+        raise ContractError("leak", "conceal", cause)
+    _check_worlds(game, games, 0 if is_quick else _DECISIONS_FOR_ODDS, rng)
 
 
 def require_sound(game: AnyGame) -> None:
@@ -66,7 +70,7 @@ def require_sound(game: AnyGame) -> None:
         f"checked-{fingerprint(methods, [game.state_class], __version__, rules, start, declared)}"
     )
     if name not in _passed and not has_mark(name):
-        run_checks(game, _QUICK_GAMES, _QUICK_MOVES, seed=0, with_odds=False)
+        run_checks(game, _QUICK_GAMES, _QUICK_MOVES, seed=0, is_quick=True)
         leave_mark(name)
     _passed.add(name)
 
@@ -106,15 +110,13 @@ def _check_same_when_compiled(game: AnyGame, events: list[int], last: Rows) -> N
         raise ContractError("compile", "apply_action", cause + shown(last[0]))
 
 
-def _check_leaks(game: AnyGame, games: int, rng: np.random.Generator) -> None:
+def _check_leaks(game: AnyGame, games: int, rng: np.random.Generator) -> bool:
+    """Returns whether anything was hidden."""
     hides_anything = False
     for pending in positions(game, preferences(game, games, rng), rng):
         for seat in range(game.players):
             hides_anything |= hidden_cards.check_observations(game, pending, seat)
-    if hides_anything != game.hides_information:
-        does = "erases something" if hides_anything else "never erases anything"
-        cause = f"it {does}, though hides_information is {game.hides_information}"
-        raise ContractError("leak", "conceal", cause)
+    return hides_anything
 
 
 def _check_worlds(game: AnyGame, games: int, for_odds: int, rng: np.random.Generator) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from folkzoo.agents.networks.agent import NetworkAgent
+from folkzoo.agents.networks.mixture import MixtureAgent
 from folkzoo.agents.networks.model_file import FILE_NAME
 from folkzoo.agents.registry import BUILT_IN, load_agent
 from folkzoo.digests import digest_of
@@ -106,7 +107,7 @@ def require_models(groups: Mapping[str, Sequence[Member]], game: AnyGame, loader
             )
         firsts: dict[str, Spec] = {}
         for spec in (member.spec for member in members if member.run is None and len(members) > 1):
-            if isinstance(agent := load_agent(spec, game, loader), NetworkAgent):
+            if isinstance(agent := load_agent(spec, game, loader), NetworkAgent | MixtureAgent):
                 if (content := digest_of(agent)) in firsts:
                     raise InputError(f"in {name}, {spec} is the same model as {firsts[content]}")
                 firsts[content] = spec

@@ -21,7 +21,7 @@ from folkzoo.loader import Loader
 from folkzoo.signals import STOP_SIGNALS, let_work_save
 
 from .shipping import Bundle, run_packed
-from .workers import MAX_RETRIES, SECONDS_TO_SAVE, RemoteWorkers, WorkerLostError
+from .workers import MAX_RETRIES, SECONDS_TO_SAVE, Packed, RemoteWorkers, WorkerLostError
 
 
 class Processes(RemoteWorkers):
@@ -46,11 +46,11 @@ class Processes(RemoteWorkers):
             for _ in self._pools:
                 self._saved.acquire(timeout=max(deadline - time.monotonic(), 0))
 
-    def _map_packed(self, bundle: Bundle, tasks: Iterable[bytes]) -> Iterator[bytes]:
+    def _map_packed(self, bundle: Bundle, tasks: Iterable[bytes]) -> Iterator[Packed]:
         if self._threads is None:
             self._stop, self._saved = (loky.backend.get_context().Semaphore(0) for _ in range(2))
             self._threads = ThreadPoolExecutor(self.count)
-        running: deque[Future[bytes]] = deque()
+        running: deque[Future[Packed]] = deque()
         for task in tasks:
             running.append(self._threads.submit(self._run_with_retries, bundle, task))
             if len(running) >= self.tasks_each * self.count:
@@ -66,7 +66,7 @@ class Processes(RemoteWorkers):
         if threads is not None:
             threads.shutdown(cancel_futures=True)
 
-    def _run_with_retries(self, bundle: Bundle, task: bytes) -> bytes:
+    def _run_with_retries(self, bundle: Bundle, task: bytes) -> Packed:
         thread = threading.get_ident()
         for _ in range(1 + MAX_RETRIES):
             try:
@@ -84,7 +84,7 @@ class Processes(RemoteWorkers):
                 with self._starting:
                     if broken := self._pools.pop(thread, None):
                         broken.shutdown(kill_workers=True)
-        raise WorkerLostError(f"a worker process died {1 + MAX_RETRIES} times on the same task")
+        return WorkerLostError(f"a worker process died {1 + MAX_RETRIES} times on the same task")
 
 
 def _run(task: bytes) -> bytes:

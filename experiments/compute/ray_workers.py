@@ -16,7 +16,7 @@ from folkzoo.loader import Loader
 from folkzoo.machine import usable_cores
 
 from .shipping import Bundle, run_packed
-from .workers import MAX_RETRIES, SECONDS_TO_SAVE, RemoteWorkers, WorkerLostError
+from .workers import MAX_RETRIES, SECONDS_TO_SAVE, Packed, RemoteWorkers, WorkerLostError
 
 _USERS_HOME = "FOLKZOO_USERS_HOME"
 
@@ -108,7 +108,7 @@ class RayWorkers(RemoteWorkers):
         with suppress(ValueError, TypeError):  # Ray's handler would exit without saving
             signal.signal(signal.SIGTERM, on_sigterm)
 
-    def _map_packed(self, bundle: Bundle, tasks: Iterable[bytes]) -> Iterator[bytes]:
+    def _map_packed(self, bundle: Bundle, tasks: Iterable[bytes]) -> Iterator[Packed]:
         self._cancel()
         if self._stored_bundle is None:
             self._stored_bundle = self._ray.put(bundle)
@@ -128,6 +128,10 @@ class RayWorkers(RemoteWorkers):
             result = self._ray.get(self._running[0])
         except self._ray.exceptions.RayTaskError as error:
             raise error.cause from None
+        except self._ray.exceptions.WorkerCrashedError:
+            result = WorkerLostError(
+                f"a worker of Ray died {1 + MAX_RETRIES} times on the same task"
+            )
         except self._ray.exceptions.RayError as error:
             raise WorkerLostError(f"Ray could not finish a task: {error}") from None
         self._running.popleft()

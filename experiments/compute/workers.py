@@ -4,7 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Self, TypeVar
+from typing import NoReturn, Self, TypeVar
 
 from folkzoo.envs.compiling.status import seconds_compiling, working_clock
 from folkzoo.errors import InputError
@@ -23,6 +23,14 @@ class WorkerLostError(InputError):
     """Workers kept dying on the same task."""
 
 
+IfLost = Callable[[WorkerLostError], R]
+Packed = bytes | WorkerLostError
+
+
+def _raise(error: WorkerLostError) -> NoReturn:
+    raise error
+
+
 class Workers:
     """Runs tasks in this process. Subclasses run them elsewhere."""
 
@@ -32,8 +40,13 @@ class Workers:
     may_be_far = False
     """Whether tasks may run on machines that share no folder with this one."""
 
-    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-        """The results in order. Only a few tasks are taken ahead, so memory stays flat."""
+    def map(
+        self, function: Callable[[T], R], tasks: Iterable[T], if_lost: IfLost[R] = _raise
+    ) -> Iterator[R]:
+        """The results in order. Only a few tasks are taken ahead, so memory stays flat.
+
+        `if_lost` gives the result of a task whose worker kept dying.
+        """
         return map(function, tasks)
 
     def close(self) -> None:
@@ -53,7 +66,9 @@ class RemoteWorkers(Workers, ABC):
         self._loader, self._must_stay = loader, False
         self._shipment: Shipment | None = None
 
-    def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
+    def map(
+        self, function: Callable[[T], R], tasks: Iterable[T], if_lost: IfLost[R] = _raise
+    ) -> Iterator[R]:
         if self._shipment is None and not self._must_stay:
             try:
                 self._shipment = Shipment(self._loader, self.may_be_far)
@@ -63,7 +78,10 @@ class RemoteWorkers(Workers, ABC):
         if (shipment := self._shipment) is None:
             return map(function, tasks)
         packed = (shipment.pack(function, task) for task in tasks)
-        return map(shipment.unpack, self._map_packed(shipment.bundle, packed))
+        return (
+            if_lost(each) if isinstance(each, WorkerLostError) else shipment.unpack(each)
+            for each in self._map_packed(shipment.bundle, packed)
+        )
 
     def __exit__(self, *exception: object) -> None:
         try:
@@ -77,7 +95,7 @@ class RemoteWorkers(Workers, ABC):
         """Interrupt the running tasks, and wait for them for up to `SECONDS_TO_SAVE`."""
 
     @abstractmethod
-    def _map_packed(self, bundle: Bundle, tasks: Iterable[bytes]) -> Iterator[bytes]:
+    def _map_packed(self, bundle: Bundle, tasks: Iterable[bytes]) -> Iterator[Packed]:
         """`run_packed` for each task, in order."""
 
 

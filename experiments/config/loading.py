@@ -54,9 +54,10 @@ def load_with(
     is_shipped = path in shipped_configs().values()
     is_settled = is_shipped or isinstance(source, Config)
     is_stored = is_stored or migrations.is_old_config(data)
-    data, overridden = migrations.upgraded_config(data), {}
+    data, overridden = migrations.from_version_1(data), {}
     for keys, value, shown in changes:
         data, overridden[keys] = with_value(data, keys, value), shown
+    data = migrations.from_version_2(data)  # whose defaults depend on the algorithm
 
     def is_optional(keys: tuple[str, ...]) -> bool:
         return (is_stored or is_settled) and not any(_overlap(keys, each) for each in overridden)

@@ -204,6 +204,12 @@ class Config(Settings):
             train = self.train
             if evaluation.exploitability and game.hides_information:
                 train = train._playing_mixed()
+            may_differ = (rules_vary and evaluation.exploitability) or (
+                "evaluation",
+                "exploitability",
+            ) in varied
+            if may_differ and ("train", "algorithm") not in varied:  # as config.yaml has one value
+                train = train.model_copy(update={"play_temperature": train.play_temperature})
             return self.model_copy(update={"evaluation": evaluation, "train": train})
         return self
 

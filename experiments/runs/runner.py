@@ -9,6 +9,7 @@ from typing import Any
 
 from folkzoo.agents.registry import load_agent
 from folkzoo.agents.search.defaults import luck_judge
+from folkzoo.envs.contract import retrace
 from folkzoo.errors import InputError
 from folkzoo.files import for_shell, locked, user_path
 from folkzoo.loader import Loader
@@ -117,7 +118,8 @@ def tune(
         start(config, folder, loader, report)
     elif others := sorted(changed_keys(stored, config.resolved()).keys() - {"tune.trials"}):
         raise InputError(
-            f"{folder.path} holds a tuning with another {others[0]}: choose another --out"
+            f"{folder.path} holds a tuning with another {others[0]}: choose another --out, or "
+            f"carry that one on with `folkzoo resume {for_shell(folder.path)}`"
         )
     else:
         _carry_on(config, folder, loader, report, ["tune.trials"], False, ())
@@ -142,6 +144,11 @@ def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
         if each.evaluation.exploitability:
             cards, deals = each.evaluation.exploit_cards, each.evaluation.exploit_deals
             require_measurable_in_training(game, cards, deals)
+            if train.opponents.weighting == "psro" and not retrace.supports(game.dtype):
+                raise InputError(
+                    f"the NashConv of PSRO's mixture needs a seat's earlier moves, and {game.name} "
+                    "registers no rule for retrace"
+                )
         may_adjust = each.evaluation.adjust is not False
         if may_adjust and (judge := luck_judge(game, each.evaluation.table)):
             load_agent(judge, game, loader)

@@ -95,13 +95,21 @@ class Search:
 
     def could_propose(self, trial: Trial) -> bool:
         """Whether its draws still mean its settings. An edit to an algorithm may change that."""
-        fits = trial.draws.keys() == self.space.keys() and all(
+        assert self._config.train is not None
+        # An earlier release searched the size even of a network that `train.init` fixed.
+        idle = (
+            {"train.hidden", "train.network.blocks"} - self.space.keys()
+            if self._config.train.init
+            else set()
+        )
+        fits = trial.draws.keys() - idle == self.space.keys() and all(
             each.low <= trial.draws[key] <= each.high
             if isinstance(each, Range)
             else trial.draws[key] < len(each)
             for key, each in self.space.items()
         )
-        return fits and self._in_effect(trial.draws) == trial.settings
+        settings = {key: value for key, value in trial.settings.items() if key not in idle}
+        return fits and self._in_effect(trial.draws) == settings
 
     def _in_effect(self, draws: Mapping[str, float]) -> dict[str, Any]:
         settings, idle = self.settings_of(draws), set[Any]()

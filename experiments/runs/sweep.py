@@ -1,7 +1,6 @@
 """A sweep: one run for each seed at each point of a grid, summed up over the seeds."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from folkzoo.loader import Loader
 
 from ..compute.mirror import Files, TaskFolder, files_in, put_files
 from ..compute.settings import make_workers
-from ..compute.workers import MAX_RETRIES, Workers
+from ..compute.workers import MAX_RETRIES, RemoteWorkers, Workers
 from ..config import Config
 from ..progress import Report
 from ..results import FailedRun, RunResults, SeedGroup, SweepResults
@@ -22,6 +21,7 @@ from .stored import StoredRun, stages_of
 
 RunOne = Callable[[Config, RunFolder, Loader], RunResults]
 """Starts a run in a folder, carries it on there, or returns what it has finished."""
+Task = tuple[RunOne, list[Config], TaskFolder, Loader]
 Points = Mapping[int, tuple[str, Sequence[Config]]]
 """By its number, each point's name and a config for each seed."""
 
@@ -70,7 +70,7 @@ def run_points(
         for path, legs in left.items()
     )
     report(len(attempts) / len(places), f"{len(attempts)} of {len(places)} runs")
-    for path, (attempt, files) in zip(left, workers.map(attempt_run, tasks)):
+    for path, (attempt, files) in zip(left, attempt_runs(workers, tasks)):
         put_files(path, files)
         attempts[path] = attempt
         report(len(attempts) / len(places), f"{len(attempts)} of {len(places)} runs")
@@ -121,16 +121,19 @@ def _legs(run: Config, path: Path, stages: Mapping[Path, list[StoredRun]]) -> li
     return [*(run.model_copy(update={"train": each}) for each in trainings), run]
 
 
-def attempt_run(task: tuple[RunOne, list[Config], TaskFolder, Loader]) -> tuple[Attempt, Files]:
-    """A worker's task: one run, through each of its `_legs`. A failure is returned."""
+def attempt_runs(workers: Workers, tasks: Iterable[Task]) -> Iterator[tuple[Attempt, Files]]:
+    """Each run's attempt, in order. One whose process keeps being killed fails alone."""
+    attempt = _attempt if isinstance(workers, RemoteWorkers) else _attempt_here
+    return workers.map(attempt, tasks, lambda lost: (Attempt(None, str(lost), was_killed=True), {}))
+
+
+def _attempt(task: Task) -> tuple[Attempt, Files]:
+    """One run, through each of its `_legs`. A failure is returned."""
     run_one, legs, folder, loader = task
     with folder.entered() as path:
         try:
-            with _counting_kills(RunFolder(path)):
-                for config in legs:
-                    attempt = Attempt(run_one(config, RunFolder(path, folder.path), loader))
-        except _KilledError as error:
-            attempt = Attempt(None, str(error), was_killed=True)
+            for config in legs:
+                attempt = Attempt(run_one(config, RunFolder(path, folder.path), loader))
         except FolderInUseError:
             raise
         except InputError as error:
@@ -139,27 +142,22 @@ def attempt_run(task: tuple[RunOne, list[Config], TaskFolder, Loader]) -> tuple[
         return attempt, {} if path == folder.path else files_in(path)
 
 
-class _KilledError(Exception):
-    """A run's process keeps being killed."""
+def _attempt_here(task: Task) -> tuple[Attempt, Files]:
+    """Without workers a kill ends the command, so a file beside the run counts its starts.
 
-
-@contextmanager
-def _counting_kills(folder: RunFolder) -> Iterator[None]:
-    """Give up on a run whose process was killed several times without having saved more work.
-
-    A file beside the run notes each start. Only a kill leaves it there.
+    It notes the work that was saved at each, and only a kill leaves it there.
     """
+    folder = RunFolder(task[2].path)
     log = folder.path.with_name(f".{folder.path.name}.starts")
     done = str(max(work_done(folder, key) for key in ("train.steps", "arena.deals")))
     starts = log.read_text().split() if log.exists() else []
     try:
         if starts.count(done) >= MAX_RETRIES:
-            raise _KilledError(
-                f"its process was killed {MAX_RETRIES} times, perhaps for lack of memory"
-            )
+            cause = f"its process died {MAX_RETRIES} times without saving more work"
+            return Attempt(None, cause, was_killed=True), {}
         log.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(log, " ".join([*starts, done]))
-        yield
+        return _attempt(task)
     finally:
         discard(log)
 

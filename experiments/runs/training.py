@@ -3,10 +3,12 @@
 import time
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 from pydantic import ConfigDict, Field
 
+from folkzoo.agents import Agent
 from folkzoo.agents.learning import checkpoint
 from folkzoo.agents.learning.checkpoint import Checkpoint
 from folkzoo.agents.learning.settings import TrainSettings
@@ -73,6 +75,11 @@ class _Progress(Result):
     added_curves: dict[str, list[CurvePoint]] = Field(default_factory=dict)
     ended_short_of: int | None = None
     """If a callback has ended the run: its `train.steps` then. Another target lets it go on."""
+    measures_its_model: bool = False
+    """False for a run that an earlier release began, whose curves must go on as they were.
+
+    It measured PSRO's last network, and the NashConv of any policy as that mixes.
+    """
 
 
 class TrainingRun:
@@ -91,7 +98,8 @@ class TrainingRun:
         self.trainer = Trainer(self.game, config.train, config.seed, threads, loader=loader)
         self.is_extension = any(stages_of(folder))
         self.checkpoint = Checkpoint(folder.path / checkpoint.FILE_NAME, self.trainer)
-        self.progress, self._exact_by_steps = _Progress(), dict[int, NashConv]()
+        self.progress = _Progress(measures_its_model=True)
+        self._exact_by_steps: dict[int, NashConv] = {}
         if self.checkpoint.path.exists():
             stored = load_tensors(self.checkpoint.path, "checkpoint", checkpoint.FORMAT_VERSION)
             notes = self.checkpoint.restore(*migrations.upgraded_checkpoint(*stored))
@@ -173,14 +181,17 @@ class TrainingRun:
         # No times, so that equal runs give equal files.
         about = {"config": self.config.resolved(), "steps": trainer.steps}
         about |= {"threads": trainer.threads, "device": str(trainer.algorithm.device)}
-        save_model(trainer.model(), path, self.game, about, self.folder.home)
+        model = trainer.model()
+        if not self.progress.measures_its_model:
+            model = replace(model, mixture=())
+        save_model(model, path, self.game, about, self.folder.home)
 
     def _save_snapshots(self) -> None:
         trainer, folder = self.trainer, self.folder
         models = {snapshot.steps: snapshot.model for snapshot in trainer.league.snapshots}
         snapshot_file(folder.path, 0).parent.mkdir(exist_ok=True)
         home = snapshot_file(folder.home, 0).parent
-        for steps, model in (models | {trainer.steps: trainer.model()}).items():
+        for steps, model in (models | {trainer.steps: trainer.algorithm.model()}).items():
             save_model(model, snapshot_file(folder.path, steps), self.game, home=home)
 
     def _add_curve_point(self) -> dict[str, float]:
@@ -215,6 +226,9 @@ class TrainingRun:
             metrics["nash_conv"] = found.nash_conv
         return metrics
 
+    def _agent(self, **settings: float) -> Agent:
+        return self.trainer.agent(mixture=self.progress.measures_its_model, **settings)
+
     def _exploitability(self, purpose: str) -> NashConv | None:
         chosen, trainer = self.config.evaluation, self.trainer
         if not chosen.exploitability:
@@ -223,7 +237,13 @@ class TrainingRun:
             return self._exact_by_steps[trainer.steps]
         key = root_key(self.config.seed, "exploit", purpose)
         sampling = chosen.exploit_cards, chosen.exploit_deals
-        found = nash_conv_in_training(trainer.agent(), *sampling, key, trainer.threads)
+        agent = self._agent()
+        if (
+            not (self.progress.measures_its_model or trainer.settings.play_temperature)
+            and trainer.algorithm.kind == "policy"
+        ):
+            agent = self._agent(temperature=1)
+        found = nash_conv_in_training(agent, *sampling, key, trainer.threads)
         if found.exact:
             self._exact_by_steps[trainer.steps] = found
         return found
@@ -233,7 +253,7 @@ class TrainingRun:
             return None
         benchmark = benchmark_for(self.game, self.config.evaluation.table, self.loader)
         positions = split_positions(benchmark)[0] if purpose == "curve" else benchmark
-        return grade(self.trainer.agent(), positions, seed=self.config.seed)
+        return grade(self._agent(), positions, seed=self.config.seed)
 
     def _evaluate(self, deals: int, purpose: str) -> list[Evaluation]:
         return evaluate(self._contests(self.config.evaluation.opponents, deals, purpose), deals)
@@ -244,7 +264,7 @@ class TrainingRun:
         return measure_margin(self._contests([opponent], deals, purpose)[0], deals)
 
     def _contests(self, opponents: Sequence[Spec], deals: int, purpose: str) -> list[Contest]:
-        game, agent, chosen = self.game, self.trainer.agent(), self.config.evaluation
+        game, agent, chosen = self.game, self._agent(), self.config.evaluation
         in_all = deals * (chosen.curve_points if purpose == "curve" else 1)
         is_adjusted = adjusts(chosen.adjust, chosen.table, in_all)
         judge = luck_judge(game, chosen.table) if is_adjusted else None

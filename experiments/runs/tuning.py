@@ -46,7 +46,7 @@ from .callbacks import Callback, Update
 from .folder import RunFolder
 from .pooling import mean_over_runs
 from .search import Search
-from .sweep import Attempt, attempt_run, run_points
+from .sweep import Attempt, attempt_runs, run_points
 
 BEST = "best.yaml"
 _PRUNED = "median at pruning"  # this point tells a pruned trial from one that the user ended
@@ -164,7 +164,7 @@ class Tuning:
         # A trial is proposed only once a worker is free, so that it knows all that it can.
         workers.tasks_each = 1
         report(1 - len(left) / tune.trials, "")
-        for attempt, files in workers.map(attempt_run, tasks()):
+        for attempt, files in attempt_runs(workers, tasks()):
             put_files(path_of(index := under_way.popleft()), files)
             if index == 0 and attempt.failure and not (attempt.has_diverged or attempt.was_killed):
                 raise InputError(attempt.failure)  # the config itself is at fault

@@ -10,13 +10,17 @@ from folkzoo.agents.learning import Trainer
 from folkzoo.envs import InputError, make_batch, make_env
 from folkzoo.experiments import measure_exploitability, play_arena
 from tests.odd_games import (
+    TREES,
+    chance,
     every_game,
     exact,
     hides_information,
+    move,
     odd_game,
     policy_of,
     view_at,
     view_of_decisions,
+    wins,
 )
 
 every_hidden_game = every_game(hides_information)
@@ -196,3 +200,12 @@ def test_a_batch_passes_over_the_games_that_end_before_a_move():
     steps = [batch.reset(), *(batch.step(batch.random_actions()) for _ in range(6))]
     assert all((step.player >= 0).all() and step.action_mask.all() for step in steps)
     assert {each for step in steps for each in step.rewards[:, 0]} == {0, 2, -4, -1}
+
+
+@pytest.mark.slow
+def test_wide_chance_events_leave_gumbel_search_room_for_the_last_moves(monkeypatch):
+    wide = chance(*[move(1, *[wins(0)] * 63)] * 63)
+    gamble = chance(wins(1), wins(-100), weights=(9, 1))
+    monkeypatch.setitem(TREES, "wide", move(0, *[wide] * 4, *[gamble] * 4))
+    search = make_agent("gumbel:simulations=8", odd_game("wide"), network=untrained("wide"))
+    assert search.values(view_at("wide", [()]))[0, 4:8] == pytest.approx([-9.1] * 4)

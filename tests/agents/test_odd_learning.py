@@ -60,7 +60,9 @@ def test_every_learner_beats_random_play_or_refuses_the_game(algorithm, name):
         return
     steps = {"distil": 3000, "alphazero": 20_000, "nfsp": 150_000}.get(algorithm, 40_000)
     tree, cycles = exact(name), name == "opens_with_a_move"
-    trainer = trained(odd_game(name), algorithm, 300_000 if cycles else steps)
+    trainer = trained(
+        odd_game(name), algorithm, 1_000_000 if cycles and algorithm in (*MIXING, "ppo") else steps
+    )
     policy = policy_of(trainer.agent(), name)
     if cycles and algorithm in MIXING:
         assert tree.nash_conv(policy) < tree.nash_conv(tree.uniform) / 2

@@ -215,6 +215,9 @@ class HiddenTurn(KuhnPoker):
     def describe(self, view, seat):
         return "A coin lies covered."
 
+    def move_label(self, view, action):
+        return ("tails", "heads")[action]
+
 
 @contract.chance_outcomes.register
 def _sides(state: HiddenTurnState) -> int:

@@ -16,7 +16,7 @@ def test_an_installed_packages_game_reaches_the_command_line(tmp_path):
     richer = source.replace('"kuhn_poker"', '"my_poker"').replace(
         "= chips, -chips", "= 6 * chips, -6 * chips"
     )
-    (tmp_path / "my_poker.py").write_text(richer)
+    (tmp_path / "my_poker.py").write_text(richer.replace("= 2.0", "= 12.0"))
     (about := tmp_path / "my_poker-1.dist-info").mkdir()
     (about / "METADATA").write_text("Name: my_poker\nVersion: 1\n")
     (about / "entry_points.txt").write_text("[folkzoo.games]\nmy_poker = my_poker:KuhnPoker\n")

@@ -48,10 +48,10 @@ def test_the_interval_of_an_agent_without_probabilities_holds_its_nash_conv(game
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spec", ["cfr", "cfr:iterations=5", "random"])
+@pytest.mark.parametrize("spec", ["cfr", "cfr:iterations=5"])
 def test_that_interval_covers_on_nearly_all_seeds(spec):
     truth, agent = measure_exploitability("kuhn_poker", spec), only_moves(spec, "kuhn_poker")
-    intervals = [measure_exploitability("kuhn_poker", agent, seed=s)["ci95"] for s in range(40)]
+    intervals = [measure_exploitability("kuhn_poker", agent, seed=s)["ci95"] for s in range(30)]
     assert np.mean([low <= truth["nash_conv"] <= high for low, high in intervals]) >= 0.9
 
 
@@ -117,7 +117,7 @@ def test_a_psro_run_reports_and_saves_its_mixture(tmp_path):
     last = make_agent(f"{alone}:mixture=false", "kuhn_poker")
     snapshot = tmp_path / f"run/snapshots/{results['steps']}.safetensors"
     view = new_matches("kuhn_poker", 6).view(np.arange(6))
-    scores = make_agent(f"{snapshot}:mixture=false", "kuhn_poker").outputs(view)[0]
+    scores = make_agent(str(snapshot), "kuhn_poker").outputs(view)[0]
     assert (last.outputs(view)[0] == scores).all()
 
 

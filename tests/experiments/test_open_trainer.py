@@ -1,6 +1,7 @@
 """What a run lets users do: callbacks, actors with extras, and playing a PSRO mixture."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -150,6 +151,8 @@ def test_a_psro_mixture_plays_by_its_weights_and_states_what_it_plays(tmp_path):
     for each, weight in zip(results["psro"], (0.7, 0, 0.3)):  # so that the members differ much
         each["weight"] = weight
     (tmp_path / "results.json").write_text(json.dumps(results))
+    # As in an older run, whose model holds no mixture.
+    shutil.copy(tmp_path / "snapshots/0.safetensors", tmp_path / "model.safetensors")
     mixture = make_agent(f"{tmp_path}:mixture=true", "kuhn_poker")
     assert mixture.weights.tolist() == [0.7, 0.3]
 

@@ -432,5 +432,5 @@ def test_a_trial_that_keeps_being_killed_fails_alone(tmp_path, workers, statuses
     assert [subprocess.run(command, cwd=tmp_path).returncode for _ in statuses] == statuses
     trials = json.loads((tmp_path / "out/results.json").read_text())["trials"]
     (failed,) = [trial for trial in trials if trial["state"] != "finished"]
-    assert failed["settings"]["train.learning_rate"] == 0.01 and "killed" in failed["cause"]
+    assert failed["settings"]["train.learning_rate"] == 0.01 and "died" in failed["cause"]
     assert (tmp_path / "out/best.yaml").exists()
