@@ -8,6 +8,7 @@ train:
   minibatch: 1024
   optimiser: muon
   learning_rate: 0.004
+  value_coef: 0.1
 evaluation:
   exploitability: true
   curve_points: 2

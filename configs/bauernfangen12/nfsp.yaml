@@ -11,6 +11,7 @@ train:
   epsilon: 0.0074
   anticipatory: 0.11
   replay: 93_000
+  value_coef: 0.1
 evaluation:
   exploitability: true
   curve_points: 2

@@ -6,6 +6,7 @@ train:
   steps: 8_600_000
   games: 1500
   optimiser: muon
+  value_coef: 0.1
 evaluation:
   exploitability: true
   snapshot_deals: 0

@@ -11,6 +11,7 @@ train:
   anticipatory: 0.15
   replay: 35_000
   reservoir: 2_000_000
+  value_coef: 0.1
 evaluation:
   exploitability: true
   snapshot_deals: 0

@@ -105,15 +105,15 @@ def test_it_is_printed_reported_and_compared(tuned, tmp_path):
 
 def test_a_stopped_or_extended_tuning_tries_the_same_settings(tuned, tmp_path, monkeypatch):
     tune(CONFIG, tmp_path, trials=2)
-    calls, attempt = [], tuning.attempt_run
+    calls, run_trial = [], tuning._run_trial
 
-    def stopping(task):
-        calls.append(task)
+    def stopping(*arguments):
+        calls.append(arguments)
         if len(calls) == 5:
             raise KeyboardInterrupt
-        return attempt(task)
+        return run_trial(*arguments)
 
-    monkeypatch.setattr(tuning, "attempt_run", stopping)
+    monkeypatch.setattr(tuning, "_run_trial", stopping)
     with pytest.raises(KeyboardInterrupt):
         tune(CONFIG, tmp_path, trials=9)
     assert story(resume(tmp_path)) == story(tuned[1]) and len(calls) == 8

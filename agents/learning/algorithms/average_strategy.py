@@ -1,5 +1,7 @@
 """Fitting the average strategy of `nfsp` or `deep_cfr`, and the values of playing it."""
 
+import math
+
 import numpy as np
 from torch import Tensor
 
@@ -9,7 +11,8 @@ from ..buffers import Buffer
 from ..experience import collect
 from .base import Algorithm, Minibatch
 
-_SHARE_FOR_VALUES = 1 / 8  # of an update's games, and of a minibatch
+_SHARE_OF_GAMES = 1 / 8
+_STEPS_APART = 3  # the values need a pass through the network of their own, which is slow
 
 
 class AverageStrategy(Algorithm):
@@ -25,20 +28,20 @@ class AverageStrategy(Algorithm):
     def fit_average(self, memory: Buffer, decisions: int) -> None:
         """Gradient steps on `loss` for minibatches of the memory, and on the values' error."""
         own = self._own_play()
-        for batch in self.replay(memory, self.network, decisions):
+        for number, batch in enumerate(self.replay(memory, self.network, decisions)):
             loss = self.loss(batch)
-            if size := len(own["returns"]):
-                rows = self.rng.integers(size, size=int(np.ceil(_SHARE_FOR_VALUES * len(batch))))
+            if number % _STEPS_APART == 0 and len(own["returns"]):
+                rows = self.rng.integers(len(own["returns"]), size=len(batch))
                 played = Minibatch(self.network, own, self.tensor(rows))
                 value_loss = (
                     played.values - played.returns
                 ).square().mean() / self.largest_variance
                 self.log(value_loss=value_loss)
-                loss = loss + self.config.value_coef * value_loss
+                loss = loss + _STEPS_APART * self.config.value_coef * value_loss
             self.step(loss)
 
     def _own_play(self) -> dict[str, Tensor]:
-        games = int(np.ceil(_SHARE_FOR_VALUES * self.config.games))
+        games = math.ceil(_SHARE_OF_GAMES * self.config.games)
         matches = Matches(self.game, *self.rng.integers(2**63, size=(2, games)))
         lineups = np.zeros((games, self.game.players), np.int64)
         played = collect(matches, [self.agent(temperature=1)], lineups)

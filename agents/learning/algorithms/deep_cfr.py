@@ -48,7 +48,7 @@ class DeepCFRConfig(TrainSettings):
     """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
     reservoir: Count = 1_000_000
     """How many information states each of the two memories holds."""
-    value_coef: Weight = 0.1
+    value_coef: Weight = 1.0
     """The weight of the average network's value loss. Only searches use its values."""
 
     @model_validator(mode="after")

@@ -49,7 +49,7 @@ class NFSPConfig(TrainSettings):
     """How many of the best responses' decisions the average policy learns from."""
     target_every: Count = 1
     """Updates between copies of the best response to its target network."""
-    value_coef: Weight = 0.1
+    value_coef: Weight = 1.0
     """The weight of the average network's value loss. Only searches use its values."""
 
     def _uses_epsilon(self) -> bool:
