@@ -1,3 +1,4 @@
+import gc
 import os
 import signal
 
@@ -20,6 +21,17 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--rewrite", action="store_true", help="rewrite golden files and doc tables")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks all that torch and numba have imported
+
+
+@pytest.fixture(autouse=True)
+def without_learning_curve_picture(request, monkeypatch):
+    """Drawing it takes half the time of a tiny run."""
+    if not {"slow", "draws_curves"} & {mark.name for mark in request.node.iter_markers()}:
+        monkeypatch.setattr("folkzoo.experiments.runs.training.save_chart", lambda *_: None)
 
 
 @pytest.fixture

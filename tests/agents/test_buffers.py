@@ -24,6 +24,7 @@ def test_a_replay_buffer_holds_the_latest_rows(sizes):
     assert filled(ReplayBuffer(5), sizes) == list(range(sum(sizes)))[-5:]
 
 
+@pytest.mark.slow
 def test_a_reservoir_holds_every_row_with_the_same_chance():
     kept = [filled(ReservoirBuffer(5), [3, 14, 3], seed) for seed in range(2000)]
     assert all(len(set(each)) == 5 for each in kept)

@@ -142,6 +142,7 @@ def test_openspiels_ismcts_is_refused_where_nothing_is_hidden():
 
 
 @pytest.mark.parametrize("name", ["kuhn_poker", "grasobern", "bauernfangen", "senet:pieces=1"])
+@pytest.mark.slow
 def test_openspiels_playthrough_generator(name):
     text = generate_playthrough.playthrough(load_game(name).get_type().short_name, None, seed=0)
     assert "IsTerminal() = True" in text or "# State 9" in text

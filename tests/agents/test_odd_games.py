@@ -149,6 +149,7 @@ def test_sampled_hands_cover_the_exact_nash_conv(name):
 
 
 @every_game()
+@pytest.mark.slow
 def test_the_endgame_responder_plays_and_gains_a_best_response(name):
     tree, game, view = exact(name), odd_game(name), view_of_decisions(name)
     values = make_agent("endgame:against=random", game).values(view)
@@ -161,6 +162,7 @@ def test_the_endgame_responder_plays_and_gains_a_best_response(name):
 
 
 @every_game()
+@pytest.mark.slow
 def test_a_named_responder_is_credited_with_its_own_gain(name):
     tree, game = exact(name), odd_game(name)
     found = measure_exploitability(game, "random", responder="endgame:against=random", deals=300)

@@ -45,6 +45,7 @@ def endings(game, cards_left, games):
 
 
 @pytest.mark.parametrize("contract", range(rules.BETTEL, rules.SCHLEICHMORD + 1))
+@pytest.mark.slow
 def test_contracts_match_brute_force(contract):
     game = make_game("grasobern")
     states = endings(game, [12, 14], 6000)

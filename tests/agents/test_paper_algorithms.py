@@ -208,6 +208,7 @@ def test_gumbel_search_weighs_a_chance_node_by_its_odds():
     assert search.values(new_matches(pig, 1).view(np.arange(1)))[0] == pytest.approx([2 / 3, 0])
 
 
+@pytest.mark.slow
 def test_alphazero_learns_the_searchs_policy_and_a_mix_of_its_values_and_the_result():
     zero = algorithm_with("alphazero", SENET, gae_lambda=0.5, value_coef=2)
     played = collect(new_matches(zero.game, 1), [zero.actor()], np.zeros((1, 2), np.int64))
@@ -243,6 +244,7 @@ def test_alphazero_refuses_hidden_information():
 
 @pytest.mark.parametrize("network", ["mlp", Net])
 @pytest.mark.parametrize("name", [*FOR_HIDDEN_CARDS, "alphazero"])
+@pytest.mark.slow
 def test_it_resumes_bit_for_bit_with_any_network(tmp_path, name, network):
     settings = {"algorithm": name, "network": network, "minibatch": 32}
     settings |= {

@@ -28,6 +28,7 @@ def decisions(spec, games):
 
 @pytest.mark.parametrize("spec", ["grasobern", "bauernfangen:players=5,deals_per_leg=1"])
 @pytest.mark.parametrize("search", CARD_SEARCHES)
+@pytest.mark.slow
 def test_states_that_look_the_same_give_the_same_move(spec, search):
     rng, agent = np.random.default_rng(0), make_agent(search, make_game(spec))
     for env in decisions(spec, games=8):

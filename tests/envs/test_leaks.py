@@ -62,6 +62,7 @@ def test_redealing_the_hidden_cards_changes_nothing_for_a_seat(spec):
     assert count_leaks(positions(spec, games=2, render_mode="ansi")) == 0
 
 
+@pytest.mark.slow
 def test_nothing_leaks_in_any_phase_or_contract():
     seen = set()
 

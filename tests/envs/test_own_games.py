@@ -63,6 +63,7 @@ def test_a_new_version_stands_beside_the_old_and_inherits_its_other_rules(monkey
     assert new == pytest.approx(2 * old)
 
 
+@pytest.mark.slow
 def test_a_file_enters_by_spec_and_runs_its_new_code_once_edited(tmp_path):
     (file := tmp_path / "poker.py").write_text(SOURCE)
     before = make_game(f"{file}:KuhnPoker")

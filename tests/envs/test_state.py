@@ -74,6 +74,7 @@ def test_settling_chance_keeps_to_its_odds_and_is_recorded(rng):
 
 
 @every_card_variant
+@pytest.mark.slow
 def test_a_sampled_world_looks_the_same_and_has_a_history_of_its_own(spec):
     rng, differed = random.Random(0), False
     for state in walk(spec, 12 if "grasobern" in spec else 2):

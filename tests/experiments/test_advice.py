@@ -48,6 +48,7 @@ def test_an_error_is_the_spread_of_the_value_over_seeds():
     np.testing.assert_allclose(errors.mean(axis=0), values.std(axis=0), rtol=0.15)
 
 
+@pytest.mark.slow
 def test_with_eight_acorns_it_finds_the_certain_herrenmord():
     arguments = "advise", "grasobern", "--seat", 0, "--dealer", 3, "--hand", ACORNS, "--history"
     bid = json.loads(cli(*arguments, "pass", "--json").out)
@@ -156,6 +157,7 @@ def test_on_solved_senet_a_reviews_losses_equal_the_tables(two_piece_table, tmp_
     assert first["luck"] + first["skill"] == pytest.approx(first["result"])
 
 
+@pytest.mark.slow
 def test_a_review_of_cards_reads_only_what_the_seat_knew(tmp_path):
     cli(
         "arena", "grasobern", "heuristic", "heuristic", "--deals", 2, "--records", "--out", tmp_path

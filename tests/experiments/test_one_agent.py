@@ -55,6 +55,7 @@ def test_that_interval_covers_on_nearly_all_seeds(spec):
     assert np.mean([low <= truth["nash_conv"] <= high for low, high in intervals]) >= 0.9
 
 
+@pytest.mark.slow
 def test_it_has_no_score_where_it_mixes_at_too_many_decisions():
     with pytest.raises(InputError, match="without stating its probabilities"):
         score_agents("bauernfangen12", [only_moves("random", "bauernfangen12")])

@@ -23,6 +23,7 @@ def covers(estimate, truth):
     return estimate["ci95"][0] < truth < estimate["ci95"][1]
 
 
+@pytest.mark.slow
 def test_differences_and_ratings_cover_the_worth_of_a_rare_contract():
     agents = ["heuristic", NoSchleichmord]
     arenas = [play_arena("grasobern", agents, deals=100, seed=seed) for seed in range(30)]

@@ -102,6 +102,7 @@ def test_a_damaged_record_is_refused_or_still_true(recorded, place, junk, cut):
         assert "damaged" in str(error)
 
 
+@pytest.mark.slow
 def test_a_replay_page_imports_nothing_that_a_record_names(recorded, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "trap.py").write_text("open('sprung', 'w')")

@@ -16,6 +16,7 @@ TINY = [
 ]
 
 
+@pytest.mark.draws_curves
 def test_a_run_writes_its_folder_and_prints_its_standing(tmp_path):
     out = tmp_path / "läuft [1]"
     done = cli("run", "quickstart", *TINY, "seed=3", "--out", out)

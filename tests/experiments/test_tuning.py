@@ -103,6 +103,7 @@ def test_it_is_printed_reported_and_compared(tuned, tmp_path):
     assert measure["groups"][0]["mean"] == pytest.approx(results["finalists"][0]["mean"])
 
 
+@pytest.mark.slow
 def test_a_stopped_or_extended_tuning_tries_the_same_settings(tuned, tmp_path, monkeypatch):
     tune(CONFIG, tmp_path, trials=2)
     calls, run_trial = [], tuning._run_trial
@@ -163,6 +164,7 @@ def test_a_trial_that_diverges_is_left_out(tmp_path):
     assert [each["trial"] for each in results["finalists"]] == [1]  # its repeats count as one
 
 
+@pytest.mark.slow
 def test_values_that_do_not_go_together_fail_their_trial_alone(tmp_path):
     space = {"tune.space.train.teacher": [None, "random"]}
     space |= {"tune.space.train.warm_start_steps": [0, 100], "train.steps": 300}
@@ -263,6 +265,7 @@ class Levelled(PPO):
         ("algorithm.level", float),
     ],
 )
+@pytest.mark.slow
 def test_a_range_is_of_whole_numbers_only_for_a_setting_that_is(key, kind):
     config = {"game": "kuhn_poker", "train": {"shaping": shape, "algorithm": Levelled}}
     search = search_for([f"tune.space.train.{key}={{low: 0, high: 4}}"], config)
@@ -281,6 +284,7 @@ def test_choices_of_networks_keep_their_own_settings():
     assert "train.network.blocks" not in search.space
 
 
+@pytest.mark.slow
 def test_a_space_of_objects_is_extended_until_it_changes(tmp_path, monkeypatch):
     shapings = [None, lambda experience: 2 * experience.rewards[:, 0]]
     space = {
@@ -298,6 +302,7 @@ def test_a_space_of_objects_is_extended_until_it_changes(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["dmc", "branching", "mmd", "nfsp", "rnad", "deep_cfr", "td"])
+@pytest.mark.slow
 def test_the_first_trial_has_the_configs_own_settings(name):
     config = {"game": "senet" if name == "td" else "grasobern", "train": {"algorithm": name}}
     search = search_for((), config)
@@ -336,6 +341,7 @@ def test_without_optuna_the_extra_is_named(tmp_path, monkeypatch):
     assert "`tune` extra" in cli("tune", "kuhn_poker", "--out", tmp_path / "out").err
 
 
+@pytest.mark.slow
 def test_a_sweep_lists_whole_settings(tmp_path):
     settings = [
         {"train.network": parts_for_tests.Net, "train.encoder": parts_for_tests.encode},
