@@ -56,7 +56,6 @@ class Agent(ABC):
     _spec_text = ""
     _reads_files: ClassVar[bool] = False  # if so, its constructor takes a `Loader` after the game
     _files: Mapping[str, Path] = {}  # those that `make_agent` read for it
-    _not_in_digest: ClassVar[tuple[str, ...]] = ("game", "_checked_game", "_spec_text", "_files")
 
     def __init__(self, game: GameLike, /, **settings: Any) -> None:
         self.game = self._checked_game = make_game(game)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from folkzoo.envs import make_game
+from folkzoo.envs.drivers.random_games import rules_digest
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.validation import validated
@@ -56,8 +57,7 @@ def make_agent(spec: AgentLike, game: GameLike, **settings: Any) -> Agent:
     if settings:
         if isinstance(spec, Agent):
             raise InputError(f"{source} is already built, so it takes no settings")
-        objects = {k: Spec.of(v) for k, v in settings.items() if hasattr(v, "spec_text")}
-        source = source.with_settings(settings | objects)
+        source = source.with_settings(settings)
     agent = load_agent(source, make_game(game), loader)
     if agent is not spec:
         agent._files = {name: file.path for name, file in loader.files.items()}
@@ -68,8 +68,13 @@ def load_agent(source: AgentLike | Spec, game: AnyGame, loader: Loader) -> Agent
     """`make_agent`, as part of the experiment that the loader serves: each is built only once."""
     spec = Spec.of(source, loader.files)
     if isinstance(spec.given, Agent):
-        if difference := game.difference_from(spec.given.game.identity):
+        own_game = spec.given.game
+        if difference := game.difference_from(own_game.identity):
             raise InputError(f"this agent was made for {difference}")
+        if type(own_game) is not type(game) and rules_digest(own_game) != rules_digest(
+            type(game)(**dict(own_game.options))
+        ):
+            raise InputError(f"this agent was made for other rules of {game.name}")
         loader.load(spec)
         return spec.given
     return loader.once((spec, type(game), str(game)), lambda: _build(spec, game, loader))

@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from .errors import InputError
 
@@ -31,12 +31,23 @@ def relative_path(path: Path, folder: Path) -> str | None:
     return None
 
 
+def without_folders(value: Any) -> Any:
+    """JSON data in which each absolute path is cut down to its last name."""
+    if isinstance(value, dict):
+        return {without_folders(key): without_folders(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_folders(item) for item in value]
+    return _FOLDERS.sub("", value) if isinstance(value, str) else value
+
+
 def for_shell(path: str | Path) -> str:
     """As one word of a command that a user can paste."""
     text = os.path.join(os.curdir, path) if str(path).startswith("-") else str(path)  # noqa: PTH118
     return subprocess.list2cmdline([text]) if os.name == "nt" else shlex.quote(text)
 
 
+# From the start of a text or of a setting's value, to the last slash before the next setting.
+_FOLDERS = re.compile(r"""(?<![^="])(?:[A-Za-z]:)?[/\\](?:(?![,:]\w+=).)*[/\\](?=[^,:)"])""")
 _LOCK = ".lock"
 _DRAFT = re.compile(r"\.[0-9a-f]{8}\.draft(\..*)?", re.DOTALL)
 _MADE_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")

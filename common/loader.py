@@ -7,15 +7,17 @@ the new code. Workers are sent the loader, and a run folder records the digests 
 import hashlib
 import sys
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial, reduce
+from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple, TypeVar
 
-from .digests import note_use, register_object
 from .errors import InputError, unknown
 from .files import is_there, user_path
+from .kept_code import KeptCode
+from .scripts import excerpt
 from .specs import Spec
 from .user_code import (
     FAILURES,
@@ -26,9 +28,12 @@ from .user_code import (
     import_file,
     import_module,
     import_root,
-    is_importable,
+    is_copy,
     is_ours,
+    is_outdated,
+    is_users_module,
     read_sources,
+    root_of,
     sources_digest,
     sources_of,
     split_code_name,
@@ -68,27 +73,30 @@ class Code(Spec):
 
     target: Any = None
     """The class, the function or the object."""
-    file: Path | None = None
-    """The user's file that defines it."""
+    digest: str | None = None
+    """What it is known by: a hash of its source, or its package and version. `None` if opaque."""
+    kept: KeptCode | None = None
+    """Its source, if a user's file defines it."""
     sha256: str | None = None
-    """Of that file and the files beside it that it imports."""
-    _contents: list[str] = field(default_factory=list)  # shared with copies that differ in settings
+    """Of that whole file and the files beside it that it imports."""
 
-    _not_in_digest = ("_contents", "file")
+    @staticmethod
+    def from_copy(spec: Spec, kept: KeptCode) -> "Code":
+        """The code that the spec names, imported from a copy of its source."""
+        try:
+            target = _attribute(kept.imported(), spec.name.rpartition(":")[2], kept.main)
+        except FAILURES as error:
+            cause = describe_failure(error)
+            raise InputError(f"cannot import the copy of {kept.main}: {cause}") from error
+        return Code(spec.text, spec.name, spec.settings, None, target, kept.digest, kept)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process imports the code for itself, since a file's module has no public name."""
-        return _loaded, (Spec(self.text, self.name, self.settings, self.given),)
+        spec = Spec(self.text, self.name, self.settings, self.given)
+        return (Code.from_copy, (spec, self.kept)) if self.is_copy else (_loaded, (spec,))
 
     def __deepcopy__(self, memo: object) -> "Code":
         return self
-
-    @property
-    def contents(self) -> str:
-        """The digest of the target itself, as it was when this was first asked."""
-        if not self._contents:
-            self._contents.append(register_object(self.target))
-        return self._contents[0]
 
     @property
     def is_built(self) -> bool:
@@ -96,9 +104,18 @@ class Code(Spec):
         return not hasattr(self.target, "__qualname__")
 
     @property
-    def has_own_name(self) -> bool:
-        """Whether its name leads to it. That of a built object, a closure or a lambda does not."""
-        return not self.is_built and "<" not in self.name and not hasattr(self.target, "__self__")
+    def is_copy(self) -> bool:
+        return self.kept is not None and is_copy(getattr(self.target, "__module__", None))
+
+    @property
+    def is_found_by_name(self) -> bool:
+        """Whether its name leads to it here. That of an instance or a closure does not."""
+        if self.given is None:
+            return True
+        module = sys.modules.get(getattr(self.given, "__module__", ""))
+        path = self.name.rpartition(":")[2]
+        found = reduce(lambda outer, name: getattr(outer, name, None), path.split("."), module)
+        return not self.is_built and found is self.given
 
     def as_function(self) -> Callable[..., Any]:
         """The function with its settings, or the callable object that a class makes of them."""
@@ -118,14 +135,16 @@ class Loader:
         self.runs_code = runs_code
         self.champion_version: int | None = None
         """What a plain `champion` means, if not the newest. A resumed run sets it."""
+        self.accepts_changes = False
+        """Whether a resumed run may go on with code that is not as it was."""
         self.files: dict[str, File] = {}
         """By the name that a spec gives each."""
         self.sources: dict[str, Sources] = {}
         """By the name of the module that they make."""
         self.code: dict[tuple[str, int], Code] = {}
         """By name, and by the id of what was given."""
-        self.references: dict[str, Code] = {}
-        """What each model's reference to code led to. A worker could not find it the same way."""
+        self.from_scripts: set[str] = set()
+        """The names of the code that counts by its `excerpt`. A resumed run sets them."""
         self._built: dict[Hashable, Any] = {}
 
     def file(self, name: str | Path, inner: str = "", place: Path | None = None) -> File:
@@ -134,18 +153,27 @@ class Loader:
             self.files[str(name)] = File.read(place or name, inner)
         return self.files[str(name)]
 
+    def apart(self) -> "Loader":
+        """A loader with the same code, whose further files are no inputs of this experiment."""
+        other = Loader(runs_code=self.runs_code)
+        other.code = dict(self.code)
+        return other
+
     def has_path(self, name: str) -> bool:
         """On another machine, or from another folder, only the loader may know a file."""
         return name in self.files or is_there(name)
 
     def load(self, spec: Spec) -> Code:
         """The spec with the object that it was given, or with the code that it names."""
-        if not self.runs_code:
-            raise InputError(f"{spec.name} is a user's code, which is not run unasked")
+        self.require_trust(spec)
         if (key := (spec.name, id(spec.given))) not in self.code:
             target = self.find(spec.name) if spec.given is None else spec.given
             self.code[key] = self._described(spec, target)
         return replace(self.code[key], text=spec.text, settings=spec.settings)
+
+    def require_trust(self, spec: Spec) -> None:
+        if not self.runs_code:
+            raise InputError(f"{spec.name} is a user's code, which is not run unasked")
 
     def keep(self, kind: type) -> None:
         """Count a user's class as in use, though no spec names it."""
@@ -154,23 +182,12 @@ class Loader:
             self.code[spec.name, id(kind)] = self._described(spec, kind)
 
     def digests(self) -> dict[str, str]:
-        """Of the code in use, by name. A file counts by its bytes, and other code by its contents.
-
-        A script or a notebook holds much else, so code that was passed from one counts by contents.
-        """
-        digests: dict[str, str] = {}
-        for code in self.code.values():
-            if code.sha256 and (code.given is None or is_importable(code.target.__module__)):
-                digests.setdefault(code.name, code.sha256)
-            elif not (code.is_built or is_ours(code.target.__module__)):
-                digests.setdefault(code.name, code.contents)
-        return digests
-
-    def note_uses(self) -> None:
-        """After an experiment: what it has changed in the given objects is not an edit."""
-        for code in self.code.values():
-            if code.given is not None and code._contents:
-                note_use(code.target, code.contents)
+        """The digest of each piece of named code in use, other than ours."""
+        return {
+            code.name: code.digest
+            for code in self.code.values()
+            if code.digest and (code.kept or not is_ours(code.name))
+        }
 
     def find(self, name: str) -> Any:
         """Import what `module:Name` or `path/file.py:Name` stands for."""
@@ -183,13 +200,7 @@ class Loader:
             found: Any = self.once(("module", source), lambda: self._import(source))
         except FAILURES as error:
             raise InputError(f"cannot import {source}: {describe_failure(error)}") from error
-        for part in attribute.split("."):
-            if not hasattr(found, part):
-                module = found.__name__
-                own = [k for k, v in vars(found).items() if getattr(v, "__module__", 0) == module]
-                raise InputError(f"{source} has an {unknown('name', attribute, own)}")
-            found = getattr(found, part)
-        return found
+        return _attribute(found, attribute, source)
 
     def once(self, key: Hashable, build: Callable[[], T]) -> T:
         """What `build` returns, such as an agent. Each process builds it only once."""
@@ -217,13 +228,48 @@ class Loader:
         return import_module(source)
 
     def _described(self, spec: Spec, target: Any) -> Code:
-        """A name's own file counts, even if that only imports the target from another."""
+        """Find out where the code comes from: a user's file, a package, or nowhere that we know."""
+        code = Code(spec.text, spec.name, spec.settings, spec.given, target)
         module = sys.modules.get(getattr(target, "__module__", ""))
-        if spec.given is None and (parts := split_code_name(spec.name)):
-            module = self.once(("module", parts[0]), lambda: module)
-        file, sha256 = users_file(module), None
-        if module is not None and file is not None:
-            if parts := split_code_name(spec.name):
-                self.file(parts[0], place=file)
-            sha256 = sources_digest(self.sources.setdefault(module.__name__, sources_of(module)))
-        return Code(spec.text, spec.name, spec.settings, spec.given, target, file, sha256)
+        source, attribute = split_code_name(spec.name) or ("", "")
+        if spec.given is None:  # the named file counts, even if it only imports the target
+            module = self.once(("module", source), lambda: module)
+        if module is None:
+            return code
+        if (file := users_file(module)) is None:
+            is_installed = code.is_found_by_name and not is_users_module(module.__name__)
+            return replace(code, digest=_package_of(module.__name__)) if is_installed else code
+
+        sources = self.sources.setdefault(module.__name__, sources_of(module))
+        if source:
+            self.file(source, place=file)
+        if not code.is_found_by_name or is_outdated(module, sources):
+            return code
+        root, sha256 = root_of(module, file), sources_digest(sources)
+        if module.__name__ != "__main__" and spec.name not in self.from_scripts:
+            return replace(code, digest=sha256, kept=KeptCode.of(sources, root), sha256=sha256)
+
+        self.from_scripts.add(spec.name)
+        if (text := excerpt(sources[file], vars(module), attribute.partition(".")[0])) is None:
+            return replace(code, sha256=sha256)
+        kept = KeptCode.of(read_sources(file, root, {**sources, file: text.encode()}), root)
+        return replace(code, digest=kept.digest, kept=kept, sha256=sha256)
+
+
+def _attribute(module: ModuleType, dotted: str, shown_as: str) -> Any:
+    found: Any = module
+    for name in dotted.split("."):
+        if not hasattr(found, name):
+            members = vars(found).items()
+            own = [k for k, v in members if getattr(v, "__module__", None) == module.__name__]
+            raise InputError(f"{shown_as} has an {unknown('name', dotted, own)}")
+        found = getattr(found, name)
+    return found
+
+
+@cache
+def _package_of(module: str) -> str:
+    """Such as `torch 2.9.0`."""
+    top = module.partition(".")[0]
+    names = [top] if is_ours(top) else metadata.packages_distributions().get(top, [])
+    return ", ".join(f"{name} {metadata.version(name)}" for name in sorted(set(names))) or top

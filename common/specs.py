@@ -30,7 +30,7 @@ class PointedThousands(float):
 
 @dataclass(frozen=True, eq=False)
 class Spec:
-    """A game, an agent or a part, by name and settings. It compares equal to its text."""
+    """A game, an agent or a part, by name and settings."""
 
     text: str
     """How results and files show it."""
@@ -59,7 +59,7 @@ class Spec:
             return Spec.of(source.func).with_settings(source.keywords)
         if hasattr(source, "__qualname__"):
             return Spec(name_of(source), name_of(source), {}, source)
-        if callable(source) or hasattr(source, "spec_text"):
+        if is_object(source):
             text = getattr(source, "spec_text", None) or name_of(type(source))
             return Spec(text, *_parse(text, ()), source)
         raise InputError(
@@ -71,9 +71,18 @@ class Spec:
         """Its name as built-in names are spelled, or `None` if an object was given."""
         return normal_name(self.name) if self.given is None else None
 
+    @property
+    def objects(self) -> list["Spec"]:
+        """Those among itself and its settings that were passed in Python, and not as a name."""
+        specs = (each for each in self.settings.values() if isinstance(each, Spec))
+        inner = [found for each in specs for found in each.objects]
+        return inner if self.given is None else [self, *inner]
+
     def with_settings(self, settings: Mapping[str, Any]) -> Self:
         """With these settings in place of, or after, its own."""
-        merged = {**self.settings, **plain(settings)}
+        merged = {**self.settings}
+        for key, value in plain(settings).items():
+            merged[key] = Spec.of(value) if is_object(value) else value
         return replace(self, text=write_spec(self.name, merged), settings=merged)
 
     def __str__(self) -> str:
@@ -83,12 +92,18 @@ class Spec:
         return f"Spec({self.text!r})"
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, Spec):
-            return self.text == other.text and self.given is other.given
-        return self.text == other and self.given is None
+        if not isinstance(other, Spec) or self.text != other.text:
+            return False
+        own, others = ([id(each.given) for each in spec.objects] for spec in (self, other))
+        return own == others
 
     def __hash__(self) -> int:
         return hash(self.text)
+
+
+def is_object(value: Any) -> bool:
+    """Whether it can stand for a spec: a class, a function, a module, an agent or a trainer."""
+    return callable(value) or hasattr(value, "spec_text")
 
 
 def normal_name(name: Any) -> Any:

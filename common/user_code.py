@@ -13,7 +13,7 @@ import sysconfig
 import threading
 import traceback
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from types import FrameType, ModuleType
@@ -27,7 +27,11 @@ FAILURES = Exception, SystemExit
 Sources = Mapping[Path, bytes]
 """The contents of a file, and then those of the files beside it that it imports."""
 
+COPY_PACKAGE = "folkzoo_copy_"
+"""The start of the name under which a model's copy of some code is imported."""
+
 _PARSING = threading.Lock()  # Python 3.11 fails if two threads build syntax trees at once
+_THREAD = threading.local()
 _FILE_MODULE = "folkzoo_file_"
 _IMPORTED_FROM = "__folkzoo_sources__"  # where a module keeps its `__spec__` and its `Sources`
 
@@ -36,9 +40,14 @@ def is_ours(module: str | None) -> bool:
     return str(module).partition(".")[0] == "folkzoo"
 
 
+def is_copy(module: str | None) -> bool:
+    """Whether the module was imported from a model's copy of a user's file."""
+    return str(module).startswith(COPY_PACKAGE)
+
+
 def is_users_module(name: str | None) -> bool:
     module = sys.modules.get(name or "")
-    return module is None or name == "__main__" or users_file(module) is not None
+    return module is None or name == "__main__" or is_copy(name) or users_file(module) is not None
 
 
 def is_importable(module: str) -> bool:
@@ -81,11 +90,14 @@ def split_code_name(name: str) -> tuple[str, str] | None:
     return (source, attribute) if is_attribute and (is_module or source.endswith(".py")) else None
 
 
-def read_sources(file: Path, root: Path | None = None) -> Sources:
-    """The file, and all that it imports from under `root`, which defaults to its own folder."""
+def read_sources(file: Path, root: Path | None = None, known: Sources | None = None) -> Sources:
+    """The file, and all that it imports from under `root`, which defaults to its own folder.
+
+    Files that are `known` are not read again.
+    """
     files, sources = [file], {}
     for path in files:
-        sources[path] = path.read_bytes()
+        sources[path] = known[path] if known and path in known else path.read_bytes()
         for folder, module in _imports(sources[path], path, root or file.parent):
             stem = folder.joinpath(*module.split("."))
             for other in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py"):
@@ -101,7 +113,17 @@ def sources_of(module: ModuleType) -> Sources:
     imported = _imported_from(module)
     if next(iter(imported), None) == file:
         return imported
-    return read_sources(file, import_root(module.__name__, file))
+    return read_sources(file, root_of(module, file))
+
+
+def root_of(module: ModuleType, file: Path) -> Path:
+    """The folder from which the module was imported."""
+    return import_root(module.__spec__.name if module.__spec__ else "", file)
+
+
+def parse(source: bytes) -> ast.Module:
+    with _PARSING:
+        return ast.parse(source)
 
 
 def sources_digest(sources: Sources) -> str:
@@ -124,7 +146,8 @@ def import_file(name: str, sources: Sources) -> ModuleType:
         module = sys.modules[name] = ModuleType(name)
         module.__file__ = str(file)
         try:
-            exec(compile(sources[file], file, "exec", dont_inherit=True), vars(module))
+            with importing():
+                exec(compile(sources[file], file, "exec", dont_inherit=True), vars(module))
         except BaseException:
             del sys.modules[name]
             raise
@@ -136,7 +159,8 @@ def import_module(name: str) -> ModuleType:
     """`importlib.import_module`, but a user's module runs again if it has been edited."""
     if file := users_file(sys.modules.get(name)):
         _forget_if_edited(read_sources(file, import_root(name, file)))
-    module = importlib.import_module(name)
+    with importing():
+        module = importlib.import_module(name)
     _note_import(sources_of(module))
     return module
 
@@ -153,10 +177,19 @@ def add_import_path(folder: Path) -> None:
     importlib.invalidate_caches()
 
 
+@contextmanager
+def importing() -> Iterator[None]:
+    """Note that this thread is importing a user's code."""
+    before, _THREAD.is_importing = getattr(_THREAD, "is_importing", False), True
+    try:
+        yield
+    finally:
+        _THREAD.is_importing = before
+
+
 def require_no_import_under_way() -> None:
     """A script that is imported for its classes must not start its experiment again."""
-    importers = import_file.__code__, import_module.__code__
-    if any(frame.f_code in importers for frame, _ in traceback.walk_stack(None)):
+    if getattr(_THREAD, "is_importing", False):
         guard = 'if __name__ == "__main__":'
         raise InputError(f"it starts a run when it is imported; put that under `{guard}`")
 
@@ -205,10 +238,11 @@ def _imported_from(module: ModuleType) -> Sources:
     return dict(sources) if spec is module.__spec__ else {}
 
 
-def _is_outdated(module: ModuleType, sources: Sources) -> bool:
+def is_outdated(module: ModuleType, sources: Sources) -> bool:
+    """Whether the module was imported from other contents than these."""
     if imported := _imported_from(module):
         return any(imported.get(path, now) != now for path, now in sources.items())
-    # Python's bytecode file has the time and the size of the source that it imported (PEP 552).
+    # Python's cache file has the time and the size of the source that it imported (PEP 552).
     with suppress(OSError, KeyError, TypeError, struct.error):
         status = Path(vars(module)["__file__"]).stat()
         flags, *stamp = struct.unpack_from("<3I", Path(vars(module)["__cached__"]).read_bytes(), 4)
@@ -218,7 +252,7 @@ def _is_outdated(module: ModuleType, sources: Sources) -> bool:
 
 def _forget_if_edited(sources: Sources) -> None:
     modules = _modules_of(sources)
-    if not any(_is_outdated(module, sources) for module in modules.values()):
+    if not any(is_outdated(module, sources) for module in modules.values()):
         return
     for name in modules:
         del sys.modules[name]
@@ -231,12 +265,10 @@ def _forget_if_edited(sources: Sources) -> None:
 
 def _imports(source: bytes, path: Path, root: Path) -> Iterator[tuple[Path, str]]:
     with suppress(SyntaxError, ValueError, IndexError):
-        with _PARSING:
-            tree = ast.parse(source)
-        for node in ast.walk(tree):
+        for node in ast.walk(parse(source)):
             if isinstance(node, ast.Import):
-                yield from ((root, alias.name) for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
+                yield from ((root, alias.name) for alias in node.names if not is_ours(alias.name))
+            elif isinstance(node, ast.ImportFrom) and not is_ours(node.module):
                 folder = path.parents[node.level - 1] if node.level else root
                 names = (f"{node.module or ''}.{alias.name}" for alias in node.names)
                 yield from ((folder, name) for name in (node.module, *names) if name)
@@ -245,3 +277,9 @@ def _imports(source: bytes, path: Path, root: Path) -> Iterator[tuple[Path, str]
 @cache
 def _library_folders() -> tuple[str, ...]:
     return (sysconfig.get_path("stdlib"), *site.getsitepackages())
+
+
+# The running script may be edited long before it passes us a class.
+with suppress(OSError):
+    _script = sys.modules["__main__"]
+    vars(_script)[_IMPORTED_FROM] = _script.__spec__, sources_of(_script)

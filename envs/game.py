@@ -14,10 +14,11 @@ from pydantic import BaseModel
 
 from folkzoo.errors import InputError, unknown
 from folkzoo.specs import spec_value, write_spec
+from folkzoo.user_code import is_ours
 
 from .compiling import Rows, dtype_of, kernel, members
 from .compiling.jit import follow_edits
-from .compiling.records import bind
+from .compiling.records import bind, users_rules_digest
 from .contract import CHANCE, at_stake
 from .display import Display, StateT
 from .fields import Layout
@@ -99,11 +100,6 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     """Options that only say how long an episode is. A model works whatever they are."""
 
     _naming_options: ClassVar[tuple[str, ...]] = ()  # in a family of games, those that say which
-    _not_in_digest: ClassVar[tuple[str, ...]] = (
-        "observation_size",
-        "_actions_by_name",
-        "_is_checked",
-    )
     _is_checked = False
 
     def __init__(self, /, **options: Any) -> None:
@@ -254,6 +250,15 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
         """What a stored file needs to name this game exactly."""
         options = self.options.model_dump(mode="json")
         return {"name": self.name, "version": self.version, "options": options}
+
+    @property
+    def has_users_rules(self) -> bool:
+        """Whether a user wrote its class or any of its rules, and so may edit them."""
+        return not is_ours(type(self).__module__) or bool(users_rules_digest(self.state_class))
+
+    def rule_tables(self) -> list[NDArray[Any]]:
+        """For a game that reads its rules from elsewhere: arrays that any edit would change."""
+        return []
 
     def difference_from(self, identity: Mapping[str, Any]) -> str | None:
         """How the rules of a stored `identity` differ from this game's, if they do."""

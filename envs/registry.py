@@ -13,7 +13,7 @@ import pettingzoo
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec, normal_name, write_spec
-from folkzoo.user_code import FAILURES, describe_failure, name_of, split_code_name
+from folkzoo.user_code import FAILURES, describe_failure, is_copy, name_of, split_code_name
 
 from . import contract
 from .checking.faults import ContractError
@@ -56,6 +56,8 @@ def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any)
     Each `version` stands beside the others, as `NAME_v1` and so on. A class that is defined again,
     as when a notebook's cell is run twice, takes the place of the old one.
     """
+    if is_copy(game.__module__):  # opening a model must not change what a name means
+        return
     name = normal_name(name or game.name)
     old = _entries.get(name, {}).get(game.version)
     if old and (name_of(old.game_class), old.defaults) != (name_of(game), defaults):

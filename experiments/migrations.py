@@ -4,25 +4,17 @@ Each function returns the present form. Models and Senet tables are read by thei
 """
 
 import functools
-import inspect
 import json
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pydantic import create_model
 
-from folkzoo.agents import learning
 from folkzoo.agents.learning.settings import ALGORITHMS
 from folkzoo.agents.registry import BUILT_IN
-from folkzoo.digests import function_in
-from folkzoo.envs.compiling.fingerprint import Walk
-from folkzoo.envs.compiling.records import Record, own_rules
 from folkzoo.formats import Tensors
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec, normal_name
-from folkzoo.user_code import is_users_module, read_sources, source_file, sources_digest
 
 Json = dict[str, Any]
 
@@ -130,40 +122,46 @@ def _means_first_champion(train: Json, game: Any) -> bool:
     return is_plain and network.keyword == "mlp" and widths == _FIRST_CHAMPIONS.get(name)
 
 
-def allow_stored_keys(data: Mapping[str, Any], loader: Loader) -> None:
-    """A user's algorithm could read any key in version 1, so in such a config it gets them all."""
-    train = data.get("train")
-    if not (isinstance(train, dict) and train.keys() | {"final_bid_share"} >= _ONCE_SHARED):
-        return
-    varied = ((data.get("sweep") or {}).get("grid") or {}).get("train.algorithm", [])
-    for spec in map(Spec.of, [train.get("algorithm", "ppo"), *varied]):
-        if spec.keyword in ALGORITHMS:
-            continue
-        kind = (code := loader.load(spec)).target
-        fields = learning.PPOConfig.model_fields | learning.BranchingConfig.model_fields
-        missing = (
-            _ONCE_SHARED | _AS_IN_VERSION_2.keys() & train
-        ) - kind.config_class.model_fields.keys()
-        keys: Json = {key: (fields[key].annotation, fields[key]) for key in sorted(missing)}
-        if keys:
-            config_class = create_model("StoredConfig", __base__=kind.config_class, **keys)
-            members = {"config_class": config_class, "__module__": kind.__module__}
-            subclass = type(kind)(kind.__name__, (kind,), members)
-            loader.code[spec.name, id(spec.given)] = replace(code, target=subclass)
-
-
 def is_folded_config(text: str, about: Json, dump_yaml: Callable[[Any, int], str]) -> bool:
     """Whether `config.yaml` is as version 1 wrote it. Its folded lines may not be valid YAML."""
     return about["version"] == 1 and text == dump_yaml(about.get("config"), 80)
 
 
 def upgraded_about(stored: Json) -> Json:
-    """`run.json`. Version 1 had two digests for each piece of code, and none of objects."""
-    if stored["version"] > 1:
-        config = upgraded_config(stored["config"])
-        if "evaluation" in config:
-            config = config | {"evaluation": {"margin_over": None} | config["evaluation"]}
+    """`run.json`. Versions 1 and 2 knew objects, and code from scripts, by their bytecode."""
+    if stored["version"] == 1:
+        stored = _about_in_version_2(stored)
+    config = upgraded_config(stored["config"])
+    if "evaluation" in config:
+        config = config | {"evaluation": {"margin_over": None} | config["evaluation"]}
+    if stored["version"] > 2:
         return stored | {"config": config}
+    opaque, from_scripts = dict[str, list[str]](), []
+    for key, recorded in stored["objects"].items():
+        for each in _objects_in(recorded):
+            name = Spec.of(each["spec"]).name
+            if each["nameless"] or name.startswith("__main__:"):
+                opaque.setdefault(key, []).append(name)
+            elif ".py:" in name:
+                from_scripts.append(name)
+    history = [
+        change | {"changed_objects": list(change.get("changed_objects", ()))}
+        for change in stored["history"]
+    ]
+    present = {"config": config, "opaque": opaque, "from_scripts": from_scripts, "history": history}
+    return stored | present
+
+
+def _objects_in(recorded: Any) -> Iterator[Json]:
+    if isinstance(recorded, dict) and "spec" in recorded:
+        yield recorded
+    elif isinstance(recorded, dict | list):
+        for item in recorded["items"] if isinstance(recorded, dict) else recorded:
+            yield from _objects_in(item)
+
+
+def _about_in_version_2(stored: Json) -> Json:
+    """Version 1 had two digests for each piece of code, and only the keys that held objects."""
     named = stored.get("files", {})  # code that a spec named is known by its file
 
     def one_digest_each(code: Json) -> dict[str, str]:
@@ -177,7 +175,10 @@ def upgraded_about(stored: Json) -> Json:
         change | {"changed_code": one_digest_each(change.get("changed_code", {}))}
         for change in stored.get("history", [])
     ]
-    objects = {key: _without_digests(config, key) for key in stored.get("objects", [])}
+    objects = {
+        key: [{"spec": text, "nameless": True} for text in _possible_objects(config, key)]
+        for key in stored.get("objects", [])
+    }
     code = one_digest_each(stored.get("code", {}))
     return stored | {"config": config, "code": code, "objects": objects, "history": history}
 
@@ -201,63 +202,28 @@ def _with_own_keys(config: Json) -> Json:
     return config | {"train": train, "evaluation": evaluation}
 
 
-def _without_digests(config: Json, dotted: str) -> Any:
+def _possible_objects(config: Json, dotted: str) -> list[str]:
     """Which of the specs under the key were objects was not stored, so any may have been."""
-
-    def marked(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {"items": [marked(list(item)) for item in value.items()]}
-        if isinstance(value, list):
-            return [marked(item) for item in value]
-        is_plain = not isinstance(value, str) or value in BUILT_IN
-        return value if is_plain else {"spec": value, "sha256": None, "nameless": True}
-
-    return marked(functools.reduce(lambda section, key: section[key], dotted.split("."), config))
+    values: list[Any] = [
+        functools.reduce(lambda section, key: section[key], dotted.split("."), config)
+    ]
+    for value in values:
+        if isinstance(value, dict | list):
+            values += [*value, *value.values()] if isinstance(value, dict) else value
+    return [value for value in values if isinstance(value, str) and value not in BUILT_IN]
 
 
 def is_unchanged_code(stored: Json, name: str, loader: Loader) -> bool:
-    """For a `run.json` of version 1: whether its digests show that this code is as it was."""
-    if stored["version"] > 1:
+    """For a `run.json` before version 3: whether the file of this code is as it was."""
+    if stored["version"] > 2:
         return False
-    given = (code.given for code in loader.code.values() if code.name == name and code.given)
-    thing = next(given, None) or loader.find(name)
-    thing = thing if hasattr(thing, "__qualname__") else type(thing)
-    digests, file, walk = stored["code"][name], source_file(thing), _BytecodeWalk()
-    if file is not None and sources_digest(read_sources(file)) == digests["sha256"]:
+    code = next(code for code in loader.code.values() if code.name == name)
+    if code.sha256 is None:  # of an installed package, whose version was not stored
         return True
-    return walk.digest(thing) == digests["code"] and not (file and walk.has_left_out_a_value)
-
-
-class _BytecodeWalk(Walk):
-    """The digest of version 1. It left out lists, sets, dicts and private attributes."""
-
-    names_modules = False
-    has_left_out_a_value = False
-
-    def follows(self, module: str | None) -> bool:
-        return is_users_module(module)
-
-    def detail_parts(self, value: Any) -> Iterator[bytes]:
-        return iter(())
-
-    object_parts = detail_parts
-
-    def other_parts(self, value: Any) -> Iterator[bytes]:
-        self.has_left_out_a_value |= isinstance(value, list | set | dict)
-        return iter(())
-
-    def class_parts(self, value: type) -> Iterator[bytes]:
-        yield value.__name__.encode()
-        if not self.follows(value.__module__) or not self.is_new(value):
-            return
-        yield from self.parts(value.__bases__)
-        if issubclass(value, Record):
-            yield from self.parts((*inspect.get_annotations(value), *own_rules(value).values()))
-        for name, member in sorted(vars(value).items()):
-            if not (name.startswith("_") or name == "model_config") or inspect.isroutine(member):
-                yield from self.parts(function_in(member))
-            elif not name.startswith(("__", "_abc_", "_record_", "model_")):
-                self.has_left_out_a_value = True
+    if stored["version"] == 1:
+        return bool(code.sha256 == stored["code"][name]["sha256"])
+    file = stored["files"].get(name.rpartition(":")[0], {})
+    return code.sha256 in (stored["code"][name], file.get("sha256"))
 
 
 def upgraded_results(stored: Json) -> Json:

@@ -5,11 +5,12 @@ The files in `fixtures/` are never written again: a new format version gets a fo
 
 import json
 import pickle
+import runpy
 import shutil
-import sys
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -64,7 +65,7 @@ def test_a_model_of_version_2_opens_after_it_has_moved_with_its_code(tmp_path):
     assert found["nash_conv"] == pytest.approx(1.033584, abs=1e-5)
 
 
-STOPPED = ["ppo", "dmc", "branching", "imitate", "td", "expected_td", "distil", "own", "script"]
+STOPPED = ["ppo", "dmc", "branching", "imitate", "td", "expected_td", "distil"]
 
 
 @pytest.fixture
@@ -75,29 +76,29 @@ def stopped(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", STOPPED)
 @pytest.mark.slow
 def test_a_run_that_release_0_2_stopped_resumes_and_extends(stopped, name):
-    if name == "script" and sys.version_info[:2] != (3, 11):
-        pytest.skip("its class is known only by the bytecode of Python 3.11")
     before = Path(name, "metrics.jsonl").read_text()
     assert (
         resume(name)["steps"] >= 200 and resume(name, overrides=["train.steps=400"])["steps"] >= 400
     )
     after = Path(name, "metrics.jsonl").read_text()
     assert after.startswith(before) and "changed_code" not in Path(name, "run.json").read_text()
-    if name == "own":  # it counts its batches in an attribute, two for each update
-        assert all(
-            line["batches"] == 2 * line["updates"] - 0.5
-            for line in map(json.loads, after.splitlines())
-        )
 
 
-def test_such_a_run_is_not_resumed_with_edited_code(stopped):
-    for name, file, old, new in [
-        ("own", "mine.py", "0.1)", "0.2)"),
-        ("script", "study.py", "Tanh", "ReLU"),
-    ]:
-        Path(file).write_text(Path(file).read_text().replace(old, new))
-        with pytest.raises(InputError, match="has changed"):
-            resume(name)
+def test_such_a_run_resumes_once_its_algorithm_declares_the_keys_that_it_reads(stopped):
+    declaring = "import Algorithm, DMCConfig\nclass Algorithm(Algorithm): config_class=DMCConfig"
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("import Algorithm", declaring))
+    with pytest.raises(InputError, match="has changed"):
+        resume("own")
+    assert resume("own", changed_code=True)["steps"] >= 200
+    assert load_config("own/config.yaml").train.value_coef == 0.3
+    for line in map(json.loads, Path("own/metrics.jsonl").read_text().splitlines()):
+        assert line["batches"] == 2 * line["updates"] - 0.5  # it counts them in an attribute
+
+
+def test_such_a_run_resumes_on_request_if_its_script_has_been_edited(stopped):
+    with pytest.raises(InputError, match=r"study\.py:Tiny has changed"):
+        resume("script")
+    assert resume("script", changed_code=True)["steps"] >= 200
 
 
 def test_a_stored_sweep_over_a_key_without_effect_still_opens(stopped):
@@ -221,6 +222,75 @@ def test_a_run_with_a_config_of_version_2_resumes_with_the_settings_that_it_had(
     if name == "mmd":  # as that release would have ended it
         found = measure_exploitability("kuhn_poker", name)
         assert found["nash_conv"] == pytest.approx(0.860103, abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ppo",
+        "dmc",
+        "branching",
+        "imitate",
+        "td",
+        "expected_td",
+        "alphazero",
+        "distil",
+        "named",
+        "script",
+    ],
+)
+@pytest.mark.slow
+def test_such_a_run_resumes_with_each_other_learner_and_with_own_parts(of_version_2, name):
+    before, target = (
+        Path(name, "metrics.jsonl").read_text(),
+        load_config(f"{name}/config.yaml").train.steps,
+    )
+    assert resume(name)["steps"] >= target
+    after = Path(name, "metrics.jsonl").read_text()
+    # The last update before the stop was not in the checkpoint yet.
+    assert (
+        after.splitlines()[: before.count("\n") - 1] == before.splitlines()[:-1] and after != before
+    )
+    assert json.loads(Path(name, "run.json").read_text())["history"] == []
+    if name == "named":
+        assert all(
+            line["batches"] == 2 * line["updates"] - 0.5
+            for line in map(json.loads, after.splitlines())
+        )
+
+
+def test_such_a_tuning_resumes(of_version_2):
+    first = json.loads(Path("tuning/trials.json").read_text())["trials"][0]
+    trials = resume("tuning")["trials"]
+    assert len(trials) == 3 and trials[0] == first
+
+
+def test_such_a_run_resumes_with_its_objects_unless_a_closure_had_state(of_version_2):
+    mine, game = (
+        SimpleNamespace(**runpy.run_path("mine.py", run_name="mine")),
+        make_game("kuhn_poker"),
+    )
+    with pytest.raises(InputError, match="was passed in Python"):
+        make_agent("objects:trust=true", game)
+    with pytest.raises(InputError, match="pass it again"):
+        resume("objects")
+    again = {
+        "train.network": mine.Net(game, game.observation_size, 3),
+        "train.shaping": mine.bonus(0.1),
+        "evaluation.opponents": [mine.Last(game)],
+    }
+    assert resume("objects", overrides=again)["steps"] >= 200
+    before = Path("fading/checkpoint.safetensors").read_bytes()
+    with pytest.raises(InputError, match="closure that keeps state"):
+        resume("fading", overrides={"train.shaping": mine.fading_bonus()})
+    assert Path("fading/checkpoint.safetensors").read_bytes() == before
+
+
+def test_a_model_without_a_copy_of_its_code_plays_only_while_that_is_unchanged(of_version_2):
+    assert make_agent("named:trust=true", "kuhn_poker")
+    Path("mine.py").write_text(Path("mine.py").read_text().replace("Tanh", "ReLU"))
+    with pytest.raises(InputError, match="has changed since the model was trained"):
+        make_agent("named:trust=true", "kuhn_poker")
 
 
 def test_new_seeds_of_a_sweep_get_the_defaults_that_it_began_with(of_version_2):

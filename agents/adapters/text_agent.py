@@ -113,7 +113,6 @@ class TextAgent(Agent):
     """An agent that is asked in text and answers in text. Subclasses define `complete`."""
 
     settings_class = TextSettings
-    _not_in_digest = ("counts",)
 
     def __init__(self, game: GameLike, /, **settings: Any) -> None:
         super().__init__(game, **settings)

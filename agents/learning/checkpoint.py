@@ -26,10 +26,14 @@ class Checkpoint:
 
     def __init__(self, path: Path, trainer: Trainer) -> None:
         self.path, self.trainer = path, trainer
+        self._doubts_closures = False
         self._watch_new_parts()
 
     def after_update(self) -> None:
         """Refuse at an algorithm's first update, and not hours later, what cannot be saved."""
+        if self._doubts_closures:
+            self._doubts_closures = False
+            self._refuse_closures(self._closures_with_state())
         if self._algorithm is not self.trainer.algorithm:  # a warm start has ended
             self._watch_new_parts()
         elif self._algorithm.updates == 1:
@@ -57,13 +61,20 @@ class Checkpoint:
             "in_eval_mode": [k for k, v in algorithm.trained.named_modules() if not v.training],
             "optimised": self._parameter_groups(),
             "transferred_from": trainer.transferred_from,
+            "closures_with_state": self._closures_with_state(),
             "notes": notes,
         }
         tensors = {f"{g}/{name}": v for g, group in groups.items() for name, v in group.items()}
         save_tensors(self.path, tensors, header("checkpoint", FORMAT_VERSION, **about))
 
-    def restore(self, tensors: Tensors, about: dict[str, Any]) -> dict[str, Any]:
+    def restore(
+        self, tensors: Tensors, about: dict[str, Any], *, may_lose_state: bool = False
+    ) -> dict[str, Any]:
         """Put the file's contents into the trainer, and return the notes."""
+        if not may_lose_state:
+            self._refuse_closures(about.get("closures_with_state", []))
+            # An earlier release did not note them, so the next update has to show.
+            self._doubts_closures = "closures_with_state" not in about
         groups: dict[str, Tensors] = {}
         for key, value in tensors.items():
             group, _, name = key.partition("/")
@@ -111,6 +122,17 @@ class Checkpoint:
             for index, (steps, kind, *record) in enumerate(about["snapshots"])
         ]
 
+    def _closures_with_state(self) -> list[str]:
+        return [name for packer in self._packers.values() for name in packer.closures_with_state()]
+
+    def _refuse_closures(self, names: list[str]) -> None:
+        if names:
+            raise InputError(
+                f"{names[0]} is a closure that keeps state, which {self.path} cannot restore: "
+                "write it as a class with __call__. To resume all the same, with the closure as it "
+                "is now, pass --changed-code (changed_code=True)"
+            )
+
     def _parameter_groups(self) -> list[list[str | None]]:
         """By name, since an algorithm may add a group while it trains."""
         names = {id(parameter): name for name, parameter in self._named_parameters().items()}
@@ -153,7 +175,8 @@ class Checkpoint:
     def _watch_new_parts(self) -> None:
         self._algorithm = algorithm = self.trainer.algorithm
         self._first_groups = len(algorithm.optimiser.param_groups)
-        elsewhere = algorithm, algorithm.optimiser, *algorithm.trained.modules()
+        trained = algorithm.trained
+        elsewhere = algorithm, algorithm.optimiser, *trained.modules(), *trained.parameters()
         self._packers = {
             name: Packer(self._part(name)[0], elsewhere)
             for name in ("optimiser", "schedule", "bids", "algorithm", "shaping")

@@ -33,7 +33,7 @@ def first_model(config: TrainSettings, game: AnyGame, loader: Loader) -> Model:
         wanted = "mlp"
         if model.architecture == "suits":
             wanted = "suits:width={},blocks={}".format(*size_of(model.tensors))
-        if wanted != config.network:
+        if wanted != config.network.text:
             raise InputError(f"train.init is another network; set train.network={wanted}")
     elif "input_range" in model.tensors:
         raise InputError("train.init normalises its inputs, and the learners do not")

@@ -1,18 +1,17 @@
 """A user's rewards for training, in place of the game's."""
 
 import copy
-from contextlib import suppress
+import pickle
 from dataclasses import replace
-from types import CellType, FunctionType
 from typing import Any
 
 import numpy as np
 
-from folkzoo.digests import digest_of
 from folkzoo.errors import InputError
 from folkzoo.loader import Code, Loader
 from folkzoo.user_code import FAILURES, describe_failure
 
+from .closures import is_closure, snapshot
 from .experience import Experience
 
 
@@ -51,21 +50,9 @@ class Shaping:
 
 
 def _unused(shaping: Any, loader: Loader) -> Any:
-    """A copy of an object. A function is copied only if an earlier run changed its closure."""
-    if not isinstance(shaping, FunctionType):
+    """A copy of an object. A closure is copied only if an earlier run of its sweep changed it."""
+    if not is_closure(shaping):
         return copy.deepcopy(shaping)
-    digest = digest_of(shaping)
-    first_digest, spare = loader.once((Shaping, shaping), lambda: (digest, _copied(shaping)))
-    return shaping if digest == first_digest else _copied(spare)
-
-
-def _copied(function: FunctionType) -> FunctionType:
-    cells = list(function.__closure__ or ())
-    for place, cell in enumerate(cells):
-        with suppress(TypeError, ValueError):  # such as an open file, which both then share
-            cells[place] = CellType(copy.deepcopy(cell.cell_contents))
-    twin = FunctionType(
-        function.__code__, function.__globals__, None, function.__defaults__, tuple(cells)
-    )
-    twin.__kwdefaults__ = function.__kwdefaults__
-    return twin
+    now = snapshot(shaping)
+    first = loader.once((Shaping, shaping), lambda: now)
+    return shaping if first is None or now == first else pickle.loads(first)

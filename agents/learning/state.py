@@ -11,7 +11,6 @@ import math
 import random
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from enum import Enum
 from logging import Logger
 from pathlib import Path
@@ -23,7 +22,6 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parameter import is_lazy
 
-from folkzoo.digests import function_in
 from folkzoo.envs import Game, Settings
 from folkzoo.errors import InputError
 from folkzoo.formats import Tensors
@@ -32,6 +30,7 @@ from folkzoo.user_code import is_users_module
 
 from ..base import Agent
 from ..networks.modules import as_array
+from .closures import is_closure, snapshot
 
 Packed = list[Any]
 
@@ -64,6 +63,8 @@ class Packer:
             {id(each) for each in saved_elsewhere},
         )
         self._initial: dict[str, Any] = {}
+        self._closures: dict[str, Any] = {}
+        self._first_snapshots: dict[str, bytes | None] = {}
         self._is_first = True
 
     def __call__(self, state: Any, name: str) -> tuple[Packed, Tensors]:
@@ -71,8 +72,24 @@ class Packer:
         self._arrays: Tensors = {}
         self._small: dict[str, bytearray] = defaultdict(bytearray)
         self._seen: dict[int, tuple[int, Any]] = {}  # holding each object keeps its id unique
-        packed, self._is_first = self._pack(state, name), False
+        packed = self._pack(state, name)
+        if self._is_first:
+            self._first_snapshots, self._is_first = self._snapshots(), False
         return packed, self._arrays | {k: np.frombuffer(v, k) for k, v in self._small.items()}
+
+    def closures_with_state(self) -> list[str]:
+        """The names of the closures that have changed since the first call, or may have."""
+        now = self._snapshots().items()
+        return [name for name, each in now if not each or each != self._first_snapshots.get(name)]
+
+    def _snapshots(self) -> dict[str, bytes | None]:
+        saved = self._elsewhere | {id(each) for each in self._initial.values()}
+
+        def is_no_state(value: Any) -> bool:
+            is_method = isinstance(value, BuiltinFunctionType)  # perhaps a generator's
+            return id(value) in saved or (isinstance(value, _CONSTANT) and not is_method)
+
+        return {name: snapshot(each, is_no_state) for name, each in self._closures.items()}
 
     def _pack(self, value: Any, name: str) -> Packed:
         """`name` is the value's path within the state."""
@@ -90,13 +107,7 @@ class Packer:
         if id(value) in self._seen:  # two names for one object stay so
             return ["again", self._seen[id(value)][0]]
         number, _ = self._seen[id(value)] = len(self._seen), value
-        try:
-            packed = self._pack_data(value, name, initial) or self._pack_object(
-                value, name, initial
-            )
-        except UnsavableError:
-            self._seen = dict(list(self._seen.items())[:number])
-            raise
+        packed = self._pack_data(value, name, initial) or self._pack_object(value, name, initial)
         return ["mutable", packed, number, initial is value]
 
     def _pack_data(self, value: Any, name: str, initial: Any) -> Packed | None:
@@ -137,11 +148,9 @@ class Packer:
         if (inner := _wrapped(value)) is not None:
             return ["wrapper", self._pack(inner, f"{name}()")]
         if isinstance(value, FunctionType):
-            cells = {}
-            for place, cell in enumerate(value.__closure__ or ()):
-                with suppress(UnsavableError, ValueError):  # a closure holds much that is no state
-                    cells[place] = self._pack(cell.cell_contents, f"{name}.{place}")
-            return ["closure", list(cells.items())]
+            if is_closure(value):
+                self._closures[name] = value
+            return ["kept", None]
         if (drawn := _generator_state(value)) is not None:
             return ["random", self._pack(drawn, f"{name}()")]
         if hasattr(value, "state_dict"):
@@ -282,11 +291,7 @@ class Unpacker:
         elif kind == "random":
             setter = fresh.setstate if isinstance(fresh, random.Random) else fresh.set_state
             setter(self.unpack(content))
-        elif kind == "closure":
-            for place, packed in content:
-                cell = fresh.__closure__[place]
-                cell.cell_contents = self.unpack(packed, cell.cell_contents)
-        elif content is not None:
+        elif kind == "object" and content is not None:
             unpack = self._dict if isinstance(fresh, dict) else self._items
             _moved_into(fresh, unpack(content, fresh))
         for name, packed in (attributes or {}).items():
@@ -396,7 +401,7 @@ def _fields(record: Any) -> tuple[Any, ...]:
 def _data_classes(owner: Any) -> dict[str, Any]:
     """The named tuples, dataclasses and enums that the owner's own code can name."""
     kinds = [kind for kind in type(owner).__mro__ if is_users_module(kind.__module__)]
-    members = [owner, *(function_in(each) for kind in kinds for each in vars(kind).values())]
+    members = [owner, *(each for kind in kinds for each in vars(kind).values())]
     scopes = {id(f.__globals__): f.__globals__ for f in members if isinstance(f, FunctionType)}
     return {
         kind.__name__: kind

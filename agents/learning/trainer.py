@@ -21,6 +21,7 @@ from folkzoo.user_code import FAILURES, describe_failure, is_raised_by_user
 
 from ..base import Agent
 from ..networks.agent import NetworkAgent
+from ..networks.faithfulness import is_faithful
 from ..networks.inputs import sample_view
 from ..networks.mixture import MixtureAgent
 from ..networks.model import Model
@@ -28,7 +29,6 @@ from ..networks.model_file import save_model
 from ..networks.modules import (
     load_weights,
     module_of,
-    plays_alike,
     seeded,
     weights_of,
 )
@@ -77,8 +77,6 @@ class Trainer:
             )
         self.settings._check_for(self.game)
         require_room_for(self.game, self.settings.games)
-        for code in filter(None, (self.settings.users_network, self.settings.users_encoder)):
-            _ = code.contents  # a model's file describes the code as it is now
         self.seed, self.threads = seed, threads
         self.steps = self.updates = 0
         self.transferred_from: str | None = None
@@ -180,7 +178,7 @@ class Trainer:
         with self._running_users_code("trial"):
             inputs = algorithm.inputs(self._sample)
             rebuilt = module_of(Algorithm.model(algorithm), self.game, inputs.shape[1])
-            if not plays_alike(algorithm.network, rebuilt, inputs):
+            if not is_faithful(rebuilt, algorithm.network, inputs):
                 raise InputError(
                     f"the network {settings.network} gives other scores or values once it is "
                     "rebuilt from its state_dict(): keep its tensors in parameters or with "

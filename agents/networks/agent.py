@@ -73,7 +73,6 @@ class NetworkAgent(Agent):
     """A trained model, playing without search."""
 
     settings_class = NetworkSettings
-    _not_in_digest = ("scorer", "_threads")
 
     def __init__(self, game: AnyGame, model: Model, threads: int = 1, /, **settings: Any) -> None:
         super().__init__(game, **settings)

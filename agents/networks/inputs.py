@@ -1,13 +1,14 @@
 """What a network is given: the observation, or the features that a user's encoder makes."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs import View, make_matches
-from folkzoo.envs.drivers.actions import draw_actions
+from folkzoo.envs import View
+from folkzoo.envs.drivers.random_games import random_views
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.view import join_views
 from folkzoo.errors import InputError
@@ -16,8 +17,6 @@ from folkzoo.user_code import FAILURES, describe_failure
 
 from .model import Architecture
 from .suits import features as suits
-
-_MOVES_IN_SAMPLE = 40
 
 
 def input_scale(game: AnyGame) -> NDArray[np.float32]:
@@ -32,13 +31,9 @@ def private_entries(game: AnyGame) -> NDArray[np.bool_]:
     return np.repeat([field.is_private for field in fields], [field.size for field in fields])
 
 
-def sample_view(game: AnyGame, games: int = 16) -> View:
+def sample_view(game: AnyGame, games: int = 16, moves: int | None = 40) -> View:
     """The early decisions of a few random games, for trying a network or an encoder."""
-    matches, parts = make_matches(game, games, seed=0), list[View]()
-    while len(rows := matches.pending()) and len(parts) < _MOVES_IN_SAMPLE:
-        parts.append(matches.view(rows))
-        matches.step(rows, draw_actions(parts[-1].legal, parts[-1].streams()))
-    if not parts:
+    if not (parts := list(islice(random_views(game, games), moves))):
         raise InputError(f"nothing to learn from: no seat had a choice in {games} games of {game}")
     return join_views(parts)
 

@@ -2,19 +2,23 @@
 
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from folkzoo.envs.drivers.random_games import rules_digest
 from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.registry import full_name
 from folkzoo.envs.validation import Settings, SpecField, Whole, validated
 from folkzoo.errors import InputError, SettingError
-from folkzoo.files import is_there, user_path
+from folkzoo.files import is_there, user_path, without_folders
 from folkzoo.formats import CHECKSUM, header, load_header, load_tensors, naming_damage, save_tensors
-from folkzoo.loader import Code, Loader
+from folkzoo.loader import Loader
 from folkzoo.specs import Spec
 from folkzoo.user_code import is_ours
 
@@ -28,7 +32,8 @@ FORMAT_VERSION = 4
 FILE_NAME = "model.safetensors"
 CHAMPION = "champion"
 NEWEST_CHAMPION = 1
-_MEMBER = "mixture/"
+_MEMBER, _OUTPUTS = "mixture/", "check/outputs"
+_ROLES = ("network", "encoder")
 _FOLDER = Path(__file__).parents[1] / "pretrained"
 
 
@@ -81,11 +86,11 @@ class ModelSettings(Settings):
     transfer: bool = False
     """Let it play under other options of its game than it was trained for."""
     trust: bool = False
-    """Allow importing the user's network and encoder that the model's file names."""
+    """Allow running the user's network and encoder that the model's file holds."""
     network: SpecField | None = None
-    """The spec of the model's network, if that code has moved or was passed as an object."""
+    """The model's network, if the file holds no copy of it. It must give the stored outputs."""
     encoder: SpecField | None = None
-    """The spec of the model's encoder, if that code has moved or was passed as an object."""
+    """The model's encoder, likewise."""
 
 
 class _Member(BaseModel):
@@ -97,6 +102,7 @@ class _Member(BaseModel):
 
 class _About(BaseModel):
     game: GameIdentity
+    rules: str | None = None
     kind: Kind
     activation: Activation = "relu"
     architecture: Architecture = "mlp"
@@ -108,30 +114,38 @@ class _About(BaseModel):
 
 
 def save_model(
-    model: Model,
-    path: Path,
-    game: AnyGame,
-    training: dict[str, Any] | None = None,
-    home: Path | None = None,
+    model: Model, path: Path, game: AnyGame, training: dict[str, Any] | None = None
 ) -> None:
-    """`home` is the folder that the file is meant for, if it is written in another first."""
-    parts = {"network": model.network, "encoder": model.encoder}
+    """Write a model's file. It holds a copy of a user's code, and no absolute path."""
     about: dict[str, Any] = {"game": game.identity, "kind": model.kind}
     about |= {"temperature": model.temperature, "activation": model.activation}
-    for role, code in parts.items():
-        if code is not None:
-            about[role] = CodeReference.to(code, home or path.parent).model_dump()
+    if rules := rules_digest(game):
+        about["rules"] = rules
     if model.architecture != "mlp":
         about["architecture"] = model.architecture
-    is_plain = model.architecture == "mlp" and "input_range" not in model.tensors
-    needs_version_3 = model.needs_users_code or GIVES_LOGITS in model.tensors
-    version, tensors = 3 if needs_version_3 else 1 if is_plain else 2, dict(model.tensors)
+    about = without_folders(about | {"training": training or {}})
+    tensors = dict(model.tensors)
+    for role in _ROLES:
+        if (code := getattr(model, role)) is not None:
+            about[role] = CodeReference.to(code).model_dump(exclude_none=True)
+            about[role]["spec"] = without_folders(code.text)
+    if model.needs_users_code:
+        from .faithfulness import sample_outputs  # it imports torch
+
+        tensors[_OUTPUTS] = sample_outputs(model, game)
     if model.mixture:
-        version = FORMAT_VERSION
         about["mixture"] = [{"weight": weight, "kind": each.kind} for weight, each in model.mixture]
         for place, (_, member) in enumerate(model.mixture):
             tensors |= {f"{_MEMBER}{place}/{name}": each for name, each in member.tensors.items()}
-    save_tensors(path, tensors, header("model", version, **about, training=training or {}))
+    save_tensors(path, tensors, header("model", _lowest_version(model), **about))
+
+
+def _lowest_version(model: Model) -> int:
+    if model.needs_users_code or model.mixture:
+        return 4
+    if GIVES_LOGITS in model.tensors:
+        return 3
+    return 1 if model.architecture == "mlp" and "input_range" not in model.tensors else 2
 
 
 def find_model(spec: Spec, game: AnyGame, loader: Loader, **settings: Any) -> Model:
@@ -173,27 +187,21 @@ def load_model(
     tensors, header_fields = load_tensors(path, "model", FORMAT_VERSION, content)
     try:
         about = validated(_About, header_fields)
-        difference = game.difference_from(about.game.model_dump())
+        own_game = _game_trained_for(about.game, game, shown_as or str(path))
     except SettingError as error:
         raise InputError(f"{path} is a damaged model: {error}") from None
-    is_same_game = about.game.version == game.version and full_name(dict(about.game)) == full_name(
-        game.identity
-    )
-    if difference and not (is_same_game and settings.transfer):
-        hint = "; add transfer=true to its spec to use it all the same" * is_same_game
-        raise InputError(f"{shown_as or path} was trained for {difference}{hint}")
-    network = _users_code(path, "network", about.network, settings, loader)
-    encoder = _users_code(path, "encoder", about.encoder, settings, loader)
+    difference = game.difference_from(own_game.identity)
+    outputs = tensors.pop(_OUTPUTS, None)
+    if about.rules is not None and about.rules != rules_digest(own_game):
+        difference, outputs = f"other rules of {own_game}, which have been edited since", None
+    if difference and not settings.transfer:
+        hint = "add transfer=true to its spec to use it all the same"
+        raise InputError(f"{shown_as or path} was trained for {difference}; {hint}")
+    weights = {name: each for name, each in tensors.items() if not name.startswith(_MEMBER)}
     model = Model(
-        about.kind,
-        {name: each for name, each in tensors.items() if not name.startswith(_MEMBER)},
-        about.temperature,
-        about.activation,
-        network,
-        encoder,
-        architecture=about.architecture,
+        about.kind, weights, about.temperature, about.activation, architecture=about.architecture
     )
-    own_game = type(game)(**about.game.options) if difference else game
+    model = _with_users_code(model, about, settings, outputs, own_game, path, loader)
 
     def fitted(stored: Model) -> Model:
         if not stored.fits(own_game):
@@ -223,24 +231,68 @@ def training_config(spec: Spec) -> dict[str, Any]:
     return dict(load_header(path, "model", FORMAT_VERSION)["training"].get("config", {}))
 
 
-def _users_code(
-    path: Path, role: str, reference: CodeReference | None, settings: ModelSettings, loader: Loader
-) -> Code | None:
-    """The model's network or encoder, as `role` says, if that is a user's."""
-    named: Spec | None = getattr(settings, role)
-    if reference is None:
-        if named is not None:
+def _game_trained_for(stored: GameIdentity, game: AnyGame, shown_as: str) -> AnyGame:
+    """The game with the stored options. It raises if those are of another game."""
+    identity, own = stored.model_dump(), without_folders(game.identity)
+    if without_folders(identity) == own:
+        return game
+    if (stored.name, stored.version) != (game.name, game.version):
+        raise InputError(f"{shown_as} was trained for {game.difference_from(identity)}")
+    if full_name(identity) != full_name(own):
+        raise InputError(f"{shown_as} was trained for {full_name(identity)}, not {game}")
+    return type(game)(**stored.options)
+
+
+def _with_users_code(
+    model: Model,
+    about: _About,
+    settings: ModelSettings,
+    outputs: NDArray[np.float32] | None,
+    game: AnyGame,
+    path: Path,
+    loader: Loader,
+) -> Model:
+    """Add the model's network and encoder, once they are seen to give its stored outputs."""
+    given, stored = dict[str, Any](), dict[str, CodeReference]()
+    for role in _ROLES:
+        reference, spec = getattr(about, role), getattr(settings, role)
+        if reference is None and spec is not None:
             raise InputError(f"{path} uses no {role} of a user's, so it cannot be given one")
-        return None
-    if named is not None:
-        return reference.replaced_by(named, loader)
-    if not settings.trust:
-        raise InputError(
-            f"{path} needs the {role} {reference.spec!r}, which is code; if you trust it, add "
-            "trust=true to the model's spec"
-        )
+        if spec is not None:
+            given[role] = reference.replaced_by(spec, loader)
+        elif reference is not None and settings.trust:
+            stored[role] = reference
+        elif reference is not None:
+            raise InputError(
+                f"{path} needs the {role} {reference.spec!r}, which is code; if you trust it, add "
+                "trust=true to the model's spec"
+            )
+    if not (given or stored):
+        return model
+
+    def checked(*, from_copies: bool) -> Model:
+        from .faithfulness import require_outputs  # it imports torch
+
+        parts = dict(given)
+        for role, reference in stored.items():
+            if from_copies and reference.source is not None:
+                parts[role] = reference.from_copy(loader)
+            else:
+                parts[role] = reference.by_name(path.parent, loader, is_checked=outputs is not None)
+        if outputs is not None:
+            require_outputs(replace(model, **parts), game, outputs)
+        return replace(model, **parts)
+
     try:
-        return reference.load(path.parent, loader)
+        return checked(from_copies=True)
     except InputError as error:
-        hint = f"if it has moved, say where with {role}=file.py:Name"
-        raise InputError(f"{path} needs the {role} {reference.spec!r}: {error}; {hint}") from None
+        # A copy lacks what is not source, such as a file of data beside it.
+        if outputs is not None and any(each.source for each in stored.values()):
+            with suppress(InputError):
+                return checked(from_copies=False)
+        packages = (f" It came from {each.package}." for each in stored.values() if each.package)
+        keys = " and ".join(f"{role}=" for role in stored | given)
+        raise InputError(
+            f"{path} cannot play: {error}\nGive the code that it was trained with as {keys}, in "
+            f"its spec or to make_agent.{''.join(packages)}"
+        ) from None

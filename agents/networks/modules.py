@@ -31,8 +31,6 @@ from .threads import torch_threads
 # A matrix product rounds by its shape and its threads. With both fixed, a move does not depend on
 # the batch that it came in, so workers change no result.
 _ROWS_AT_ONCE = 128
-_TOLERANCE = 0.02  # bfloat16 and a GPU's TF32 both round within this
-_MASKED = 1e4
 
 
 # Global generators belong to the whole process, so trainers in several threads take turns.
@@ -177,18 +175,6 @@ class ModuleScorer:
             return torch.cat(scores)[: len(view)].numpy(), torch.cat(values)[: len(view)].numpy()
 
 
-def plays_alike(network: nn.Module, rebuilt: nn.Module, inputs: Tensor) -> bool:
-    """Whether the two give the same scores and values, also for fewer rows in another order."""
-    rows = torch.arange(len(inputs) - 1, -1, -2)
-    with evaluating(network):
-        own = [output.detach().cpu() for output in outputs_of(network, inputs)]
-        copied = outputs_of(rebuilt, inputs.cpu()[rows])
-    return all(
-        torch.allclose(a[rows], b, rtol=0, atol=_TOLERANCE * _typical_size(a), equal_nan=True)
-        for a, b in zip(own, copied)
-    )
-
-
 def twin_if_stochastic(
     network: nn.Module, model: Model, game: AnyGame, inputs: Tensor
 ) -> nn.Module | None:
@@ -206,8 +192,3 @@ def twin_if_stochastic(
             return None
     load_weights(twin, model.tensors)  # that pass has moved a batch norm's statistics
     return twin
-
-
-def _typical_size(outputs: Tensor) -> float:
-    """The largest that is not a mask for illegal moves."""
-    return float(outputs.abs().nan_to_num().where(outputs.abs() < _MASKED, 0).max())

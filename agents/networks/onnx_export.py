@@ -18,7 +18,7 @@ from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.view import take_rows
 from folkzoo.errors import InputError
-from folkzoo.files import is_there, user_path, write_atomically
+from folkzoo.files import is_there, user_path, without_folders, write_atomically
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec
 
@@ -137,7 +137,7 @@ def _exported(player: NetworkAgent, feed: dict[str, Any], outputs: list[str]) ->
     for node in proto.graph.node:
         del node.metadata_props[:]  # stack traces, with the paths of this machine
     about = {
-        "game": player.game.identity,
+        "game": without_folders(player.game.identity),
         "kind": player.model.kind,
         "temperature": player.temperature,
     }

@@ -48,8 +48,6 @@ class DeterminizingSearch(Agent):
     values decide instead, since it was trained on still more deals.
     """
 
-    _not_in_digest = ("_blind_tables",)
-
     def set_policy(self, settings: SearchPolicySettings, loader: Loader, worlds: int) -> None:
         """Set the search policy. `worlds` scales the budget for a decision before the deal."""
         needs_values = settings.horizon is not None

@@ -40,13 +40,11 @@ class NetworkChoice(Settings):
     transfer: bool = False
     """Use that network even if it was trained under other options of the game."""
     trust: bool = False
-    """Allow importing the user's network and encoder that the model's file names."""
+    """Allow running the user's network and encoder that the model's file holds."""
 
 
 class SearchNetwork:
     """The network that a search's settings name, if any. A `Trainer`'s is always its latest."""
-
-    _not_in_digest = ("_trainer", "compiled", "_agent")
 
     def __init__(
         self, settings: NetworkChoice, game: AnyGame, loader: Loader, *, needs_values: bool

@@ -58,9 +58,9 @@ def run_checks(game: AnyGame, games: int, moves: int, seed: int, *, is_quick: bo
 
 def require_sound(game: AnyGame) -> None:
     """Run the checks briefly on a user's game, unless it has passed them since its last edit."""
-    rules = users_rules_digest(game.state_class)
-    if is_ours(type(game).__module__) and not rules:
+    if not game.has_users_rules:
         return
+    rules = users_rules_digest(game.state_class)
     classes = [each for each in type(game).__mro__ if not is_ours(each.__module__)]
     methods = tuple(each for kind in classes for each in vars(kind).values() if isfunction(each))
     with blaming("set_up"):

@@ -14,23 +14,19 @@ from typing import Any
 
 import numpy as np
 
-from folkzoo.digests import names_in
-
 _VERSIONED_LIBRARIES = {"llvmlite", "math", "numba", "numpy"}
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def fingerprint(function: Any, records: Iterable[type], *extras: object) -> str:
     """Digest `function` as it is compiled for rows of these record classes."""
-    return Walk(records).digest((repr(extras), function))[:32]
+    return _Walk(records).digest((repr(extras), function))[:32]
 
 
-class Walk:
+class _Walk:
     """Visits code, and the constants and other code that it names."""
 
-    names_modules = True  # cached code imports its module by name
-
-    def __init__(self, records: Iterable[type] = ()) -> None:
+    def __init__(self, records: Iterable[type]) -> None:
         self.records = list(records)
         self.seen: dict[int, tuple[int, Any]] = {}
         """By id: when each was first visited, and the object, so that its id is not reused."""
@@ -61,7 +57,7 @@ class Walk:
         elif isinstance(value, CodeType):
             yield value.co_code + repr(value.co_names).encode()
             yield from self.parts(value.co_consts)
-            yield from self.detail_parts((value.co_varnames, value.co_exceptiontable))
+            yield from self.parts((value.co_varnames, value.co_exceptiontable))
         elif isinstance(value, slice):
             yield from self.parts((b"slice", value.start, value.stop, value.step))
         elif isinstance(value, type):
@@ -69,15 +65,11 @@ class Walk:
         elif isinstance(value, int | float | str | bytes | Enum | np.generic | np.dtype | None):
             yield repr(value).encode()
             if isinstance(value, np.void):  # whose repr leaves out the middle of a long field
-                yield from self.detail_parts(value.tobytes())
+                yield from self.parts(value.tobytes())
         elif callable(value) and self.is_new(value):
             yield from self.callable_parts(value)
         else:
             yield from self.other_parts(value)
-
-    def detail_parts(self, value: Any) -> Iterator[bytes]:
-        """For what seldom differs unless other parts do."""
-        return self.parts(value)
 
     def other_parts(self, value: Any) -> Iterator[bytes]:
         """For a value of any other type, and for code that has been visited before."""
@@ -105,12 +97,12 @@ class Walk:
         function = getattr(value, "_defn", None) or getattr(value, "py_func", value)
         if not isinstance(function, FunctionType):
             yield from self.object_parts(value)
-            yield from self.detail_parts(getattr(value, "__wrapped__", None))
+            yield from self.parts(getattr(value, "__wrapped__", None))
             return
-        yield f"{self.names_modules and function.__module__}.{function.__name__}".encode()
+        yield f"{function.__module__}.{function.__name__}".encode()
         if not self.follows(function.__module__):
             return
-        names = list(names_in(function.__code__))
+        names = list(_names_in(function.__code__))
         yield from self.parts(function.__code__)
         yield from self.parts((function.__defaults__, *(function.__kwdefaults__ or {}).items()))
         for cell in function.__closure__ or ():
@@ -132,3 +124,11 @@ class Walk:
 
 def _named(scope: dict[str, Any], names: list[str]) -> list[Any]:
     return [scope[name] for name in names if name in scope]
+
+
+def _names_in(code: CodeType) -> Iterator[str]:
+    """The globals and attributes that a function's code names, in nested functions too."""
+    yield from code.co_names
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _names_in(constant)

@@ -15,7 +15,7 @@ from numba.core.extending import _Intrinsic
 from numba.core.registry import CPUDispatcher
 
 from folkzoo.signals import holding_interrupts
-from folkzoo.user_code import is_ours
+from folkzoo.user_code import is_copy, is_ours
 
 from .cache import KernelCache
 from .errors import CompileError, compile_error, explained
@@ -112,6 +112,8 @@ class _Generic(_Rule):
             raise TypeError(f"annotate {wanted[0]!r} in {function.__name__}() with a state class")
         if not sum(p.default is p.empty for p in parameters) <= len(wanted) <= len(parameters):
             raise compile_error(function, f"{self.__name__} takes ({', '.join(wanted)})")
+        if is_copy(function.__module__) and not is_copy(record.__module__):
+            return _Rule(function)  # opening a model must not change a game
         compiled = own_rules(record)[self] = _Rule(function)
         if is_ours(record.__module__) and not is_ours(function.__module__):
             own_rules(record).pop(self.shortcut, None)

@@ -1,6 +1,7 @@
 """Typed classes that describe one row of a numpy record array."""
 
 import typing
+import weakref
 from typing import Annotated, Any
 
 import numpy as np
@@ -28,8 +29,6 @@ class Record:
     A fixed-length field reads `hands: Annotated[list[int], np.int64, 4]`.
     """
 
-    _not_in_digest = ("_record_dtype",)
-
     def __init_subclass__(cls) -> None:
         setattr(cls, _RULES, {})
 
@@ -37,7 +36,7 @@ class Record:
 # A class keeps its dtype and its rules among its own attributes, so that both go along when
 # cloudpickle sends a notebook's class to another process.
 _DTYPE, _RULES = "_record_dtype", "_record_rules"
-_classes_by_tag: dict[str, type[Record]] = {}
+_classes_by_tag: weakref.WeakValueDictionary[str, type[Record]] = weakref.WeakValueDictionary()
 
 
 def dtype_of(record: type[Record]) -> np.dtype[Any]:

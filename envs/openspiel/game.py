@@ -23,6 +23,7 @@ from .rules import (
     NODE,
     PARENT,
     PLAYER,
+    WEIGHT,
     State,
     go_to,
 )
@@ -59,7 +60,6 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
     num_actions = 0
     hides_information = True
     _naming_options = ("game",)
-    _not_in_digest = (*Game._not_in_digest, "_tree", "_source", "_action_names")
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
@@ -126,6 +126,10 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
 
     def rules_text(self) -> str:
         return f"{self._source.get_type().long_name}, by OpenSpiel's rules."
+
+    def rule_tables(self) -> list[NDArray[Any]]:
+        tables = self._tree.tables
+        return [tables.nodes[:, [PLAYER, EVENTS, WEIGHT]], tables.scores]
 
     def _owns(self, states: Rows) -> NDArray[np.bool_]:
         is_node = (states["node"] >= 0) & (states["node"] < len(self._tree.tables.nodes))

@@ -38,7 +38,7 @@ from ..results import (
     outcomes_of,
     transfer_notes,
 )
-from ..runs.grouping import named_by_content
+from ..runs.grouping import have_edited_rules, named_by_content
 from ..runs.pooling import pooled_curves
 from ..runs.stored import StoredRun
 from ..runs.tidy import outcome_columns, tidy_row
@@ -249,7 +249,7 @@ def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
     everything = [run for runs in groups.values() for run in runs]
     if len(games := {full_name(run.about.config["game"]) for run in everything}) > 1:
         raise InputError(f"these runs are of different games: {', '.join(sorted(games))}")
-    if len({str(run.config_by_content["game"]["name"]) for run in everything}) > 1:
+    if have_edited_rules(everything):
         raise InputError(
             f"the code of {min(games)} changed between these runs; --game plays them afresh"
         )

@@ -12,7 +12,6 @@ from folkzoo.agents.networks.agent import NetworkAgent
 from folkzoo.agents.networks.mixture import MixtureAgent
 from folkzoo.agents.networks.model_file import FILE_NAME
 from folkzoo.agents.registry import BUILT_IN, load_agent
-from folkzoo.digests import digest_of
 from folkzoo.envs.game import AnyGame
 from folkzoo.errors import InputError, unknown
 from folkzoo.files import is_there, user_path
@@ -78,7 +77,7 @@ def groups_of(sources: Sources) -> tuple[dict[str, list[Member]], list[str]]:
         named[f"{name} (reference)" if name in named else name] = members
     groups = {name: _without_sweeps(name, members) for name, members in named.items()}
     notes = [
-        f"The runs of {name} differ in more than their seeds."
+        f"The runs of {name} may differ in more than their seeds."
         for name, members in groups.items()
         if len(set(settings_keys(runs_of(members)))) > 1
     ]
@@ -105,10 +104,12 @@ def require_models(groups: Mapping[str, Sequence[Member]], game: AnyGame, loader
                 f"{name} ships its results but no models, so it cannot play. `folkzoo run` trains "
                 "it, and `folkzoo score` lists it beside any other agent without being asked"
             )
-        firsts: dict[str, Spec] = {}
+        firsts: dict[object, Spec] = {}
         for spec in (member.spec for member in members if member.run is None and len(members) > 1):
             if isinstance(agent := load_agent(spec, game, loader), NetworkAgent | MixtureAgent):
-                if (content := digest_of(agent)) in firsts:
+                weights = b"".join(each.tobytes() for each in agent.model.tensors.values())
+                playing = agent.settings.temperature, agent.settings.epsilon
+                if (content := (weights, type(agent), *playing)) in firsts:
                     raise InputError(f"in {name}, {spec} is the same model as {firsts[content]}")
                 firsts[content] = spec
 

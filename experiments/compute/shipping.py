@@ -166,7 +166,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
     def reducer_override(self, thing: Any) -> Any:
         """A worker gets the code that the sender loaded, and does not load its own."""
-        if isinstance(thing, Code):
+        if isinstance(thing, Code) and not thing.is_copy:
             return Code, tuple(getattr(thing, each.name) for each in fields(thing))
         return super().reducer_override(thing)
 

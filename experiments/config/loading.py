@@ -13,7 +13,7 @@ from folkzoo.specs import normal_name, plain
 
 from .. import migrations
 from ..tasks import TASKS, Task
-from .overrides import KeyPath, key_path, with_value
+from .overrides import KeyPath, key_path, overlap, with_value
 from .schema import Config, checked_config
 from .shipped import find_shipped, shipped_configs
 from .varying import by_dotted_key
@@ -60,16 +60,14 @@ def load_with(
     data = migrations.from_version_2(data)  # whose defaults depend on the algorithm
 
     def is_optional(keys: tuple[str, ...]) -> bool:
-        return (is_stored or is_settled) and not any(_overlap(keys, each) for each in overridden)
+        return (is_stored or is_settled) and not any(overlap(keys, each) for each in overridden)
 
     try:
-        if is_stored:
-            migrations.allow_stored_keys(data, loader)
         config = checked_config(data, loader, is_optional, is_stored=is_stored)
     except SettingError as error:
         place = tuple(map(normal_name, error.path))
         for keys, override in overridden.items():
-            if place and _overlap(keys, place):
+            if place and overlap(keys, place):
                 raise InputError(f"{override}: {error}") from None
         if not text:
             raise
@@ -129,10 +127,6 @@ def _without_searching(config: Config, changes: list[Change], loader: Loader) ->
 def _keys_set_by(changes: list[Change]) -> set[str]:
     nested = by_dotted_key({".".join(keys): value for keys, value, _ in changes})
     return {".".join(key_path(key)) for key in nested}
-
-
-def _overlap(keys: tuple[Any, ...], others: tuple[Any, ...]) -> bool:
-    return keys[: len(others)] == others[: len(keys)]
 
 
 def read_config(path: Path, shown_as: str | None = None) -> tuple[dict[str, Any], str]:

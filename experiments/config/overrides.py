@@ -22,6 +22,11 @@ def key_path(dotted: str) -> KeyPath:
     return tuple(path)
 
 
+def overlap(keys: tuple[Any, ...], others: tuple[Any, ...]) -> bool:
+    """Whether one path is the start of the other."""
+    return keys[: len(others)] == others[: len(keys)]
+
+
 def usual_name(key: Any, above: Sequence[Any]) -> Any:
     """A key in any spelling, under the name that a run's config.yaml has."""
     name = normal_name(key)

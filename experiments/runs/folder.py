@@ -14,6 +14,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from folkzoo.agents.networks.model_file import champion_version
+from folkzoo.envs.drivers.random_games import rules_digest
 from folkzoo.envs.validation import validated
 from folkzoo.errors import InputError, SettingError
 from folkzoo.files import (
@@ -31,9 +32,9 @@ from .. import migrations
 from ..config import Config
 from ..config.yaml_text import dump_yaml
 from ..results import ArenaResults, RunResults, SweepResults, TrainingResults, Trial, TuningResults
-from .inputs import RecordedFile, recorded_files, recorded_objects
+from .inputs import RecordedFile, opaque_objects, recorded_files, write_copies
 
-_VERSIONS = {"run": 2, "results": 1, "trials": 1}
+_VERSIONS = {"run": 3, "results": 1, "trials": 1}
 _MAX_JSON_BYTES = 200_000_000
 _LIBRARIES = ("folkzoo", "numpy", "numba", "torch", "pettingzoo", "gymnasium")
 
@@ -45,7 +46,7 @@ class Change(BaseModel):
     """By key, the old target and the new."""
     changed_code: dict[str, str] = {}
     changed_files: dict[str, str] = {}
-    changed_objects: dict[str, Any] = {}
+    changed_objects: list[str] = []
     earlier_results: str | None = None
 
 
@@ -70,24 +71,32 @@ class RunAbout(Environment):
     config: dict[str, Any]
     code: dict[str, str] = {}
     """The digest of each piece of a user's code, by its name."""
+    from_scripts: list[str] = []
+    """The names of the code whose digest covers only the part of its script that it needs."""
+    rules: dict[str, str] = {}
+    """The `rules_digest` of each game that has one."""
     files: dict[str, RecordedFile] = {}
     champions: int = 0
     """The version that a plain `champion` meant."""
-    objects: dict[str, Any] = {}
-    """As `recorded_objects` gives them."""
+    opaque: dict[str, list[str]] = {}
+    """By dotted key, the names of the objects that must be passed again."""
     history: list[Change] = []
 
     @staticmethod
     def of(config: Config, loader: Loader, folder: Path) -> "RunAbout":
-        objects = recorded_objects(config, loader)
+        opaque = opaque_objects(config, loader)
+        points = [runs[0] for _, runs in config.sweep_points()] if config.sweep else [config]
+        games = {str(game): game for game in (each.game.make(loader) for each in points)}
         return RunAbout(
             **dict(Environment.here()),
             seed=config.seed,
             config=config.resolved(),
             code=loader.digests(),
+            from_scripts=sorted(loader.from_scripts),
+            rules={name: digest for name, game in games.items() if (digest := rules_digest(game))},
             files=recorded_files(loader, folder),
             champions=champion_version(loader),
-            objects=objects,
+            opaque=opaque,
         )
 
 
@@ -138,12 +147,13 @@ class RunFolder:
         self.path.mkdir(parents=True, exist_ok=True)
         with locked(self.path):
             self._require_empty()
-            self.write_about(RunAbout.of(config, loader, self.home))
+            self.write_about(RunAbout.of(config, loader, self.home), loader)
             yield
 
-    def write_about(self, about: RunAbout) -> None:
-        """Write `config.yaml` and `run.json`."""
+    def write_about(self, about: RunAbout, loader: Loader) -> None:
+        """Write `config.yaml`, the copies of the user's code, and `run.json`."""
         write_atomically(self.path / "config.yaml", dump_yaml(about.config))
+        write_copies(loader, self.path)
         history = [change.model_dump(exclude_defaults=True) for change in about.history]
         self.write_json("run", about.model_dump() | {"history": history})
 

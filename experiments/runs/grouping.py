@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -32,22 +32,27 @@ def first_of_each(runs: Sequence[StoredRun]) -> list[StoredRun]:
 
 
 def settings_keys(runs: Sequence[StoredRun]) -> list[str]:
-    """Equal for runs that differ at most in their seeds: in no setting, code or model.
-
-    First weights that several runs share are a setting. Those of one run alone go with its seed.
-    """
-    pairs = []
+    """A key for each run. It is equal for runs that differ only in their seeds."""
+    # Runs of earlier releases have no digest of their rules, which is no sign of an edit.
+    rules_differ = len({each for run in runs for each in run.about.rules.values()}) > 1
+    keys = []
     for run in runs:
         about, config = run.about, run.config_by_content
         shared = {key: each for key, each in config.items() if key not in ("seed", "compute")}
         files = sorted({file.sha256 for file in about.files.values() if not file.is_source})
-        key = json.dumps(
-            [shared, files, about.model_dump(include={"code", "history"})], sort_keys=True
-        )
-        network = about.objects.get("train.network", {})
-        pairs.append((key, network["sha256"] if "shape" in network else ""))
-    counts = Counter(pairs)
-    return [key + weights * (counts[key, weights] > 1) for key, weights in pairs]
+        inputs = about.model_dump(include={"code", "history"})
+        rules = about.rules if rules_differ else None
+        keys.append(json.dumps([shared, files, inputs, rules], sort_keys=True))
+    return keys
+
+
+def have_edited_rules(runs: Sequence[StoredRun]) -> bool:
+    """Whether their game's code, or its file, may have changed its rules between them."""
+    digests = [each for run in runs for each in run.about.rules.items()]
+    if len(digests) == len(runs) and len({digest for _, digest in digests}) == 1:
+        return False
+    sources = {str(run.config_by_content["game"]["name"]) for run in runs}
+    return len(sources) > 1 or len(set(digests)) > len(dict(digests))
 
 
 def named_by_content(runs: Sequence[StoredRun]) -> list[StoredRun]:

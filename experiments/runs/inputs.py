@@ -1,25 +1,26 @@
-"""What a run uses beside its config: files, and objects that were given in Python.
+"""What a run uses beside its config: files, users' code, and objects that were given in Python.
 
-`run.json` records a digest of each, so that a resumed run finds the same ones.
+`run.json` records them, so that a resumed run finds the same ones.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from os.path import commonpath
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
-from folkzoo.digests import digest_of, find_object
 from folkzoo.envs.validation import Settings
-from folkzoo.errors import InputError
-from folkzoo.files import relative_path
+from folkzoo.files import relative_path, write_atomically
 from folkzoo.loader import File, Loader
 from folkzoo.specs import Spec
+from folkzoo.user_code import import_root, sources_digest
 
-from ..config.overrides import with_value
+from ..config.overrides import key_path, with_value
 from ..config.varying import as_json
+
+CODE_FOLDER = "code"
 
 
 class RecordedFile(BaseModel):
@@ -28,6 +29,8 @@ class RecordedFile(BaseModel):
     nearby: str | None = None
     """From the run's folder, so that the two can move together."""
     inner: str = ""
+    kept: str | None = None
+    """For a source file: the run's own copy, from the run's folder."""
 
     @property
     def is_source(self) -> bool:
@@ -36,22 +39,45 @@ class RecordedFile(BaseModel):
 
 
 def recorded_files(loader: Loader, folder: Path) -> dict[str, RecordedFile]:
+    copies = {next(iter(each.values())): next(iter(each)) for each in _copies(loader)}
     return {
         name: RecordedFile(
             sha256=file.sha256,
             path=str(file.path),
             nearby=relative_path(file.path, folder),
             inner=file.inner,
+            kept=copies.get(file.path.resolve()),
         )
         for name, file in loader.files.items()
     }
 
 
+def write_copies(loader: Loader, folder: Path) -> None:
+    """Copy the user's source files into the run's folder."""
+    for sources, places in zip(loader.sources.values(), _copies(loader)):
+        for place, original in places.items():
+            (folder / place).parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(folder / place, sources[original])
+
+
+def _copies(loader: Loader) -> Iterator[dict[str, Path]]:
+    """For each module: its files by their places in a run's folder. Edited ones get new places."""
+    for name, sources in loader.sources.items():
+        root = Path(commonpath([import_root(name, next(iter(sources))), *sources]))
+        folder = Path(CODE_FOLDER, sources_digest(sources)[:8])
+        yield {(folder / path.relative_to(root)).as_posix(): path for path in sources}
+
+
 def find_files(records: Mapping[str, RecordedFile], folder: Path, loader: Loader) -> None:
-    """Give the loader each file with its recorded digest, or else one that is in its place."""
+    """Give the loader each file with its recorded digest, or else one that is in its place.
+
+    A source file that is gone is taken from the run's copy.
+    """
     for name, record in records.items():
         nearby = [folder / record.nearby] if record.nearby else []
         found = list(_files_at([name, *nearby, record.path], record))
+        if not found and record.kept:
+            found = list(_files_at([folder / record.kept], record))
         for file in sorted(found, key=lambda file: file.sha256 != record.sha256)[:1]:
             loader.files[name] = file
 
@@ -87,84 +113,46 @@ def _files_at(places: Iterable[str | Path], record: RecordedFile) -> Iterator[Fi
             yield File.read(place, record.inner)
 
 
-def given_objects(section: Settings, prefix: str = "") -> dict[str, Any]:
-    """By dotted key, the config's values that hold a class, a function or an object."""
-    found: dict[str, Any] = {}
+def values_by_key(section: Settings, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """A config's values by dotted key, such as `train.network` or `sweep.grid.train.network`."""
     for name, value in section:
+        key = prefix + name
         if isinstance(value, Settings):
-            found |= given_objects(value, f"{prefix}{name}.")
-        elif _holds_object(value):
-            found[prefix + name] = value
+            yield from values_by_key(value, f"{key}.")
+        elif key in ("sweep.grid", "tune.space"):
+            yield from ((f"{key}.{inner}", each) for inner, each in value.items())
+        else:
+            yield key, value
+
+
+def given_objects(config: Settings) -> dict[str, Any]:
+    """By dotted key, the config's values that hold a class, a function or an object."""
+    return {key: value for key, value in values_by_key(config) if any(_objects_in(value))}
+
+
+def opaque_objects(config: Settings, loader: Loader) -> dict[str, list[str]]:
+    """By dotted key, the names of the objects that no file or package describes."""
+    found: dict[str, list[str]] = {}
+    for key, value in values_by_key(config):
+        for spec in _objects_in(value):
+            if loader.load(spec).digest is None:
+                found.setdefault(key, []).append(spec.name)
     return found
 
 
-def _holds_object(value: Any) -> bool:
+def _objects_in(value: Any) -> Iterator[Spec]:
+    """What was passed in Python, or named in the running script or notebook."""
     if isinstance(value, list | tuple | Mapping):
-        return any(map(_holds_object, value.items() if isinstance(value, Mapping) else value))
-    return isinstance(value, Spec) and value.given is not None
-
-
-def recorded_objects(config: Settings, loader: Loader) -> dict[str, Any]:
-    """`given_objects` as JSON. Each object is a dict of its `spec` and its `sha256`.
-
-    It is `nameless` if its spec does not lead to it. A built network has a `shape` too: a digest
-    without its first weights, which each seed may draw anew. A dict becomes its `items`.
-    """
-
-    def recorded(value: Any, key: str) -> Any:
-        if isinstance(value, Mapping | Settings):
-            return {"items": [recorded(item, key) for item in dict(value).items()]}
-        if isinstance(value, list | tuple):
-            return [recorded(item, key) for item in value]
-        if not _holds_object(value):
-            return as_json(value)
-        code = loader.load(value)
-        record = {"spec": code.text, "sha256": code.contents, "nameless": not code.has_own_name}
-        if code.is_built and key == "train.network":
-            record["shape"] = digest_of(code.target, with_weights=False)
-        return record
-
-    return {key: recorded(value, key) for key, value in given_objects(config).items()}
-
-
-def identities(recorded: Any, unknown: str | None = None) -> Any:
-    """A value of `recorded_objects`, less the first weights of a built network."""
-    if isinstance(recorded, list):
-        return [identities(item, unknown) for item in recorded]
-    if isinstance(recorded, dict) and "items" in recorded:
-        return identities(recorded["items"], unknown)
-    if isinstance(recorded, dict):
-        return {
-            "spec": recorded["spec"],
-            "is": recorded.get("shape") or recorded["sha256"] or unknown,
-        }
-    return recorded
-
-
-def find_objects(recorded: Any, loader: Loader) -> Any:
-    """A value of `recorded_objects` with its objects back. A lost one is a `LookupError`."""
-    if isinstance(recorded, list):
-        return [find_objects(item, loader) for item in recorded]
-    if isinstance(recorded, dict) and "items" in recorded:
-        return dict(find_objects(recorded["items"], loader))
-    if not isinstance(recorded, dict):
-        return recorded
-    spec, known = Spec.of(recorded["spec"]), find_object(recorded["sha256"])
-    if not recorded["nameless"]:
-        try:  # by its name first, so that an edit is noticed
-            return replace(spec, given=loader.find(spec.name))
-        except InputError:
-            if known is None:
-                raise
-    if known is None:
-        raise LookupError(spec.text)
-    return replace(spec, given=known)
+        for item in value.items() if isinstance(value, Mapping) else value:
+            yield from _objects_in(item)
+    elif isinstance(value, Spec):
+        yield from value.objects or ([value] if value.name.startswith("__main__:") else [])
 
 
 def with_objects(data: dict[str, Any], objects: Mapping[str, Any]) -> dict[str, Any]:
     """A stored config's data, with these objects back wherever it still has their names."""
     for key, value in objects.items():
-        keys, stored = key.split("."), data
+        keys, stored = key_path(key), data
         for name in keys:
             stored = stored.get(name, {}) if isinstance(stored, dict) else {}
         if stored == as_json(value):

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
+from folkzoo.agents.networks.model_file import FILE_NAME, ModelSettings, load_model
 from folkzoo.errors import InputError
 from folkzoo.files import for_shell, read_text, rename
 from folkzoo.formats import load_header
@@ -14,13 +15,12 @@ from .. import migrations
 from ..arena.settings import ArenaSettings
 from ..config import Config
 from ..config.loading import ConfigLike, Overrides, load_with, parse_overrides, read_config
+from ..config.overrides import key_path, overlap
 from ..config.yaml_text import MAX_BYTES, dump_yaml
 from .folder import Change, Environment, RunAbout, RunFolder, earlier_results_name
 from .inputs import (
     find_files,
-    find_objects,
     given_objects,
-    identities,
     with_first_names,
     with_objects,
 )
@@ -36,35 +36,33 @@ def is_as_finished(folder: RunFolder) -> bool:
     return is_whole and _config_data(folder) == folder.read_json("run").get("config")
 
 
-def stored_config(
-    folder: RunFolder, loader: Loader, overrides: Overrides, changed_code: bool
-) -> Config:
-    """The run's config, with the files, the objects and the champions that it began with."""
+def stored_config(folder: RunFolder, loader: Loader, overrides: Overrides) -> Config:
+    """The run's config, with the files and the champions that it began with."""
     if not folder.has_begun:  # it was killed as it began
         return load_with(loader, folder.path / "config.yaml", overrides, is_stored=True)
     about = folder.read_about()
-    loader.champion_version = about.champions
+    _require_objects_again(about, folder, overrides)
+    loader.champion_version, loader.from_scripts = about.champions, set(about.from_scripts)
     find_files(about.files, folder.path, loader)
-    given, objects = {".".join(keys) for keys, _, _ in parse_overrides(overrides)}, {}
-    for key in sorted(about.objects.keys() - given):
-        try:
-            objects[key] = find_objects(about.objects[key], loader)
-        except LookupError:
-            if not changed_code:
-                raise InputError(
-                    f"{key} of {folder.path} held an object, which its name cannot bring back: "
-                    f"pass it again with resume(path, overrides={{{key!r}: ...}}), or let it be "
-                    "built anew from its name with --changed-code"
-                ) from None
     source: ConfigLike = folder.path / "config.yaml"  # so that an error names its line
-    if objects or _is_folded(folder):
-        source = with_objects(migrations.upgraded_config(_config_data(folder)), objects)
+    if _is_folded(folder):
+        source = migrations.upgraded_config(_config_data(folder))
     config = load_with(loader, source, overrides, is_stored=True)
     resolved = config.resolved()
     named = with_first_names(about.config, resolved, about.files, loader)
     if named == resolved:
         return config
     return load_with(loader, with_objects(named, given_objects(config)), is_stored=True)
+
+
+def _require_objects_again(about: RunAbout, folder: RunFolder, overrides: Overrides) -> None:
+    given = [keys for keys, _, _ in parse_overrides(overrides)]
+    for key, names in about.opaque.items():
+        if not any(overlap(key_path(key), keys) for keys in given):
+            raise InputError(
+                f"{key} of {folder.path} held an object, {names[0]}, which its name cannot bring "
+                f"back: pass it again with resume(path, overrides={{{key!r}: ...}})"
+            )
 
 
 def _config_data(folder: RunFolder) -> dict[str, Any]:
@@ -84,7 +82,7 @@ def record_changes(
     """Make the folder that of `config`, or refuse. `asked` has the targets that may have moved."""
     now = RunAbout.of(config, loader, folder.home)
     if not folder.has_begun:
-        folder.write_about(now)
+        folder.write_about(now, loader)
     about = folder.read_about()
     before = load_with(loader, with_objects(about.config, given_objects(config)), is_stored=True)
     moved = changed_keys(before.resolved(), now.config)
@@ -115,11 +113,9 @@ def record_changes(
 
     now.files = about.files | now.files
     now.history = about.history + ([change] if change != Change() else [])
-    # A built network that is given again has other first weights, which the run never used.
-    kept = now.objects.keys() & about.objects.keys() - change.changed_objects.keys()
-    now.objects |= {key: about.objects[key] for key in kept if _has_digests(about.objects[key])}
+    now.opaque |= about.opaque  # even if a name now stands in an object's place
     if now != about.model_copy(update=dict(Environment.here())):
-        folder.write_about(now)
+        folder.write_about(now, loader)
 
 
 def _changed_inputs(
@@ -132,23 +128,36 @@ def _changed_inputs(
         if now.code.get(name, digest) != digest
         and not migrations.is_unchanged_code(stored, name, loader)
     }
+    code |= {
+        f"the game {name}": digest
+        for name, digest in about.rules.items()
+        if now.rules.get(name, digest) != digest
+    }
     files = {
         name: file.sha256
         for name, file in about.files.items()
         if now.files.get(name, file).sha256 != file.sha256
         and not (file.is_source or _is_spent(name, config, folder))
     }
-    objects = {
-        key: held
-        for key, held in about.objects.items()
-        if _has_digests(held) and identities(now.objects.get(key)) != identities(held)
-    }
+    objects = [] if code else _changed_parts(config, folder, loader)
     return Change(changed_code=code, changed_files=files, changed_objects=objects)
 
 
-def _has_digests(recorded: Any) -> bool:
-    """Version 1 of `run.json` had none for objects."""
-    return bool(identities(recorded) == identities(recorded, unknown="?"))
+def _changed_parts(config: Config, folder: RunFolder, loader: Loader) -> list[str]:
+    """The keys of a user's network and encoder, unless they give the model's stored outputs."""
+    if config.train is None or not (folder.path / FILE_NAME).exists():
+        return []
+    parts: dict[str, Any] = {
+        "network": config.train.users_network,
+        "encoder": config.train.users_encoder,
+    }
+    if keys := [f"train.{role}" for role, code in parts.items() if code is not None]:
+        try:
+            game = config.game.make(loader)
+            load_model(folder.path, game, loader.apart(), ModelSettings(**parts))
+        except InputError:
+            return keys
+    return []
 
 
 def changed_keys(before: dict[str, Any], after: dict[str, Any]) -> dict[str, list[Any]]:

@@ -77,8 +77,8 @@ def resume(
 
     `overrides` are as for `load_config`. They can set `train.steps`, `arena.deals`, `sweep.seeds`
     or `tune.trials` to anything that includes the work done, change `compute`, or give again an
-    object that the run was given. They can also say where a model, a table or a source file has
-    moved to. If one of those has changed since, the run carries on only with `changed_code`.
+    opaque object, such as an instance. They can also say where a model, a table or a source file
+    has moved to. If one of those has changed since, the run carries on only with `changed_code`.
     A run does not store its `callbacks`, so give them again.
     """
     require_no_import_under_way()
@@ -86,11 +86,12 @@ def resume(
         raise InputError(f"the second argument of resume is report; write overrides={report!r}")
     loader, folder = Loader(), RunFolder(user_path(path))
     folder.require_run()
+    loader.accepts_changes = changed_code
     given = {".".join(keys) for keys, _, _ in parse_overrides(overrides)}
     if given or not is_as_finished(folder):
         asked = [key for key in EXTENDABLE if key in given or key.partition(".")[0] in given]
         require_no_sweep_member(folder, asked)
-        config = stored_config(folder, loader, overrides, changed_code)
+        config = stored_config(folder, loader, overrides)
         callbacks = checked_callbacks(callbacks, config)
         _carry_on(config, folder, loader, report, asked, changed_code, callbacks)
     return folder.read_json("results")
@@ -238,23 +239,20 @@ def _carry_out(
     config: Config, folder: RunFolder, loader: Loader, report: Report, callbacks: Sequence[Callback]
 ) -> RunResults:
     results: RunResults
-    try:
-        if config.sweep is not None:
-            run_one = partial(_start_or_carry_on, callbacks=callbacks)
-            results = run_sweep(config, folder.path, loader, run_one, report)
-            sweep = StoredRun(folder.path, folder.read_about(), results)
-            write_csv(folder.path / "runs.csv", tidy_rows([sweep]))
-        elif config.tune is not None:
-            results = Tuning(config, loader).finish(folder, _start_or_carry_on, callbacks, report)
-        elif config.arena is not None:
-            contest = make_contest(config.game.make(loader), config.arena, config.seed, loader)
-            results = run_arena(contest, config.arena, config.compute, folder.path, report)
-        else:
-            from .training import TrainingRun  # it imports torch
+    if config.sweep is not None:
+        run_one = partial(_start_or_carry_on, callbacks=callbacks)
+        results = run_sweep(config, folder.path, loader, run_one, report)
+        sweep = StoredRun(folder.path, folder.read_about(), results)
+        write_csv(folder.path / "runs.csv", tidy_rows([sweep]))
+    elif config.tune is not None:
+        results = Tuning(config, loader).finish(folder, _start_or_carry_on, callbacks, report)
+    elif config.arena is not None:
+        contest = make_contest(config.game.make(loader), config.arena, config.seed, loader)
+        results = run_arena(contest, config.arena, config.compute, folder.path, report)
+    else:
+        from .training import TrainingRun  # it imports torch
 
-            results = TrainingRun(config, folder, loader, report, callbacks).finish()
-    finally:
-        loader.note_uses()
+        results = TrainingRun(config, folder, loader, report, callbacks).finish()
     _store(results, folder)
     return results
 

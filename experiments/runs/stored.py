@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +21,6 @@ from ..config.overrides import key_path, with_value
 from ..results import RunResults, SweepResults, TrainingResults
 from ..tables import flattened
 from .folder import RunAbout, RunFolder, earlier_results_name
-from .inputs import identities
 from .resuming import EXTENDABLE
 
 
@@ -89,15 +89,26 @@ class StoredRun:
     @cached_property
     def config_by_content(self) -> dict[str, Any]:
         """The config with digests in place of names, since one name can mean many models."""
-        folder = RunFolder(self.path)
-        # An object whose digest is not known is shared only by the runs of one sweep.
-        origin = str((folder.sweep_around() or folder).path.resolve())
         config = dict(_by_content(self.about.config, self.about))
-        for key, recorded in self.about.objects.items():
-            config = with_value(
-                config, key.split("."), _by_content(identities(recorded, origin), self.about)
-            )
+        for key in self.about.opaque:
+            value = reduce(getitem, key_path(key), self.about.config)
+            config = with_value(config, key_path(key), self._with_origins(value, key))
         return config
+
+    def _with_origins(self, value: Any, key: str) -> Any:
+        """An opaque object is known to be the same only within one run, or one sweep."""
+        if isinstance(value, list):
+            return [self._with_origins(item, key) for item in value]
+        names, content = self.about.opaque[key], _by_content(value, self.about)
+        if not any(json.dumps(name)[1:-1] in json.dumps(value) for name in names):
+            return content
+        origin = self.path.resolve()
+        if (sweep := RunFolder(self.path).sweep_around()) is not None:
+            its_own = sweep.read_about().opaque
+            varied = {n for k in its_own if k.startswith(("sweep.", "tune.")) for n in its_own[k]}
+            point = origin.name.partition("-")[0]
+            origin = origin.parent / point if varied.intersection(names) else origin.parent
+        return [content, str(origin)]
 
     def sweep_points(self) -> dict[str, list["StoredRun"]]:
         """The runs at each point of its grid."""
@@ -140,12 +151,9 @@ def _before_last_change(about: RunAbout) -> RunAbout:
         config = with_value(config, key.split("."), old)
     for name in change.changed_files.keys() & files.keys():
         files[name] = files[name].model_copy(update={"sha256": change.changed_files[name]})
-    earlier = {"config": config, "files": files, "history": history}
-    digests = {
-        "code": about.code | change.changed_code,
-        "objects": about.objects | change.changed_objects,
-    }
-    return about.model_copy(update=earlier | digests)
+    code = about.code | change.changed_code
+    earlier = {"config": config, "files": files, "code": code, "history": history}
+    return about.model_copy(update=earlier)
 
 
 def _by_content(value: Any, about: RunAbout) -> Any:

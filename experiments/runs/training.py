@@ -102,7 +102,8 @@ class TrainingRun:
         self._exact_by_steps: dict[int, NashConv] = {}
         if self.checkpoint.path.exists():
             stored = load_tensors(self.checkpoint.path, "checkpoint", checkpoint.FORMAT_VERSION)
-            notes = self.checkpoint.restore(*migrations.upgraded_checkpoint(*stored))
+            stored = migrations.upgraded_checkpoint(*stored)
+            notes = self.checkpoint.restore(*stored, may_lose_state=loader.accepts_changes)
             self.progress = _Progress.model_validate(notes)
 
     def finish(self) -> TrainingResults:
@@ -131,7 +132,8 @@ class TrainingRun:
         first = trainer.updates
         with noting_interrupts(can_drop=lambda: trainer.updates == first) as interrupted:
             trainer.start()
-            self._save()
+            if not self.checkpoint.path.exists():
+                self._save()
             while not self._is_done:
                 stopwatch = Stopwatch(workers)
                 metrics = trainer.update(stopwatch.map, workers.count)
@@ -184,15 +186,14 @@ class TrainingRun:
         model = trainer.model()
         if not self.progress.measures_its_model:
             model = replace(model, mixture=())
-        save_model(model, path, self.game, about, self.folder.home)
+        save_model(model, path, self.game, about)
 
     def _save_snapshots(self) -> None:
         trainer, folder = self.trainer, self.folder
         models = {snapshot.steps: snapshot.model for snapshot in trainer.league.snapshots}
         snapshot_file(folder.path, 0).parent.mkdir(exist_ok=True)
-        home = snapshot_file(folder.home, 0).parent
         for steps, model in (models | {trainer.steps: trainer.algorithm.model()}).items():
-            save_model(model, snapshot_file(folder.path, steps), self.game, home=home)
+            save_model(model, snapshot_file(folder.path, steps), self.game)
 
     def _add_curve_point(self) -> dict[str, float]:
         """Measure the agent if that is due, and return the metrics for the log."""

@@ -122,7 +122,10 @@ def nudge(kept, experience):
 STATES = {
     "callable": (RunningMean, lambda mean, experience: mean(len(experience))),
     "method": (lambda: RunningMean().__call__, lambda mean, experience: mean(len(experience))),
-    "closure": (running_sum, lambda add, experience: add(len(experience))),
+    "closure without state": (
+        lambda: lambda x, k=[2]: x * k[0],
+        lambda f, experience: f(len(experience)),
+    ),
     "replay buffer": (lambda: deque(maxlen=100), replay),
     "subclass of deque": (Buffer, Buffer.add),
     "dataclass with more": (Tally, Tally.add),
@@ -181,6 +184,13 @@ def test_state_is_restored(kind, tmp_path):
     assert_resumes_alike(parts_with(*STATES[kind]), tmp_path)
 
 
+@pytest.mark.parametrize("part", ["algorithm", "shaping"])
+def test_a_closure_with_state_is_refused_on_resuming(part, tmp_path):
+    parts = parts_with(running_sum, lambda add, experience: add(len(experience)))
+    with pytest.raises(InputError, match="kept is a closure that keeps state"):
+        assert_resumes_alike({"algorithm": "dmc", part: parts[part]}, tmp_path)
+
+
 class Scheduled(DMC):
     """It holds what no checkpoint can, so it says what to save."""
 
@@ -203,6 +213,21 @@ class Scheduled(DMC):
 
 def test_state_dict_decides_what_is_saved(tmp_path):
     assert_resumes_alike({"algorithm": Scheduled}, tmp_path)
+
+
+class Annealing(DMC):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.sizes = sizes = []
+        self.weight = lambda: self.progress + len(sizes)
+
+    def loss(self, batch):
+        self.sizes.append(len(batch))
+        return self.weight() * super().loss(batch)
+
+
+def test_a_closure_may_read_what_is_saved_elsewhere(tmp_path):
+    assert_resumes_alike({"algorithm": Annealing}, tmp_path)
 
 
 class Thawing(DMC):

@@ -190,8 +190,8 @@ def test_under_other_rules_the_champion_and_the_tasks_measure_are_left_out():
     assert load_config("grasobern", ["game.options.knocking=true"]).evaluation.margin_over
     assert load_config("leduc", ["game=kuhn_poker"]).evaluation.exploitability
     loaded = load_config({"game": "bauernfangen"})
-    assert "champion" in loaded.evaluation.opponents
-    assert "champion" not in load_config(loaded, ["game.options.legs=avoid"]).evaluation.opponents
+    assert "champion" in map(str, loaded.evaluation.opponents)
+    assert len(load_config(loaded, ["game.options.legs=avoid"]).evaluation.opponents) == 2
 
 
 def test_a_run_is_compared_with_references_on_one_measure(leduc, tmp_path):

@@ -135,7 +135,7 @@ def test_a_run_with_a_long_path_in_its_config_resumes(tmp_path, monkeypatch, is_
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_name_in_any_script_is_read_as_it_was_written(tmp_path, name, encoding):
     content = f"game: kuhn_poker\ntrain:\n  init: runs/{name}\n".encode(encoding)
-    assert load(tmp_path, content).train.init == f"runs/{name}"
+    assert load(tmp_path, content).train.init.text == f"runs/{name}"
 
 
 def test_utf_16_without_its_mark_is_refused_in_words(tmp_path):

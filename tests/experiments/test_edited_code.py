@@ -1,4 +1,4 @@
-"""Any edit to a user's code between a stop and a resume is noticed, in a file and in a notebook."""
+"""Any edit to a user's code between a stop and a resume is noticed, in a file and in a script."""
 
 import importlib
 import json
@@ -13,6 +13,7 @@ import pytest
 from folkzoo.agents.learning import Trainer
 from folkzoo.errors import InputError
 from folkzoo.experiments import load_config, measure_exploitability, resume, run
+from folkzoo.scripts import excerpt
 from tests.support import run_python
 
 BOT = """
@@ -67,19 +68,76 @@ def test_a_file_is_known_by_its_bytes(edit):
         extend(6)
 
 
-@pytest.mark.parametrize("edit", EDITS)
-def test_a_notebooks_class_is_known_by_all_that_it_names(edit, monkeypatch):
-    def run_cell(text):
-        monkeypatch.setitem(sys.modules, "__main__", notebook := ModuleType("__main__"))
-        exec(text, vars(notebook))
-        return notebook.Bot
+def as_main(text, monkeypatch, file=None):
+    """Run the text as a notebook's cell, or as the script in that file."""
+    monkeypatch.setitem(sys.modules, "__main__", main := ModuleType("__main__"))
+    if file:
+        Path(file).write_text(text)
+        main.__file__ = str(Path(file).resolve())
+    exec(text, vars(main))
+    return main
 
-    begin(run_cell(BOT))
-    run_cell("legal_actions = 'only a namesake'\n" + BOT)
+
+@pytest.mark.parametrize("edit", [*EDITS, "imported file"])
+def test_a_scripts_class_is_known_by_the_part_that_it_needs(edit, monkeypatch):
+    begin(as_main(BOT, monkeypatch, "script.py").Bot)
+    as_main("decision = 'only a namesake'  # a comment\n" + BOT, monkeypatch, "script.py")
     assert extend(5) == 5
-    run_cell(BOT.replace(*EDITS[edit]))
-    with pytest.raises(InputError, match="__main__:Bot has changed"):
-        extend(6)
+    monkeypatch.setitem(sys.modules, "__main__", ModuleType("__main__"))  # as `folkzoo resume`
+    assert extend(6) == 6
+    if edit not in EDITS:
+        Path("helper_of_bot.py").write_text("PLACE = 1")
+    as_main(BOT.replace(*EDITS.get(edit, ("", ""))), monkeypatch, "script.py")
+    with pytest.raises(InputError, match=r"script\.py:Bot has changed"):
+        extend(7)
+
+
+SCRIPT = """
+from __future__ import annotations
+import os, numpy as np
+FOLDER = "/home/me/runs"
+ONES = np.ones(2)
+for size in (1, 2):
+    pass
+def helper(): return ONES * size
+if __name__ == "__main__":
+    def wanted(FOLDER=None): return helper(), FOLDER
+    os.listdir
+"""
+
+
+def test_an_excerpt_has_what_its_name_needs_with_the_present_values(monkeypatch):
+    text = excerpt(SCRIPT.encode(), vars(as_main(SCRIPT, monkeypatch)), "wanted")
+    exec(text, names := {})
+    assert names["wanted"]()[0].tolist() == [2, 2]
+    assert "/home" not in text and "listdir" not in text and "for " not in text
+
+
+@pytest.mark.parametrize(
+    "line", ["ONES = 2 * ONES", "helper.size = 3", "if ONES.any(): size = ONES"]
+)
+def test_there_is_no_excerpt_of_what_other_lines_change(line, monkeypatch):
+    assert (
+        excerpt((SCRIPT + line).encode(), vars(as_main(SCRIPT + line, monkeypatch)), "wanted")
+        is None
+    )
+
+
+def test_a_notebooks_class_is_passed_again(monkeypatch):
+    begin(bot := as_main(BOT, monkeypatch).Bot)
+    with pytest.raises(InputError, match=r"arena\.agents of run held an object, __main__:Bot"):
+        extend(5)
+    again = {"arena.deals": 5, "arena.agents": [bot, "random"]}
+    assert resume("run", overrides=again)["deals"] == 5
+
+
+def test_a_run_whose_source_is_gone_resumes_from_its_copy():
+    Path("bot.py").write_text(BOT)
+    begin("bot.py:Bot")
+    Path("bot.py").unlink(), Path("helper_of_bot.py").unlink()
+    del sys.modules["helper_of_bot"]
+    assert extend(5) == 5 and extend(6) == 6
+    assert [path.read_text() for path in Path("run/code").rglob("bot.py")] == [BOT]
 
 
 def test_a_model_that_a_users_agent_opens_belongs_to_the_run():

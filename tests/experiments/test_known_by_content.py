@@ -2,10 +2,8 @@
 
 import json
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 
-import gymnasium
 import numpy as np
 import pytest
 from torch import nn
@@ -14,7 +12,8 @@ from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.learning import Trainer
 from folkzoo.envs import Settings, make_game
 from folkzoo.errors import InputError
-from folkzoo.experiments import compare_runs, resume, run
+from folkzoo.experiments import compare_runs, run
+from tests.experiments.test_model_files import rules
 from tests.support import cli
 
 GAME = make_game("kuhn_poker")
@@ -59,31 +58,42 @@ def closure(**settings):
     return lambda game, inputs: Net(game, inputs, **settings)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("other", [{"width": 8}, {"slope": 2.0}])
 @pytest.mark.parametrize("make", [built, closure])
-def test_networks_of_one_name_are_seeds_only_if_they_are_alike(make, other):
-    networks = make(), make(), make(**other)
-    runs = [trained(f"run{seed}", seed=seed, network=each) for seed, each in enumerate(networks)]
-    assert shape(*runs) == [[2, 1]]
-    trained("sweep", sweep={"grid": {"train.network": networks[1:]}})
-    assert shape("sweep") == [[1, 1]]
-    assert len(compare_runs(["sweep:trust=true"], deals=4)["measures"][0]["groups"]) == 2
+def test_separate_runs_with_an_object_are_pooled_only_when_asked(make):
+    network = make()
+    runs = [trained(f"run{seed}", seed=seed, network=network) for seed in (0, 1)]
+    assert shape(*runs) == [[1, 1]] and shape("mine=run*") == [[2]]
 
 
-def test_first_weights_that_several_runs_share_are_a_setting():
-    pretrained = built()
-    networks = pretrained, pretrained, built(), built()
-    runs = [trained(f"run{seed}", seed=seed, network=each) for seed, each in enumerate(networks)]
-    assert shape(*runs) == [[2, 2]]
+def test_runs_with_a_named_class_are_pooled_however_it_was_given():
+    networks = Net, f"{__name__}:Net"
+    assert shape(*(trained(f"r{n}", seed=n, network=each) for n, each in enumerate(networks))) == [
+        [2]
+    ]
+
+
+def test_the_runs_of_a_sweep_share_its_objects():
+    sweep = {"seeds": [0, 1], "grid": {"train.network": [built(), built(slope=2.0)]}}
+    trained("sweep", [Trainer("kuhn_poker").agent()], sweep=sweep)
+    assert shape("sweep") == shape("sweep/runs/*") == [[2, 2]]
 
 
 def test_opponents_that_were_given_as_objects_are_told_apart():
     one, other = (Trainer("kuhn_poker", seed=seed).agent() for seed in (1, 2))
-    runs = [trained(f"run{n}", [each], seed=n) for n, each in enumerate((one, one, other))]
-    assert shape(*runs) == [[2], [1]]
+    runs = [trained(f"run{n}", ["random", each], seed=n) for n, each in enumerate((one, other))]
+    assert shape(*runs) == [[1, 1], [1], [1]]
     assert shape(trained("both", [one, other])) == [[1], [1]]
     assert len(compare_runs(["run0"], against=[one, other], deals=4)["measures"]) == 2
+
+
+@pytest.mark.slow
+def test_runs_are_compared_across_a_comment_in_their_game_but_not_across_a_rule():
+    for seed, text in enumerate([rules(1), rules(1) + "# a comment", rules(-1)]):
+        Path("game.py").write_text(text)
+        trained(f"run{seed}", game="game.py:Mine", seed=seed)
+    assert sum(shape("run0", "run1")[0]) == 2
+    with pytest.raises(InputError, match="changed between these runs"):
+        shape("run0", "run2")
 
 
 def test_one_model_under_two_names_is_one_opponent_and_one_seed():
@@ -130,71 +140,6 @@ def test_a_sweep_can_be_trusted(source):
     trained("own", sweep={"seeds": [0, 1]}, network=f"{__name__}:Net")
     assert "trust=true" in cli("compare", "own", "--deals", 4).err
     assert compare_runs([source], deals=4)["measures"][0]["groups"][0]["runs"] == 2
-
-
-@dataclass(slots=True)
-class Taste:
-    action: int
-
-
-class Stubborn(Agent):
-    def __init__(self, game, taste):
-        super().__init__(game)
-        self.taste, self.calls = taste, 0
-
-    def act(self, view):
-        self.calls += 1
-        return np.full(len(view), self.taste.action)
-
-    def shaped(self, experience):
-        return experience.rewards[:, 0] * self.taste.action
-
-
-def foreign(action):
-    """An object of another library, whose repr tells nothing."""
-    thing = gymnasium.Env()
-    thing.action = action
-    return thing
-
-
-@pytest.mark.parametrize("taste", [Taste, foreign])
-def test_an_opponent_is_what_it_holds_before_the_runs_wear_it(taste):
-    one, other = (Stubborn(GAME, taste(action)) for action in (0, 1))
-    runs = [trained(f"run{n}", [each], seed=n) for n, each in enumerate((one, one, other))]
-    assert one.calls > 0 and shape(*runs) == [[2], [1]]
-
-
-def test_a_bound_method_holds_its_object():
-    shapings = [Stubborn(GAME, Taste(action)).shaped for action in (1, 1, -1)]
-    assert shape(*(trained(f"r{n}", seed=n, shaping=s) for n, s in enumerate(shapings))) == [[2, 1]]
-
-
-SIZES = {"width": 4}
-
-
-def sized(game, inputs):
-    return Net(game, inputs, **SIZES)
-
-
-def test_code_holds_the_dict_that_it_reads(monkeypatch):
-    for seed, width in enumerate((4, 4, 8)):
-        monkeypatch.setitem(SIZES, "width", width)
-        trained(f"run{seed}", seed=seed, network=sized)
-    assert shape("run*") == [[2, 1]]
-
-
-def test_a_run_carries_on_only_with_the_object_that_it_began_with():
-    agent = Stubborn(GAME, Taste(0))
-    arena = {"agents": [agent, "random"], "deals": 5}
-    run({"game": "kuhn_poker", "arena": arena, "compute": {"workers": 1}}, "run")
-    assert resume("run", overrides={"arena.deals": 6})["deals"] == 6
-    agent.taste.action = 1
-    with pytest.raises(InputError, match=r"arena\.agents has changed"):
-        resume("run", overrides={"arena.deals": 7})
-    again = {"arena.deals": 7, "arena.agents": [agent, "random"]}
-    assert resume("run", overrides=again, changed_code=True)["deals"] == 7
-    assert cli("report", "run").status == 0
-    assert "arena.agents was replaced" in Path("run/report.html").read_text()
 
 
 class Configurable(Agent):

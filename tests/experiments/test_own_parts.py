@@ -3,7 +3,9 @@
 import gc
 import json
 import shutil
+import subprocess
 import time
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -23,7 +25,7 @@ from folkzoo.specs import Spec
 from folkzoo.user_code import read_sources
 from tests.experiments import parts_for_tests as parts
 from tests.experiments.test_resume import story
-from tests.support import cli
+from tests.support import FOLKZOO, cli
 
 EVALUATION = {"opponents": ["random"], "deals": 50, "curve_deals": 10, "snapshot_deals": 4}
 BY_SPEC = {
@@ -88,8 +90,9 @@ def test_edited_code_is_resumed_only_on_request(mine):
 
 @pytest.mark.slow
 def test_a_model_that_needs_code_imports_it_only_with_trust(mine):
-    run(config("senet", network="mine.py:Net", encoder="mine.py:encode", games=20), "run")
     mine.write_text(mine.read_text() + "\nopen('imported', 'w').close()\n")
+    run(config("senet", network="mine.py:Net", encoder="mine.py:encode", games=20), "run")
+    Path("imported").unlink()
     refused = cli("arena", "senet", "run", "champion", "--deals", 5)
     assert refused.status == 2 and "trust=true" in refused.err
     assert cli("report", "run").status == 0
@@ -101,23 +104,8 @@ def test_a_model_that_needs_code_imports_it_only_with_trust(mine):
         == 0
     )
     Path("imported").unlink()
-    mine.write_text(mine.read_text() + "\n")
-    assert cli("replay", "a", "--out", "a.html").status == 0
+    assert subprocess.run([*FOLKZOO, "replay", "a", "--out", "a.html"]).returncode == 0
     assert not Path("imported").exists()
-
-
-def test_a_model_and_its_code_can_move_together(tmp_path):
-    run(config(network="mine.py:Net"), "runs/first")
-    view = sample_view(make_game("kuhn_poker"))
-    before = make_agent("runs/first:trust=true,temperature=1", view.game).probabilities(view)
-    (moved := tmp_path / "elsewhere").mkdir()
-    for name in ("runs", "mine.py"):
-        shutil.move(name, moved)
-    after = make_agent("elsewhere/runs/first:trust=true,temperature=1", view.game)
-    np.testing.assert_array_equal(after.probabilities(view), before)
-    (moved / "mine.py").unlink()
-    with pytest.raises(InputError, match="say where with network="):
-        make_agent("elsewhere/runs/first:trust=true", "kuhn_poker")
 
 
 def test_a_model_with_only_an_own_algorithm_or_shaping_needs_no_trust():
@@ -179,26 +167,68 @@ def test_local_classes_and_built_objects_sweep_on_workers_and_extend():
     study["sweep"] = {"seeds": [0], "grid": {"train.network": ["mlp", Wide, built]}}
     here = run(study | {"sweep": study["sweep"] | {"seeds": [0, 1]}}, "here")
     run(study | {"compute": {"workers": 2}}, "there")
-    assert resume("there", overrides=["sweep.seeds=[0, 1]"]) == here
+    again = {
+        "sweep.grid.train.network": ["mlp", Wide, built],
+        "train.shaping": study["train"]["shaping"],
+    }
+    assert resume("there", overrides={"sweep.seeds": [0, 1]} | again) == here
     assert [group["name"].rpartition(".")[2] for group in here["groups"]][:2] == [
         "network=mlp",
         "Wide",
     ]
-    models = [f"there/{group['runs'][0]}:trust=true" for group in here["groups"]]
+    folders = [f"there/{group['runs'][0]}" for group in here["groups"]]
+    models = [
+        folders[0],
+        {"name": folders[1], "network": Wide},
+        make_agent(folders[2], game, network=built),
+    ]
     alone, shared = (play_arena(game, models, deals=600, workers=count) for count in (1, 2))
     assert alone["agents"] == shared["agents"]
 
 
-def test_an_object_is_not_rebuilt_from_its_name_unasked(monkeypatch):
+def test_an_object_is_passed_again_and_must_compute_what_it_did():
     game = make_game("kuhn_poker")
-    built = parts.Net(game, game.observation_size, 5)
-    run(config(network=built, steps=600), "run")
-    shutil.move("run", "moved")
-    monkeypatch.setattr("folkzoo.digests._known", [])  # as in another process
-    built = parts.Net(game, game.observation_size, 5)
-    with pytest.raises(InputError, match=r"train\.network of moved held an object"):
-        resume("moved", overrides={"train.steps": 1200})
-    assert resume("moved", overrides={"train.steps": 1200, "train.network": built})["steps"] >= 1200
+    run(config(network=parts.Net(game, game.observation_size, 5), steps=600), "run")
+    with pytest.raises(InputError, match=r"train\.network of run held an object"):
+        resume("run", overrides={"train.steps": 1200}, changed_code=True)
+    same, other = (parts.Net(game, game.observation_size, 5) for _ in range(2))
+    other.body[2] = torch.nn.ReLU()
+    with pytest.raises(InputError, match=r"train\.network has changed"):
+        resume("run", overrides={"train.steps": 1200, "train.network": other})
+    assert resume("run", overrides={"train.steps": 1200, "train.network": same})["steps"] >= 1200
+
+
+def test_nothing_holds_on_to_an_object_after_its_run():
+    game = make_game("kuhn_poker")
+    network, shaping = parts.Net(game, game.observation_size), lambda experience: experience.rewards
+    run(config(network=network, shaping=shaping, steps=1), "run")
+    Trainer(game, {"network": network}).update()
+    left = [weakref.ref(network), weakref.ref(shaping)]
+    del network, shaping
+    gc.collect()
+    assert [each() for each in left] == [None, None]
+
+
+def test_a_closure_resumes_unless_it_keeps_state():
+    def bonus(fading):
+        sizes = [1.0]
+
+        def shape(experience):
+            sizes[0] *= fading
+            return experience.rewards[:, 0] + sizes[0] * experience.actions
+
+        return shape
+
+    for name, fading in (("steady", 1), ("fading", 0.5)):
+        with pytest.raises(KeyboardInterrupt):
+            run(config(shaping=bonus(fading), steps=1000), name, stopping_at(0.5))
+    assert resume("steady", overrides={"train.shaping": bonus(1)})["steps"] >= 1000
+    again = {"train.shaping": bonus(0.5)}
+    with pytest.raises(
+        InputError, match=r"shape is a closure that keeps state.*write it as a class"
+    ):
+        resume("fading", overrides=again)
+    assert resume("fading", overrides=again, changed_code=True)["steps"] >= 1000
 
 
 def test_a_setting_of_a_part_can_be_overridden_and_swept():
@@ -206,11 +236,11 @@ def test_a_setting_of_a_part_can_be_overridden_and_swept():
         config(**BY_SPEC), ["train.network.width=4", "sweep.grid.train.algorithm.calm=[1, 2]"]
     )
     trains = [runs[0].train for _, runs in loaded.sweep_points()]
-    assert [train.algorithm for train in trains] == [
+    assert [train.algorithm.text for train in trains] == [
         "mine.py:Calm:calm=1.0",
         "mine.py:Calm:calm=2.0",
     ]
-    assert trains[0].network == "mine.py:Net:width=4"
+    assert trains[0].network.text == "mine.py:Net:width=4"
 
 
 class OneOutput(parts.Net):
@@ -227,6 +257,22 @@ class Unsaved(parts.Net):
         return super().forward(x + self.shift)
 
 
+class Mixing(parts.Net):
+    def forward(self, x):
+        return super().forward(x + 0.01 * x.mean(0))
+
+
+class MixingInHalfPrecision(Mixing):
+    def forward(self, x):
+        with torch.autocast("cpu", torch.bfloat16):
+            return super().forward(x)
+
+
+class ByPlace(parts.Net):
+    def forward(self, x):
+        return super().forward(x + 0.001 * torch.arange(len(x))[:, None])
+
+
 @pytest.mark.parametrize(
     ("train", "message"),
     [
@@ -237,6 +283,9 @@ class Unsaved(parts.Net):
         ({"network": "resnet"}, "unknown network 'resnet'"),
         ({"network": OneOutput}, r"must return \[rows, actions\] and \[rows, seats\]"),
         ({"network": Unsaved}, "register_buffer"),
+        ({"network": Mixing}, "each row depend on itself alone"),
+        ({"network": MixingInHalfPrecision}, "each row depend on itself alone"),
+        ({"network": ByPlace}, "each row depend on itself alone"),
         ({"algorithm": "mine.py:Calm:calm=much"}, "calm: should be a number"),
         ({"algorithm": "mine.py:Calm:clam=1"}, "did you mean 'calm'"),
         ({"algorithm": "mine.py:Net"}, "must be a subclass of Algorithm"),

@@ -125,7 +125,7 @@ def test_a_worker_that_shares_no_folder_gets_models_and_code_and_sends_its_run_b
     shipment = Shipment(loader, may_go_far=True)
     far = TaskFolder.of(project / "far", project / "here/run.json", may_be_far=True)
     task = runner._start_or_carry_on, [config], far, loader
-    parcel = shipment.bundle, shipment.pack(sweep.attempt_run, task)
+    parcel = shipment.bundle, shipment.pack(sweep._attempt, task)
     project.rename(project.with_name("out of reach"))
     worker = (
         "import pickle, sys; from folkzoo.experiments.compute.shipping import run_packed;"

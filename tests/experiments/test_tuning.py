@@ -181,7 +181,7 @@ def test_a_config_with_a_warm_start_is_timed(tmp_path):
     warm = {"train.teacher": "random", "train.warm_start_steps": 1000, "tune.seconds": 0.02}
     tune(CONFIG, tmp_path, ONE_FINALIST | warm, trials=1)
     train = load_config(tmp_path / "best.yaml").train
-    assert train.teacher == "random" and train.warm_start_steps == train.steps // 4
+    assert train.teacher.text == "random" and train.warm_start_steps == train.steps // 4
 
 
 def test_steps_beside_seconds_are_refused():

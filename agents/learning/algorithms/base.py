@@ -178,7 +178,7 @@ class Algorithm(ABC):
         # `train.init` fixes the network's size.
         if config.init is None and config.architecture == "suits":
             space["network.blocks"] = sorted({1, 2, 3, config.network.settings["blocks"]})
-        elif config.init is None and config.network == "mlp":
+        elif config.init is None and config.network.text == "mlp":
             sizes = dict.fromkeys([config.hidden, (64, 64), (128, 64), (256, 64)])
             space["hidden"] = [list(size) for size in sizes]
         if cls.kind != "policy":
