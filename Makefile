@@ -20,14 +20,10 @@ test-slow: .venv/.test
 test-bounds: .venv/.test
 	NUMBA_BOUNDSCHECK=1 $(BIN)/python -m pytest -n 2 tests/envs tests/agents
 
-# mypy cannot follow the editable install, so it gets the package as links.
 lint: .venv/.lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	rm -rf .typecheck/folkzoo && mkdir -p .typecheck/folkzoo
-	for part in envs agents experiments configs; do ln -sfn ../../$$part .typecheck/folkzoo/$$part; done
-	cd .typecheck/folkzoo && ln -s ../../common/*.py .
-	cd .typecheck && ../$(BIN)/mypy --config-file ../pyproject.toml -p folkzoo
+	$(BIN)/mypy -p folkzoo
 
 # It is made anew if it is missing or half made, or if its Python is unsupported or not the named one.
 IS_NAMED_ONE = $(if $(NAMED),test "$$($(BIN)/python $(WHICH))" = "$$($(NAMED) $(WHICH))",true)

@@ -53,9 +53,13 @@ class Agent(ABC):
     table_error: float = 0.0
     """If its values come from a solved table: the most by which one can be wrong."""
 
+    reads_files: ClassVar[bool] = False
+    """For built-in agents: whether the constructor takes the experiment's loader after the game."""
+
+    files_read: Mapping[str, Path] = {}
+    """The files that `make_agent` read for it. A run records those of an agent inside yours."""
+
     _spec_text = ""
-    _reads_files: ClassVar[bool] = False  # if so, its constructor takes a `Loader` after the game
-    _files: Mapping[str, Path] = {}  # those that `make_agent` read for it
 
     def __init__(self, game: GameLike, /, **settings: Any) -> None:
         self.game = self._checked_game = make_game(game)
@@ -66,6 +70,10 @@ class Agent(ABC):
         """Its name in results: the spec that made it, or else its class with its settings."""
         settings = self.settings.model_dump(mode="json", exclude_defaults=True, fallback=repr)
         return self._spec_text or write_spec(name_of(type(self)), settings)
+
+    @spec_text.setter
+    def spec_text(self, text: str) -> None:
+        self._spec_text = text
 
     def require_own_game(self, view: View) -> None:
         """Call this before handing a view to a kernel along with data made for one game."""

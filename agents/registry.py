@@ -60,7 +60,7 @@ def make_agent(spec: AgentLike, game: GameLike, **settings: Any) -> Agent:
         source = source.with_settings(settings)
     agent = load_agent(source, make_game(game), loader)
     if agent is not spec:
-        agent._files = {name: file.path for name, file in loader.files.items()}
+        agent.files_read = {name: file.path for name, file in loader.files.items()}
     return agent
 
 
@@ -71,9 +71,10 @@ def load_agent(source: AgentLike | Spec, game: AnyGame, loader: Loader) -> Agent
         own_game = spec.given.game
         if difference := game.difference_from(own_game.identity):
             raise InputError(f"this agent was made for {difference}")
-        if type(own_game) is not type(game) and rules_digest(own_game) != rules_digest(
-            type(game)(**dict(own_game.options))
-        ):
+        is_edited = type(own_game) is not type(game) and (
+            rules_digest(own_game) != rules_digest(type(game)(**dict(own_game.options)))
+        )
+        if is_edited:
             raise InputError(f"this agent was made for other rules of {game.name}")
         loader.load(spec)
         return spec.given
@@ -90,14 +91,15 @@ def _build(spec: Spec, game: AnyGame, loader: Loader) -> Agent:
             agent = EndgameAgent(game, against, **spec.settings)
         else:
             kind = _class_of(spec, loader)
-            agent = kind(game, *[loader] * kind._reads_files, **spec.settings)
+            arguments = (game, loader) if kind.reads_files else (game,)
+            agent = kind(*arguments, **spec.settings)
     except SettingError as error:
         raise InputError(f"agent {spec}: {error}") from None
     except InputError:
         raise
     except FAILURES as error:
         raise InputError(f"agent {spec} could not be built: {describe_failure(error)}") from error
-    agent._spec_text = spec.text
+    agent.spec_text = spec.text
     _adopt_files(agent, loader)
     return agent
 
@@ -131,5 +133,5 @@ def _adopt_files(agent: Agent, loader: Loader) -> None:
     for value in vars(agent).values():
         held = value.values() if isinstance(value, dict) else value
         for inner in held if isinstance(value, dict | list | tuple) else [value]:
-            for name, path in inner._files.items() if isinstance(inner, Agent) else ():
+            for name, path in inner.files_read.items() if isinstance(inner, Agent) else ():
                 loader.file(name, place=path)

@@ -32,7 +32,7 @@ from folkzoo.experiments.charts import (
 from folkzoo.experiments.comparison.compare import compare
 from folkzoo.experiments.metrics import curves_of, metrics_named
 from folkzoo.experiments.progress import silent
-from folkzoo.experiments.reports.printing import duration_text, interval_text
+from folkzoo.experiments.reports.wording import duration_text, interval_text
 from folkzoo.experiments.results import Estimate
 from folkzoo.experiments.statistics import mean_of
 from folkzoo.experiments.tasks import TASKS

@@ -33,7 +33,6 @@ def check_game(
     except MissingRuleError as error:
         raise ContractError("compile", "its definition", str(error)) from None
     run_checks(game, effort.games, effort.moves, seed, is_quick=False)
-    game._is_checked = True
     with blaming("its rules"):  # this compiles `tally`
         Matches(game, *np.zeros((2, 0), np.int64))
     checks = [name for name in CHECKS if name != "history" or retrace.supports(game.dtype)]

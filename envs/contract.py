@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import Int8, Int16, Record, Rows, generic, overwrite, rule
+from .compiling import Int8, Int16, Record, Rows, count, generic, has, lowest, overwrite, rule
 from .compiling.jit import uninherited_generic
 from .compiling.records import own_rules
 from .streams import Stream, draw_below
@@ -241,6 +241,17 @@ def reach_move(state: GameState, deals_done: int, stream: Stream) -> bool:
 
 
 @rule
+def reach_choice(state: GameState, deals_done: int, stream: Stream) -> int:
+    """Play on through chance and forced moves, and return the legal actions. 0 ends the deal."""
+    while reach_move(state, deals_done, stream):
+        legal = legal_actions(state)
+        if count(legal) > 1:
+            return legal
+        apply_action(state, lowest(legal))
+    return 0
+
+
+@rule
 def mover_actions(state: GameState) -> int:
     """`legal_actions`, or the empty set if no seat is to move."""
     return legal_actions(state) if state.player >= 0 else 0
@@ -264,6 +275,21 @@ def apply_event(state: GameState, event: int) -> None:
         apply_chance(state, event)
     else:
         apply_action(state, event)
+
+
+@rule
+def rewind(world: GameState, start: GameState, events: NDArray[np.int8]) -> int:
+    """Make an initial state begin the world's deal. Write that deal's events, and count them."""
+    start_of_deal(world, start)
+    return retrace(world, events)
+
+
+@rule
+def can_happen(state: GameState, event: int) -> bool:
+    """Whether the event can come next. One that `rewind` gave for a sampled world need not."""
+    if state.player == CHANCE:
+        return 0 <= event < chance_outcomes(state) and chance_weight(state, event) > 0
+    return 0 <= event < MAX_ACTIONS and has(mover_actions(state), event)
 
 
 def can_list_worlds(record: type[GameState]) -> bool:

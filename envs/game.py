@@ -99,8 +99,8 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     length_options: ClassVar[tuple[str, ...]] = ()
     """Options that only say how long an episode is. A model works whatever they are."""
 
-    _naming_options: ClassVar[tuple[str, ...]] = ()  # in a family of games, those that say which
-    _is_checked = False
+    naming_options: ClassVar[tuple[str, ...]] = ()
+    """For a family of games, such as OpenSpiel's: the options that say which one it is."""
 
     def __init__(self, /, **options: Any) -> None:
         self.options = validated(self.options_class, options)
@@ -183,12 +183,12 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
         """Kernels size their arrays by the game, and index them by what a state says."""
         if getattr(states, "dtype", None) != self.dtype or states.ndim != 1:
             raise InputError(f"these are not states of {self}")
-        if not (is_own := self._owns(states)).all():
+        if not (is_own := self.owns(states)).all():
             seats = states["seats"][~is_own][0]
             cause = f": one has {seats} seats" if seats != self.players else ""
             raise InputError(f"these are not states of {self}{cause}")
 
-    def _owns(self, states: Rows) -> NDArray[np.bool_]:
+    def owns(self, states: Rows) -> NDArray[np.bool_]:
         """Which of these rows of its dtype have its sizes."""
         return np.asarray(states["seats"] == self.players)
 

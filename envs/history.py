@@ -1,6 +1,6 @@
 """The moves of a deal in order, worked out from a view alone, so that they can leak nothing."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,14 +17,12 @@ from .contract import (
     legal_actions,
     mask_hidden_moves,
     retrace,
+    rewind,
     sample_worlds,
     settle_chance,
-    start_of_deal,
 )
+from .game import AnyGame
 from .streams import Stream, make_streams
-
-if TYPE_CHECKING:
-    from .game import AnyGame
 
 NO_MOVE = -1
 
@@ -43,7 +41,7 @@ class History(NamedTuple):
 
 
 def history_of(
-    game: "AnyGame",
+    game: AnyGame,
     views: Rows,
     viewers: NDArray[np.int64],
     shows_all: bool,
@@ -85,8 +83,7 @@ def _replay(
         if not shows_all:
             sample_worlds(views[row], viewer, copy_of(streams[0]), pair[:1])
         state, place = copy_of(initial[0]), 0
-        start_of_deal(pair[0], state)
-        size = retrace(pair[0], events)
+        size = rewind(pair[0], state, events)
         for index in range(size):
             known[index] = events[index]
         is_masked = shows_all or mask_hidden_moves(views[row], viewer, known[:size])

@@ -16,7 +16,6 @@ from folkzoo.specs import Spec, normal_name, write_spec
 from folkzoo.user_code import FAILURES, describe_failure, is_copy, name_of, split_code_name
 
 from . import contract
-from .checking.faults import ContractError
 from .checking.suite import require_sound
 from .compiling import dtype_of
 from .game import AnyGame, Game
@@ -66,7 +65,7 @@ def register_game(game: type[AnyGame], name: str | None = None, **defaults: Any)
         )
     _require_whole(game)
     _entries.setdefault(name, {})[game.version] = _Entry(game, defaults)
-    if old is None and not game._naming_options:
+    if old is None and not game.naming_options:
         _register_with_libraries(name, game.version)
 
 
@@ -77,7 +76,7 @@ def game_names() -> list[str]:
     """
     later = (f"{name}_v{v}" for name, versions in _entries.items() for v in sorted(versions)[1:])
     listed = (
-        name for name, each in _entries.items() if not each[min(each)].game_class._naming_options
+        name for name, each in _entries.items() if not each[min(each)].game_class.naming_options
     )
     return sorted({*listed, *later, *entry_points(group="folkzoo.games").names})
 
@@ -93,13 +92,7 @@ def make_game(name: GameLike, /, **options: Any) -> AnyGame:
 def load_game(source: GameLike | Spec, loader: Loader, options: Mapping[str, Any] = {}) -> AnyGame:
     """`make_game`, as part of the experiment that the loader serves."""
     game = unchecked_game(source, loader, options)
-    if not game._is_checked:
-        try:
-            require_sound(game)
-        except ContractError as fault:
-            cause = f"{fault.cause}\n{game} is refused until it passes `folkzoo check-game`"
-            raise ContractError(fault.check, fault.rule, cause) from fault.__cause__
-        game._is_checked = True
+    require_sound(game)
     return game
 
 
@@ -145,7 +138,7 @@ def named_if_openspiel(source: Any) -> Any:
 def full_name(identity: Mapping[str, Any]) -> str:
     """Which game an `identity` is of, whatever its rule options: `senet`, `openspiel:game=nim`."""
     versions = _entries.get(identity["name"], {}).values()
-    keys = {key for entry in versions for key in entry.game_class._naming_options}
+    keys = {key for entry in versions for key in entry.game_class.naming_options}
     return write_spec(identity["name"], {key: identity["options"][key] for key in sorted(keys)})
 
 

@@ -4,7 +4,7 @@ import functools
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,13 +22,10 @@ from .contract import (
     possible_events,
     sample_worlds,
 )
+from .rows import Playable, concealed, observations, take_rows
 from .streams import make_streams
 from .validation import IllegalActionError
-from .view import concealed, observations, take_rows
 from .world_history import Past, past_of_world
-
-if TYPE_CHECKING:
-    from .game import AnyGame
 
 Rng = np.random.Generator | random.Random | int | None
 """A generator of numpy's or Python's, a seed, or `None` for fresh entropy."""
@@ -55,12 +52,12 @@ class State:
         "game",
     )
 
-    def __init__(self, game: "AnyGame", record: Any = None) -> None:
+    def __init__(self, game: Playable, record: Any = None) -> None:
         """The start of the game, or the position in a whole `record`: `batch.states[0]`, say."""
         rows = game.initial_state() if record is None else np.asarray(record).reshape(-1)
-        if rows.dtype != game.dtype or len(rows) != 1 or not game._owns(rows)[0]:
+        if rows.dtype != game.dtype or len(rows) != 1 or not game.owns(rows)[0]:
             raise InputError(f"this record is not a state of {game}")
-        self.game = game
+        self.game: Any = game
         # numpy copies plain bytes much faster than a row with fields.
         rows = take_rows(rows, slice(None)).view(game.dtype)
         self._row = rows.view(f"V{rows.itemsize}").copy()
@@ -174,7 +171,7 @@ class State:
         view = self._rows if seat is None else concealed(self._rows, seat)
         if self.is_chance:
             return f"{self.game}: a chance event comes next"
-        return self.game.describe(view[0], seat)
+        return str(self.game.describe(view[0], seat))
 
     def sample_world(self, seat: int, rng: Rng = None) -> "State":
         """A determinization: a state drawn uniformly from those that `seat` cannot tell from this.
@@ -206,13 +203,14 @@ class State:
 
     @property
     def _rows(self) -> Rows:
-        return self._row.view(self.game.dtype)
+        rows: Rows = self._row.view(self.game.dtype)
+        return rows
 
     def _checked(self, action: object) -> int:
         if self.is_over:
             raise IllegalActionError("the game is over")
         if not self.is_chance:
-            return self.game.checked_action(action, self._rows, self._possible)
+            return int(self.game.checked_action(action, self._rows, self._possible))
         outcomes = members(self._possible)
         if isinstance(action, np.integer) and action in outcomes:
             return int(action)
@@ -245,7 +243,7 @@ class State:
 
 @dataclass
 class _PastOfWorld:
-    game: "AnyGame"
+    game: Playable
     row: Rows
     seat: int
     key: int
@@ -261,7 +259,7 @@ class _PastOfWorld:
         return self.found
 
 
-def _replayed(game: "AnyGame", start: Rows, history: list[int]) -> State:
+def _replayed(game: Playable, start: Rows, history: list[int]) -> State:
     state = State(game, start)
     for event in history:
         state.apply(event)

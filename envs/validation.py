@@ -1,8 +1,8 @@
 """Checked settings, with errors that name the cause in a user's terms."""
 
 import re
-from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, TypeVar, get_args
+from collections.abc import Callable, Iterator, Mapping
+from typing import Annotated, Any, ClassVar, NamedTuple, Self, TypeVar, get_args
 
 import numpy as np
 from pydantic import (
@@ -45,8 +45,8 @@ def _pointed_thousands_in(value: Any) -> Iterator[str]:
             yield from _pointed_thousands_in(item)
 
 
-def _kinds_in(annotation: Any) -> list[Any]:
-    return [annotation, *(kind for part in get_args(annotation) for kind in _kinds_in(part))]
+def kinds_in(annotation: Any) -> list[Any]:
+    return [annotation, *(kind for part in get_args(annotation) for kind in kinds_in(part))]
 
 
 Whole = Annotated[int, BeforeValidator(_number)]
@@ -55,9 +55,33 @@ Real = Annotated[float, BeforeValidator(_number)]
 AnyCase = BeforeValidator(normal_name)
 
 
+class IdleKey(NamedTuple):
+    """A key that was set, and would have no effect."""
+
+    value: Any
+    error: NoEffectError
+
+
+IdleKeys = dict[tuple[str, ...], IdleKey]
+"""By their paths in a config."""
+
+Reasons = Iterator[tuple[str, str]]
+"""Keys that have no effect, each with the reason."""
+
+
+class _Context(NamedTuple):
+    loader: Loader | None
+    idle: IdleKeys | None
+
+
 def loader_in(info: ValidationInfo) -> Loader:
     """The one that was passed to `validated`, or else a new one."""
-    return info.context or Loader()
+    return (info.context and info.context.loader) or Loader()
+
+
+def idle_keys_in(info: ValidationInfo) -> IdleKeys | None:
+    """Where `validated` was asked to collect idle keys, if it was."""
+    return info.context.idle if info.context else None
 
 
 SpecField = Annotated[
@@ -80,19 +104,22 @@ class Settings(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
+    _section: ClassVar[tuple[str, ...]] = ()  # where it stands in a config
+
     @model_validator(mode="before")
     @classmethod
-    def _normalise_keys(cls, given: Any) -> Any:
+    def _normalise_keys(cls, given: Any, info: ValidationInfo) -> Any:
         if not isinstance(given, Mapping):
             return given
         settings = {}
         for key, value in given.items():
             if (name := normal_name(key)) not in cls.model_fields:
-                raise cls._unknown_key(key)
+                cls._set_aside(name, value, cls._unknown_key(key), idle_keys_in(info))
+                continue
             if name in settings:
                 raise SettingError("this key is given twice", (key,))
             for text in _pointed_thousands_in(value):
-                if int in _kinds_in(cls.model_fields[name].annotation):
+                if int in kinds_in(cls.model_fields[name].annotation):
                     readings = f"{text.removesuffix('.000')} or {text.replace('.', '_')}"
                     raise SettingError(f"{text} could be {readings}; write one", (key,))
             settings[name] = value
@@ -102,12 +129,36 @@ class Settings(BaseModel):
     def _unknown_key(cls, key: Any) -> SettingError:
         return UnknownKeyError(unknown("key", key, cls.model_fields), (key,))
 
+    @model_validator(mode="after")
+    def _has_no_idle_keys(self, info: ValidationInfo) -> Self:
+        return self.without(type(self).idle_keys, idle_keys_in(info))
+
+    def idle_keys(self) -> Reasons:
+        """The keys that have no effect, given the others."""
+        return iter(())
+
+    def without(self, idle_keys: Callable[[Self], Reasons], idle: IdleKeys | None) -> Self:
+        """With those keys at their defaults. One that was not is moved to `idle`, or refused."""
+        for key, reason in idle_keys(self):
+            default = type(self).model_fields[key].get_default(call_default_factory=True)
+            if (value := getattr(self, key)) != default:
+                error = NoEffectError(f"this would have no effect: {reason}", (key,))
+                self._set_aside(key, value, error, idle)
+                values = dict(self) | {key: default}
+                rest = self.model_construct(self.model_fields_set - {key}, **values)
+                return rest.without(idle_keys, idle)  # others may have depended on it
+        return self
+
     def refuse_if_changed(self, key: str, reason: str) -> None:
         """For a key that has no effect here: raise, unless it has its default."""
-        if getattr(self, key) != type(self).model_fields[key].get_default(
-            call_default_factory=True
-        ):
-            raise NoEffectError(f"this would have no effect: {reason}", (key,))
+        self.without(lambda _: iter([(key, reason)]), None)
+
+    @classmethod
+    def _set_aside(cls, key: str, value: Any, error: SettingError, idle: IdleKeys | None) -> None:
+        if idle is None or not isinstance(error, NoEffectError):
+            raise error
+        in_config = NoEffectError(error.cause, (*cls._section, *error.path))
+        idle[*cls._section, key] = IdleKey(value, in_config)
 
 
 S = TypeVar("S", bound=BaseModel)
@@ -123,10 +174,15 @@ _PLAIN_TYPES = {
 }
 
 
-def validated(model: type[S], given: Any, loader: Loader | None = None) -> S:
-    """Build `model`, or raise a `SettingError` for the first thing that is wrong."""
+def validated(
+    model: type[S], given: Any, loader: Loader | None = None, idle: IdleKeys | None = None
+) -> S:
+    """Build `model`, or raise a `SettingError` for the first thing that is wrong.
+
+    With `idle`, keys that would have no effect are moved there. Otherwise they are refused.
+    """
     try:
-        return model.model_validate(given, context=loader)
+        return model.model_validate(given, context=_Context(loader, idle))
     except ValidationError as error:
         problem = error.errors()[0]
         path, cause = tuple(problem["loc"]), problem.get("ctx", {}).get("error")

@@ -3,30 +3,25 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from folkzoo.errors import InputError
 
 from .compiling import Rows, copy_of, kernel, overwrite, rule
 from .compiling.stack import words_of
 from .contract import (
-    MAX_SEATS,
     GameState,
     conceal,
     is_blind,
     legal_actions,
     list_worlds,
-    observe,
-    sample_worlds,
 )
+from .game import AnyGame
 from .history import History, history_of
+from .rows import observations, sample_all, take_rows
 from .streams import episode_ids, hashed, make_streams, spawn_keys
-
-if TYPE_CHECKING:
-    from .game import AnyGame
 
 MOVER, _ALL_SEEING = -1, -2
 
@@ -35,7 +30,7 @@ MOVER, _ALL_SEEING = -1, -2
 class View:
     """A batch of decisions, each as its mover sees it. The arrays are the agent's own copies."""
 
-    game: "AnyGame"
+    game: AnyGame
     """The game that all rows belong to."""
     states: Rows
     """The states, with everything erased that the mover cannot know."""
@@ -114,7 +109,7 @@ class View:
     def sample_worlds(self, count: int) -> Rows:
         """[rows, count]: whole states, drawn uniformly from those that fit each view."""
         worlds = np.empty((len(self), count), self.game.dtype)
-        _sample_all(self.states, self.player, self.streams(), worlds)
+        sample_all(self.states, self.player, self.streams(), worlds)
         return worlds
 
     def text(self, row: int) -> str:
@@ -147,13 +142,8 @@ def join_views(parts: Sequence[View]) -> View:
     return View(parts[0].game, states, legal, keys, _episodes=episodes)
 
 
-def take_rows(states: Rows, rows: slice | NDArray[np.intp]) -> Rows:
-    """A copy of some rows. numpy would copy them field by field, which is many times slower."""
-    return np.array(states.view(f"V{states.itemsize}")[rows]).view(states.dtype)
-
-
 def view_of(
-    game: "AnyGame",
+    game: AnyGame,
     states: Rows,
     rows: NDArray[np.intp],
     keys: NDArray[np.int64],
@@ -173,28 +163,11 @@ def view_of(
     return View(game, views, legal, keys, sees_all, None, episodes)
 
 
-def concealed(states: Rows, seat: int) -> Rows:
-    """A copy of the states as one seat sees them, whoever is to move."""
-    seats = states["seats"].min(initial=MAX_SEATS)
-    if not isinstance(seat, int | np.integer) or not 0 <= seat < seats:
-        raise InputError(f"a seat is a number from 0 to {seats - 1}, not {seat!r}")
-    views = take_rows(states, slice(None))
-    _conceal_all(views, int(seat))
-    return views
-
-
 def view_hashes(states: Rows, rows: NDArray[np.int64], seat: int) -> NDArray[np.int64]:
     """For each of `states[rows]`, a 64-bit hash of this seat's view, or of the `MOVER`'s."""
     hashes = np.empty(len(rows), np.int64)
     _hash_views(states, rows, seat, hashes)
     return hashes
-
-
-def sampled_worlds(states: Rows, seat: int, keys: ArrayLike, count: int) -> Rows:
-    """[states, count]: whole states that the seat cannot tell from each of these."""
-    worlds, seats = np.zeros((len(states), count), states.dtype), np.full(len(states), seat)
-    _sample_all(concealed(states, seat), seats, make_streams(keys), worlds)
-    return worlds
 
 
 def count_worlds(view: Rows, seat: int) -> int:
@@ -209,12 +182,6 @@ def listed_worlds(view: Rows, seat: int, first: int, most: int) -> Rows:
     return worlds
 
 
-def observations(game: "AnyGame", states: Rows, seats: NDArray[np.int64]) -> NDArray[np.int8]:
-    out = np.zeros((len(states), game.observation_size), np.int8)
-    _observe_all(states, seats, out)
-    return out
-
-
 @kernel
 def _gather_views(
     states: Rows, rows: NDArray[np.int64], sees_all: bool, views: Rows, legal: NDArray[np.int64]
@@ -225,12 +192,6 @@ def _gather_views(
         legal[index] = legal_actions(view)
         if not sees_all:
             conceal(view, view.player)
-
-
-@kernel
-def _conceal_all(states: Rows, seat: int) -> None:
-    for row in range(len(states)):
-        conceal(states[row], seat)
 
 
 @rule
@@ -250,18 +211,6 @@ def _hash_views(
 ) -> None:
     for index, row in enumerate(rows):
         hashes[index] = view_hash(states[row], seat)
-
-
-@kernel
-def _observe_all(states: Rows, seats: NDArray[np.int64], out: NDArray[np.int8]) -> None:
-    for row in range(len(states)):
-        observe(states[row], seats[row], out[row])
-
-
-@kernel
-def _sample_all(views: Rows, seats: NDArray[np.int64], streams: Rows, worlds: Rows) -> None:
-    for row in range(len(views)):
-        sample_worlds(views[row], seats[row], streams[row], worlds[row])
 
 
 @kernel

@@ -1,24 +1,19 @@
 """A history for a sampled world: one that leads to its cards, and not to the true ones."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .compiling import Rows, has, kernel, overwrite
+from .compiling import Rows, kernel, overwrite
 from .contract import (
-    MAX_ACTIONS,
     MAX_DEAL_EVENTS,
     apply_event,
-    possible_events,
-    retrace,
-    start_of_deal,
+    can_happen,
+    rewind,
 )
+from .rows import Playable, sampled_worlds, take_rows
 from .streams import spawn_keys
-from .view import sampled_worlds, take_rows
-
-if TYPE_CHECKING:
-    from .game import AnyGame
 
 
 class Past(NamedTuple):
@@ -26,7 +21,7 @@ class Past(NamedTuple):
     events: bytes
 
 
-def past_of_world(game: "AnyGame", world: Rows, seat: int, key: int, truth: Past) -> Past:
+def past_of_world(game: Playable, world: Rows, seat: int, key: int, truth: Past) -> Past:
     """As far back as can be told: the whole episode, the current deal, or nothing."""
     if (deal := past_of_deal(game, world)) is None:
         return Past(world, b"")
@@ -40,7 +35,7 @@ def past_of_world(game: "AnyGame", world: Rows, seat: int, key: int, truth: Past
     return episode if _leads_to(episode, world) else deal
 
 
-def past_of_deal(game: "AnyGame", state: Rows) -> Past | None:
+def past_of_deal(game: Playable, state: Rows) -> Past | None:
     """From the game's `retrace`. `None` if it has none, or if that leads somewhere else."""
     past = _retraced(game, state)
     if (states := _states_along(past)) is None:
@@ -50,7 +45,7 @@ def past_of_deal(game: "AnyGame", state: Rows) -> Past | None:
     return past if _leads_to(past, state) else None
 
 
-def _retraced(game: "AnyGame", state: Rows) -> Past:
+def _retraced(game: Playable, state: Rows) -> Past:
     start, events = game.initial_state(), np.zeros(MAX_DEAL_EVENTS, np.int8)
     size = _retrace(state, start, events)
     return Past(start, events[:size].tobytes())
@@ -69,7 +64,7 @@ def _states_along(past: Past) -> Rows | None:
 @kernel
 def _follow(states: Rows, events: NDArray[np.int64]) -> bool:
     for index, event in enumerate(events):
-        if event >= MAX_ACTIONS or not has(possible_events(states[index]), event):
+        if not can_happen(states[index], event):
             return False
         overwrite(states[index + 1], states[index])
         apply_event(states[index + 1], event)
@@ -78,5 +73,4 @@ def _follow(states: Rows, events: NDArray[np.int64]) -> bool:
 
 @kernel
 def _retrace(states: Rows, starts: Rows, events: NDArray[np.int8]) -> int:
-    start_of_deal(states[0], starts[0])
-    return retrace(states[0], events)
+    return rewind(states[0], starts[0], events)

@@ -1,12 +1,12 @@
 """The figures by which training runs are judged, each with its unit and its direction."""
 
 from collections.abc import Iterable
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from folkzoo.errors import InputError, unknown
 from folkzoo.specs import normal_name
 
-from .results import CurvePoint, Curves, Estimate, TrainingResults, plain_unit
+from .results import CurvePoint, Curves, Estimate, TrainingResults, Yardstick, plain_unit
 
 Axis = Literal["steps", "seconds"]
 """What a learning curve is drawn against."""
@@ -23,6 +23,11 @@ class Metric(NamedTuple):
     def is_against(self) -> bool:
         """Whether it is the plain result against an opponent, which every run has."""
         return self.key.startswith("against/") and bool(self.unit)
+
+    def yardstick(self, figure: Estimate) -> Yardstick:
+        """The figure, labelled as one of this metric."""
+        labels: dict[str, Any] = {"measure": self.title, "unit": self.unit}
+        return Yardstick(**labels, lower_is_better=self.lower_is_better, **dict(figure.bare()))
 
 
 EXACT_LOSS = Metric("exact_loss", "exact loss per decision", "points of win chance", True)
@@ -41,48 +46,54 @@ def nash_conv(label: str | None, unit: str) -> Metric:
 
 
 def curves_of(run: Curves, unit: str) -> dict[Metric, list[CurvePoint]]:
-    """`unit` is that of the game's results."""
+    """All of a run's curves. `unit` is that of the game's results."""
     curves: dict[Metric, list[CurvePoint]] = {}
     for point in run.curve:
         curves.setdefault(against(point.opponent, unit), []).append(point)
-    if run.margin_curve:
-        curves[margin_over(run.margin_curve[0].opponent, unit)] = run.margin_curve
-    if run.grade_curve:
-        curves[EXACT_LOSS] = run.grade_curve
-    if run.nash_conv_curve:
-        curves[nash_conv(run.nash_conv_label, unit)] = run.nash_conv_curve
     return curves | {
-        Metric(name, name, ""): each for name, each in (run.added_curves or {}).items()
+        metric_of(name, points[0], run, unit): points for name, points in run.by_name.items()
     }
 
 
 def yardsticks_of(run: TrainingResults) -> dict[Metric, Estimate]:
     """Its final figures, beside the results against its opponents."""
-    found: dict[Metric, Estimate] = {}
-    if run.margin:
-        found[margin_over(run.margin.opponent, run.unit)] = run.margin.best.bare()
-    if run.grade:
-        found[EXACT_LOSS] = run.grade.bare()
-    if run.exploitability:
-        found[nash_conv(run.nash_conv_label, run.unit)] = run.exploitability.to_estimate()
-    return found
+    return {
+        metric_of(name, point, run, run.unit): point.best.bare()
+        for name, point in _final_points(run).items()
+    }
 
 
 def with_final_points(run: TrainingResults) -> TrainingResults:
     """A run that drew no learning curve gets its final results, each as a curve of one point."""
-    if run.curve or run.margin_curve or run.grade_curve or run.nash_conv_curve:
+    finals = {name: [point] for name, point in _final_points(run).items()}
+    if run.curve or finals.keys() & run.by_name.keys():
         return run
     rows = [CurvePoint(steps=run.steps, opponent=r.opponent, **r.figures()) for r in run.evaluation]
-    curves = {"curve": rows}
-    finals = {
+    return run.model_copy(update={"curve": rows}).with_curves(finals | run.by_name)
+
+
+def _final_points(run: TrainingResults) -> dict[str, CurvePoint]:
+    """Each measure's final figure, by the name of its curve."""
+    finals: dict[str, Estimate | None] = {
         "margin_curve": run.margin,
-        "grade_curve": run.grade and run.grade.bare(),
-        "nash_conv_curve": run.exploitability and run.exploitability.to_estimate(),
+        "grade_curve": run.grade.bare() if run.grade else None,
+        "nash_conv_curve": run.exploitability.to_estimate() if run.exploitability else None,
     }
-    for name, final in finals.items():
-        if final is not None:
-            curves[name] = [CurvePoint(steps=run.steps, **dict(final))]
-    return run.model_copy(update=curves)
+    finals |= {key: each.bare() for key, each in (run.added_measures or {}).items()}
+    return {
+        name: CurvePoint(steps=run.steps, **dict(each)) for name, each in finals.items() if each
+    }
+
+
+def metric_of(name: str, point: CurvePoint, run: Curves, unit: str) -> Metric:
+    """What the curve of this name shows. A callback's has no unit and no direction."""
+    if added := (run.added_measures or {}).get(name):
+        return Metric(name, added.measure, added.unit, added.lower_is_better)
+    return {
+        "margin_curve": margin_over(point.opponent, unit),
+        "grade_curve": EXACT_LOSS,
+        "nash_conv_curve": nash_conv(run.nash_conv_label, unit),
+    }.get(name, Metric(name, name, ""))
 
 
 def metrics_named(names: Iterable[str], metrics: Iterable[Metric]) -> list[Metric]:

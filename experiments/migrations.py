@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from folkzoo.agents.learning.settings import ALGORITHMS
 from folkzoo.agents.registry import BUILT_IN
 from folkzoo.formats import Tensors
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec, normal_name
+from folkzoo.user_code import split_code_name
 
 Json = dict[str, Any]
 
@@ -57,10 +57,11 @@ def from_version_2(data: Json) -> Json:
     if data.get("arena") or not isinstance(train, dict) or _varies_the_algorithm(data):
         return data
     keys = {normal_name(key): value for key, value in train.items()}
-    name = Spec.of(keys.get("algorithm", "ppo")).keyword
+    algorithm = Spec.of(keys.get("algorithm", "ppo"))
+    name, is_users = algorithm.keyword, split_code_name(algorithm.name) is not None
     if name == "alphazero" and keys.get("epsilon", 0.05) == 0.05:  # a default that it ignored
         return data | {"train": train | {"epsilon": 0.0}}
-    is_subclass = name not in ALGORITHMS and {"stake_power", "logit_limit"} & keys.keys()
+    is_subclass = is_users and {"stake_power", "logit_limit"} & keys.keys()
     if name not in ("ppo", "mmd", "rnad") and not is_subclass:
         return data
     return data | {"train": train | {k: v for k, v in _AS_IN_VERSION_2.items() if k not in keys}}

@@ -1,8 +1,8 @@
 """What runs and arenas find out, as typed values. Public functions return them as dicts."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field
 
@@ -229,7 +229,15 @@ class CurvePoint(Outcome):
     adjusted_by_seed: list[float] | None = None
 
 
-CURVES = ("curve", "margin_curve", "grade_curve", "nash_conv_curve")
+class Yardstick(Estimate):
+    """The figure of a measure, such as a margin, an exact loss or a NashConv."""
+
+    measure: str
+    unit: str
+    lower_is_better: bool
+
+
+_CURVE_FIELDS = ("margin_curve", "grade_curve", "nash_conv_curve")
 
 
 class Curves(Result):
@@ -242,11 +250,25 @@ class Curves(Result):
     nash_conv_label: str | None = None
     """What that curve shows, which may be only a lower bound."""
     added_curves: dict[str, list[CurvePoint]] | None = None
-    """Those of callbacks, by name."""
+    """By key: those of callbacks, and of the measures that have no field of their own."""
+    added_measures: dict[str, Yardstick] | None = None
+    """By key: the final figures of such measures."""
+
+    @property
+    def by_name(self) -> dict[str, list[CurvePoint]]:
+        """Each curve but those against opponents: by its field, or by its key if it was added."""
+        own = {field: points for field in _CURVE_FIELDS if (points := getattr(self, field))}
+        return own | (self.added_curves or {})
+
+    def with_curves(self, by_name: Mapping[str, list[CurvePoint]]) -> Self:
+        """A copy that has these curves, less the empty ones, as its `by_name`."""
+        added = {name: points for name, points in by_name.items() if points}
+        own = {field: added.pop(field, None) for field in _CURVE_FIELDS}
+        return self.model_copy(update=own | {"added_curves": added or None})
 
     @property
     def has_any_curve(self) -> bool:
-        return any(getattr(self, name) for name in (*CURVES, "added_curves"))
+        return bool(self.curve or self.by_name)
 
 
 class SnapshotRatings(Result):
@@ -291,14 +313,6 @@ class PooledOutcome(Outcome):
     @property
     def label(self) -> str:
         return self.against or self.agent or ""
-
-
-class Yardstick(Estimate):
-    """Over seeds: a margin, an exact loss or a NashConv."""
-
-    measure: str
-    unit: str
-    lower_is_better: bool
 
 
 class FailedRun(Result):

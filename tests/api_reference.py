@@ -70,6 +70,8 @@ def member_rows(owner):
     body = ast.parse(textwrap.dedent(inspect.getsource(owner))).body[0].body
     for node, following in zip(body, [*body[1:], None]):
         if isinstance(node, ast.FunctionDef):
+            if any(ast.unparse(each).endswith(".setter") for each in node.decorator_list):
+                continue
             name, text = node.name, ast.get_docstring(node)
             member = vars(owner)[name]
             shown = name + signature(member) if inspect.isfunction(member) else name

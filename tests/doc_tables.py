@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from typer.main import get_command
 
 from folkzoo.agents.learning import Algorithm
-from folkzoo.agents.learning.settings import TrainSettings, config_class_for
+from folkzoo.agents.learning.algorithms import TrainSettings, config_class_for
 from folkzoo.agents.registry import BUILT_IN
 from folkzoo.envs import make_game
 from folkzoo.envs.checking.faults import CHECKS
@@ -19,7 +19,7 @@ from folkzoo.experiments.benchmark.score import reference_scores
 from folkzoo.experiments.cli import app
 from folkzoo.experiments.config import Config, shipped_configs
 from folkzoo.experiments.config.varying import as_json
-from folkzoo.experiments.reports.printing import interval_text, verdict
+from folkzoo.experiments.reports.wording import interval_text, verdict
 from folkzoo.experiments.runs.pooling import mean_over_runs
 from folkzoo.experiments.runs.references import references_of
 from folkzoo.experiments.tasks import TASKS

@@ -2,39 +2,102 @@
 
 import ast
 import graphlib
+import re
 from collections import defaultdict
 from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
 
 from tests.support import ROOT
 
-LAYERS = ("common", "envs", "agents", "experiments")
+LAYERS = ("folkzoo", "envs", "agents", "experiments")
 GAMES = ("grasobern", "bauernfangen", "senet", "kuhn_poker")
 PATHS = {
     path.relative_to(ROOT).with_suffix("").parts: path
     for layer in LAYERS
-    for path in (ROOT / layer).rglob("*.py")
+    for path in (ROOT / layer).glob("*.py" if layer == "folkzoo" else "**/*.py")
 }
 
 
 def module_name(parts):
-    return ".".join(("folkzoo", *parts[parts[0] == "common" :]))
+    return ".".join(("folkzoo", *parts[parts[0] == "folkzoo" :]))
 
 
 FILES = {module_name(parts).removesuffix(".__init__"): parts for parts in PATHS}
 
 
+def imports_in(source, package):
+    """The modules that it names: in functions, under TYPE_CHECKING and through importlib too."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            module = resolve_name("." * node.level + (node.module or ""), package)
+            names = (f"{module}.{alias.name}" for alias in node.names)
+            yield from (name if name in FILES else module for name in names)
+        elif isinstance(node, ast.Call) and re.search(
+            r"(import_module|__import__)$", ast.unparse(node.func)
+        ):
+            name = ast.unparse(node.args[0]).replace("__package__", repr(package))
+            yield resolve_name(name.removeprefix("f").strip("'").partition(".{")[0], package)
+
+
 def imports_of(parts):
-    """Our files that it imports as it runs, inside functions too."""
-    tree, package = ast.parse(PATHS[parts].read_text()), module_name(parts).rpartition(".")[0]
-    tree.body = [node for node in tree.body if not ast.unparse(node).startswith("if TYPE_CHECKING")]
-    for node in ast.walk(tree):
-        if isinstance(node, ast.ImportFrom):
-            source = resolve_name("." * node.level + (node.module or ""), package)
-            names = (FILES.get(f"{source}.{alias.name}", FILES.get(source)) for alias in node.names)
-            yield from filter(None, names)
+    """A package that loads its names lazily lists them in its stub."""
+    paths = filter(Path.exists, (PATHS[parts], PATHS[parts].with_suffix(".pyi")))
+    package = module_name(parts).rpartition(".")[0]
+    names = {name for path in paths for name in imports_in(path.read_text(), package)}
+    return {FILES[name] for name in names if name in FILES} - {parts}
 
 
-IMPORTS = {parts: set(imports_of(parts)) for parts in PATHS}
+IMPORTS = {parts: imports_of(parts) for parts in PATHS}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "if TYPE_CHECKING:\n    from .view import View",
+        "def late():\n    import folkzoo.envs.view",
+        "importlib.import_module('.view', __package__)",
+        "import_module(f'folkzoo.envs.view.{name}')",
+    ],
+)
+def test_a_hidden_import_is_seen(source):
+    assert list(imports_in(source, "folkzoo.envs")) == ["folkzoo.envs.view"]
+
+
+def test_the_package_is_whole_in_a_checkout_as_an_editor_sees_it():
+    for parts, path in PATHS.items():
+        assert (ROOT / (module_name(parts).replace(".", "/") + ".py")).samefile(path)
+
+
+def test_no_private_member_is_used_outside_its_file():
+    trees = {file: list(ast.walk(ast.parse(path.read_text()))) for file, path in PATHS.items()}
+    defined = defaultdict(set)
+    for file, nodes in trees.items():
+        for node in nodes:
+            if isinstance(node, ast.FunctionDef) or isinstance(getattr(node, "ctx", 0), ast.Store):
+                defined[getattr(node, "name", None) or ast.unparse(node).removeprefix("self.")].add(
+                    file
+                )
+    used = [
+        (file, node.attr)
+        for file, nodes in trees.items()
+        for node in nodes
+        if isinstance(node, ast.Attribute) and re.match("_(?!fields)[a-z]", node.attr)
+        if ast.unparse(node.value) not in ("self", "cls", "super()")
+        if defined[node.attr] and file not in defined[node.attr]
+    ]
+    assert used == []
+
+
+def test_only_the_kernel_cache_reads_bytecode_or_closures():
+    reading = re.compile(
+        r"__closure__|cell_contents|getclosurevars|co_(code|consts|names)\b|import dis\b"
+    )
+    readers = [file for file, path in PATHS.items() if reading.search(path.read_text())]
+    assert [file for file in readers if file[:2] != ("envs", "compiling")] == []
 
 
 def test_no_layer_imports_a_later_one():

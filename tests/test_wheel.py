@@ -16,7 +16,7 @@ from tests.experiments.test_run import TINY
 from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
-PACKAGES = ("common", "envs", "agents", "experiments", "configs")
+PACKAGES = ("folkzoo", "envs", "agents", "experiments", "configs")
 
 
 def call(*command, **options):
@@ -31,7 +31,10 @@ def source(tmp_path_factory):
     folder = tmp_path_factory.mktemp("source")
     for package in PACKAGES:
         shutil.copytree(
-            ROOT / package, folder / package, ignore=shutil.ignore_patterns("__pycache__")
+            ROOT / package,
+            folder / package,
+            symlinks=True,
+            ignore=shutil.ignore_patterns("__pycache__"),
         )
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, folder)
@@ -51,7 +54,8 @@ def wheel(source, tmp_path_factory):
 def test_the_wheel_holds_every_module_and_data_file(source, wheel):
     tracked = call("git", "ls-files", *PACKAGES, cwd=source).split()
     packed = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
-    assert set(packed) == {f"folkzoo/{name.removeprefix('common/')}" for name in tracked}
+    files = [name for name in tracked if not (source / name).is_symlink()]
+    assert sorted(packed) == sorted(f"folkzoo/{name.removeprefix('folkzoo/')}" for name in files)
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])

@@ -14,9 +14,10 @@ from folkzoo.envs.drivers.actions import as_actions
 from folkzoo.envs.drivers.episodes import MAX_GAMES_WITHOUT_A_TURN, make_slots
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.registry import GameLike
+from folkzoo.envs.rows import concealed, observations
 from folkzoo.envs.streams import spawn_keys
 from folkzoo.envs.validation import require_whole
-from folkzoo.envs.view import action_masks, concealed, observations
+from folkzoo.envs.view import action_masks
 from folkzoo.errors import InputError, unknown
 from folkzoo.machine import require_memory
 

@@ -1,3 +1,4 @@
+from .algorithms import TrainSettings as TrainSettings
 from .algorithms.alphazero import AlphaZero as AlphaZero
 from .algorithms.alphazero import AlphaZeroConfig as AlphaZeroConfig
 from .algorithms.averaged import AveragedPolicy as AveragedPolicy
@@ -34,5 +35,4 @@ from .buffers import SummingReservoir as SummingReservoir
 from .experience import Experience as Experience
 from .playouts import play_out as play_out
 from .search_space import Range as Range
-from .settings import TrainSettings as TrainSettings
 from .trainer import Trainer as Trainer

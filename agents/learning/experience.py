@@ -13,7 +13,8 @@ from folkzoo.envs.compiling import Rows, kernel, scratch
 from folkzoo.envs.contract import MAX_SEATS
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.view import join_rows, observations, take_rows, view_of
+from folkzoo.envs.rows import observations, take_rows
+from folkzoo.envs.view import join_rows, view_of
 from folkzoo.errors import InputError
 
 from ..base import Agent, Extras

@@ -27,13 +27,13 @@ from folkzoo.envs.contract import (
     GameState,
     apply_action,
     conceal,
-    legal_actions,
-    reach_move,
+    reach_choice,
     redundant_actions,
     seats_after,
 )
+from folkzoo.envs.rows import take_rows
 from folkzoo.envs.streams import make_streams, spawn_keys
-from folkzoo.envs.view import action_masks, take_rows, view_of
+from folkzoo.envs.view import action_masks, view_of
 from folkzoo.machine import Slices, even_edges
 
 from ..base import Agent
@@ -171,8 +171,11 @@ def _reach_choices(
         if playout.weight <= 0:
             continue
         apply_action(state, playout.action)
-        while reach_move(state, playout.deal, streams[row]):
-            actions = legal_actions(state)
+        while True:
+            actions = reach_choice(state, playout.deal, streams[row])
+            if not actions:
+                _add_gains(state, playout, playout.weight)
+                break
             is_greedy = has(playout.greedy_seats, state.player)
             if count(actions & ~redundant_actions(state, actions) if is_greedy else actions) > 1:
                 overwrite(views[live], state)
@@ -181,8 +184,6 @@ def _reach_choices(
                 live += 1
                 break
             apply_action(state, lowest(actions))
-        else:
-            _add_gains(state, playout, playout.weight)
     return live
 
 

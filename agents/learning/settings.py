@@ -3,40 +3,36 @@
 Each algorithm's file adds its own keys in a subclass.
 """
 
-import importlib
 import inspect
 import json
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.validation import AnyCase, Real, Settings, SpecField, Whole, loader_in, validated
+from folkzoo.envs.validation import (
+    AnyCase,
+    IdleKeys,
+    Real,
+    Reasons,
+    Settings,
+    SpecField,
+    Whole,
+    loader_in,
+    validated,
+)
 from folkzoo.errors import InputError, NoEffectError, SettingError, unknown
 from folkzoo.loader import Code, Loader
-from folkzoo.specs import Spec, normal_name, plain
+from folkzoo.specs import Spec, normal_name
 from folkzoo.user_code import split_code_name
 
 from ..networks.model import MAX_LAYERS, MAX_WIDTH, Architecture
 from ..networks.suits.shapes import SuitsSettings
 
-ALGORITHMS = {
-    "ppo": "PPO",
-    "mmd": "MMD",
-    "rnad": "RNaD",
-    "nfsp": "NFSP",
-    "deep_cfr": "DeepCFR",
-    "alphazero": "AlphaZero",
-    "branching": "Branching",
-    "dmc": "DMC",
-    "td": "TD",
-    "expected_td": "ExpectedTD",
-    "imitate": "Imitation",
-    "distil": "Distillation",
-}
-"""The classes' names in `folkzoo.agents.learning`, which imports them, and torch, on first use."""
+ALGORITHMS: dict[str, Any] = {}
+"""The built-in algorithms' classes by name. Importing `algorithms` fills it in."""
 
 REHEARSAL_KEYS = ("rehearsal", "bid_share", "final_bid_share")
 
@@ -56,6 +52,8 @@ _NETWORKS: dict[str, type[Settings]] = {"mlp": MlpSettings, "suits": SuitsSettin
 
 
 class OpponentSettings(Settings):
+    _section: ClassVar = ("train", "opponents")
+
     latest: Weight = 1.0
     """The weight of games in which the learner takes every seat."""
     pool: Weight = 0.0
@@ -79,11 +77,13 @@ class OpponentSettings(Settings):
     def _is_consistent(self) -> Self:
         if self.latest + self.pool + sum(self.baselines.values()) == 0:
             raise ValueError("latest, pool or a baseline needs a weight above 0")
-        if self.weighting != "psro":
-            self.refuse_if_changed("psro_deals", "the weighting is not psro")
-        if self.pool == 0:
-            self.refuse_if_changed("weighting", "it weighs the pool, whose weight is 0")
         return self
+
+    def idle_keys(self) -> Reasons:
+        if self.weighting != "psro":
+            yield "psro_deals", "the weighting is not psro"
+        if self.pool == 0:
+            yield "weighting", "it weighs the pool, whose weight is 0"
 
 
 class TrainSettings(Settings):
@@ -145,6 +145,8 @@ class TrainSettings(Settings):
     device: Annotated[str, AnyCase] = "cpu"
     """The torch device for gradient steps, such as cuda. auto takes a GPU if one works."""
 
+    _section: ClassVar = ("train",)
+
     if not TYPE_CHECKING:
 
         def __new__(cls, /, **keys):
@@ -178,15 +180,40 @@ class TrainSettings(Settings):
         inline = {} if self.users_network else self.network.settings
         return tuple(inline.get("hidden", self.hidden))
 
-    def _check_for(self, game: AnyGame) -> None:
-        """Raise an `InputError` if these settings do not suit the game."""
-        for key in () if game.bid_actions else REHEARSAL_KEYS:
-            self.refuse_if_changed(key, f"{game.name} has no bids")
-        if game.players == 1:
-            self.refuse_if_changed("opponents", f"{game.name} has one seat")
-        self.algorithm_class.check(game, self)
+    def checked_for(self, game: AnyGame, idle: IdleKeys | None = None) -> Self:
+        """These settings, if they suit the game. `idle` collects those without effect in it."""
+        settings = self.without(lambda each: each.idle_keys_for(game), idle)
+        self.algorithm_class.check(game, settings)
+        return settings
 
-    def _playing_mixed(self) -> Self:
+    def idle_keys(self) -> Reasons:
+        algorithm, name = self.algorithm_class, self.algorithm.name
+        if not algorithm.supports_shaping:
+            yield "shaping", f"{name} does not learn from shaped rewards"
+        if not self._uses_epsilon():
+            yield "epsilon", f"{name} explores by sampling"
+        if algorithm.kind != "policy" or algorithm.needs_teacher:
+            yield "warm_start_steps", f"{name} has no warm start"
+        if not algorithm.supports_rehearsal:
+            for key in REHEARSAL_KEYS:
+                yield key, f"{name} takes its bids from a teacher or a search"
+        if not self.rehearsal:
+            yield "bid_share", "rehearsal is false"
+            yield "final_bid_share", "rehearsal is false"
+        if not (algorithm.needs_teacher or self.warm_start_steps):
+            yield "teacher", f"{name} asks one only for a warm start"
+        if not self._uses_hidden():
+            yield "hidden", f"the network is {self.network}"
+
+    def idle_keys_for(self, game: AnyGame) -> Reasons:
+        """The keys that have no effect in this game."""
+        if not game.bid_actions:
+            for key in REHEARSAL_KEYS:
+                yield key, f"{game.name} has no bids"
+        if game.players == 1:
+            yield "opponents", f"{game.name} has one seat"
+
+    def playing_mixed(self) -> Self:
         """With a policy that is saved as it mixes, unless `play_temperature` was given."""
         if self.algorithm_class.kind != "policy" or "play_temperature" in self.model_fields_set:
             return self
@@ -201,7 +228,7 @@ class TrainSettings(Settings):
 
     @classmethod
     def _unknown_key(cls, key: Any) -> SettingError:
-        classes = {name: _algorithm_class(Spec.of(name)).config_class for name in ALGORITHMS}
+        classes = {name: kind.config_class for name, kind in ALGORITHMS.items()}
         if owners := [n for n, each in classes.items() if normal_name(key) in each.model_fields]:
             cause = f"this would have no effect: it is a key of {', '.join(owners)}"
             return NoEffectError(f"{cause}, and not of this algorithm", (key,))
@@ -234,64 +261,36 @@ class TrainSettings(Settings):
     @model_validator(mode="after")
     def _suits_the_algorithm(self) -> Self:
         algorithm, name = self.algorithm_class, self.algorithm.name
-        if not algorithm.supports_shaping:
-            self.refuse_if_changed("shaping", f"{name} does not learn from shaped rewards")
         if not algorithm.supports_league and (self.opponents.pool or self.opponents.baselines):
             raise SettingError(f"{name} learns the values of self-play alone", ("opponents",))
-        if not self._uses_epsilon():
-            self.refuse_if_changed("epsilon", f"{name} explores by sampling")
-        if algorithm.kind != "policy" or algorithm.needs_teacher:
-            self.refuse_if_changed("warm_start_steps", f"{name} has no warm start")
         if self.warm_start_steps >= self.steps:
             raise SettingError("this must be below steps", ("warm_start_steps",))
-        for key in () if algorithm.supports_rehearsal else REHEARSAL_KEYS:
-            self.refuse_if_changed(key, f"{name} takes its bids from a teacher or a search")
-        for key in () if self.rehearsal else ("bid_share", "final_bid_share"):
-            self.refuse_if_changed(key, "rehearsal is false")
-        if not (algorithm.needs_teacher or self.warm_start_steps):
-            self.refuse_if_changed("teacher", f"{name} asks one only for a warm start")
-        elif self.teacher is None:
+        if (algorithm.needs_teacher or self.warm_start_steps) and self.teacher is None:
             cause = "imitate, distil and warm_start_steps need a teacher"
             raise SettingError(cause, ("teacher",))
-        if not self._uses_hidden():
-            self.refuse_if_changed("hidden", f"the network is {self.network}")
         if self.architecture == "suits" and self.encoder is not None:
             raise SettingError("the suits network has features of its own", ("encoder",))
         return self
 
 
-def train_settings(section: Any, loader: Loader) -> TrainSettings:
-    """Check a `train` section against the keys of the algorithm that it names."""
-    if isinstance(section, TrainSettings):
-        section = {key: getattr(section, key) for key in section.model_fields_set}
-    section = plain(section)
-    return validated(config_class_for(section, loader), section, loader)
-
-
 def config_class_for(section: Any, loader: Loader) -> type[TrainSettings]:
+    """The class that has the keys of the algorithm that a `train` section names."""
     keys = {normal_name(k): v for k, v in section.items()} if isinstance(section, Mapping) else {}
     try:
-        spec = _checked_algorithm(Spec.of(keys.get("algorithm", "ppo")), loader)
+        kind = find_algorithm(keys.get("algorithm", "ppo"), loader)
     except InputError as error:
         raise SettingError(str(error), ("algorithm",)) from None
-    config_class: type[TrainSettings] = _algorithm_class(spec).config_class
+    config_class: type[TrainSettings] = kind.config_class
     return config_class
 
 
-def built_in_ancestors(algorithm: Any, loader: Loader) -> list[str]:
-    """The names of our algorithms that this spec is or extends, the nearest first."""
-    try:
-        kind = _algorithm_class(_checked_algorithm(Spec.of(algorithm), loader))
-    except InputError:  # the check of the whole config says what is wrong, and where
-        return []
-    names = {_algorithm_class(Spec.of(name)): name for name in ALGORITHMS}
-    return [names[base] for base in kind.__mro__ if base in names]
+def find_algorithm(source: Any, loader: Loader) -> Any:
+    """The subclass of `Algorithm` that a spec names."""
+    return _algorithm_class(_checked_algorithm(Spec.of(source), loader))
 
 
 def _algorithm_class(spec: Spec) -> Any:
-    if isinstance(spec, Code):
-        return spec.target
-    return getattr(importlib.import_module(__package__), ALGORITHMS[spec.name])
+    return spec.target if isinstance(spec, Code) else ALGORITHMS[spec.name]
 
 
 def _checked_algorithm(spec: Spec, loader: Loader) -> Spec:

@@ -34,6 +34,7 @@ from ..networks.modules import (
 )
 from ..networks.threads import torch_threads
 from ..referee import MoveError
+from .algorithms import train_settings
 from .algorithms.base import Algorithm, Metrics
 from .algorithms.imitation import Imitation, ImitationConfig
 from .experience import LEARNER, Experience, join_experience
@@ -41,7 +42,7 @@ from .first_model import first_model
 from .league import League, Snapshot
 from .rollouts import Opponents, Rollouts, margin_between, play_rollouts
 from .schedule import Schedule
-from .settings import TrainSettings, train_settings
+from .settings import TrainSettings
 from .shaping import Shaping
 
 _LONGEST_LIKELY_GAME = 4000  # Senet's max_steps can be far beyond any real game
@@ -75,7 +76,7 @@ class Trainer:
             self.settings = self.settings.model_copy(
                 update={"play_temperature": settings.play_temperature}
             )
-        self.settings._check_for(self.game)
+        self.settings.checked_for(self.game)
         require_room_for(self.game, self.settings.games)
         self.seed, self.threads = seed, threads
         self.steps = self.updates = 0
@@ -133,7 +134,7 @@ class Trainer:
         model = self.model()
         kind = MixtureAgent if mixture and model.mixture else NetworkAgent
         agent = kind(self.game, model, self.threads, **settings)
-        agent._spec_text = self.spec_text
+        agent.spec_text = self.spec_text
         return agent
 
     def save(self, path: str | Path) -> None:

@@ -9,7 +9,7 @@ from folkzoo.envs import View
 from folkzoo.envs.compiling import Rows, kernel
 from folkzoo.envs.contract import FINISHED, afterstate_viewer, apply_action, conceal
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.view import take_rows
+from folkzoo.envs.rows import take_rows
 
 
 class Afterstates(NamedTuple):

@@ -156,7 +156,7 @@ class StoredAgent(NetworkAgent):
 class ChampionAgent(StoredAgent):
     """The trained network that ships for the game."""
 
-    _reads_files = True
+    reads_files = True
 
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, named_model(game, loader, CHAMPION, settings), **settings)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
-from folkzoo.envs.drivers.random_games import rules_digest
+from folkzoo.envs.drivers.random_games import has_editable_rules, rules_digest
 from folkzoo.envs.game import AnyGame, GameIdentity
 from folkzoo.envs.registry import full_name
 from folkzoo.envs.validation import Settings, SpecField, Whole, validated
@@ -35,6 +35,14 @@ NEWEST_CHAMPION = 1
 _MEMBER, _OUTPUTS = "mixture/", "check/outputs"
 _ROLES = ("network", "encoder")
 _FOLDER = Path(__file__).parents[1] / "pretrained"
+
+
+class NeedsTrustError(InputError):
+    """A model has code of a user's, and its spec does not allow running that."""
+
+
+class NeedsTransferError(InputError):
+    """A model was trained under other rules of its game, and its spec does not allow that."""
 
 
 def champion_version(loader: Loader) -> int:
@@ -119,8 +127,8 @@ def save_model(
     """Write a model's file. It holds a copy of a user's code, and no absolute path."""
     about: dict[str, Any] = {"game": game.identity, "kind": model.kind}
     about |= {"temperature": model.temperature, "activation": model.activation}
-    if rules := rules_digest(game):
-        about["rules"] = rules
+    if has_editable_rules(game):
+        about["rules"] = rules_digest(game)
     if model.architecture != "mlp":
         about["architecture"] = model.architecture
     about = without_folders(about | {"training": training or {}})
@@ -196,7 +204,7 @@ def load_model(
         difference, outputs = f"other rules of {own_game}, which have been edited since", None
     if difference and not settings.transfer:
         hint = "add transfer=true to its spec to use it all the same"
-        raise InputError(f"{shown_as or path} was trained for {difference}; {hint}")
+        raise NeedsTransferError(f"{shown_as or path} was trained for {difference}; {hint}")
     weights = {name: each for name, each in tensors.items() if not name.startswith(_MEMBER)}
     model = Model(
         about.kind, weights, about.temperature, about.activation, architecture=about.architecture
@@ -263,7 +271,7 @@ def _with_users_code(
         elif reference is not None and settings.trust:
             stored[role] = reference
         elif reference is not None:
-            raise InputError(
+            raise NeedsTrustError(
                 f"{path} needs the {role} {reference.spec!r}, which is code; if you trust it, add "
                 "trust=true to the model's spec"
             )

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from folkzoo.envs import View, make_game
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike
-from folkzoo.envs.view import take_rows
+from folkzoo.envs.rows import take_rows
 from folkzoo.errors import InputError
 from folkzoo.files import is_there, user_path, without_folders, write_atomically
 from folkzoo.loader import Loader

@@ -12,7 +12,6 @@ from folkzoo.envs.compiling import (
     Rows,
     copy_of,
     count,
-    has,
     kernel,
     large_rule,
     lowest,
@@ -25,11 +24,11 @@ from folkzoo.envs.contract import (
     MAX_SEATS,
     GameState,
     apply_event,
+    can_happen,
     is_blind,
-    possible_events,
-    retrace,
+    mover_actions,
+    rewind,
     sample_worlds,
-    start_of_deal,
 )
 from folkzoo.envs.streams import Stream, draw_uniform
 
@@ -115,13 +114,11 @@ def _weigh(policy: SearchPolicy, world: GameState, needed: float) -> tuple[float
     for index in range(len(likelihoods)):
         likelihoods[index] = 1.0
     weight, under_random_play, calls = 1.0, 1.0, 0
-    start_of_deal(world, state)
-    for event in events[: retrace(world, events)]:
-        legal = possible_events(state)
-        if event < 0 or not has(legal, event):
+    for event in events[: rewind(world, state, events)]:
+        if not can_happen(state, event):
             return 0.0, 0.0, calls
-        is_anothers = state.player >= 0 and state.player != world.player
-        if is_anothers and count(legal) > 1 and not is_blind(state):
+        legal = mover_actions(state)
+        if state.player != world.player and count(legal) > 1 and not is_blind(state):
             own = likelihoods[state.player * _KINDS :]
             own[_LIKE_NETWORK] *= _chance_like_network(policy, state, legal, event)
             own[_LIKE_HEURISTIC] *= _chance_like_heuristic(policy, state, legal, event)

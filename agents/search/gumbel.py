@@ -47,7 +47,7 @@ from folkzoo.envs.contract import (
     legal_actions,
     mover_actions,
     possible_events,
-    reach_move,
+    reach_choice,
     seats_after,
     total_weight,
 )
@@ -129,7 +129,7 @@ class GumbelAgent(Agent):
     """Gumbel search: a small tree search that improves on a network's policy with its values."""
 
     settings_class = GumbelSettings
-    _reads_files = True
+    reads_files = True
 
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)
@@ -339,12 +339,9 @@ def _grow(
 def _judge(network: Network, node: _Node, state: GameState, deal: int, luck: Stream) -> None:
     """Add a visit to a node without children: chance is drawn up to the next choice, or the end."""
     to_come = scratch(MAX_SEATS, np.float64)
-    while reach_move(state, deal, luck):
-        legal = legal_actions(state)
-        if count(legal) > 1:
-            add_position_values(network, state, legal, to_come)
-            break
-        apply_action(state, lowest(legal))
+    legal = reach_choice(state, deal, luck)
+    if legal:
+        add_position_values(network, state, legal, to_come)
     node.visits += 1
     for seat in range(state.seats):
         so_far = node.values[seat] if node.visits > 1 else 0.0

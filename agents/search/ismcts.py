@@ -88,7 +88,7 @@ class IsmctsAgent(DeterminizingSearch):
     """IS-MCTS: grows one search tree over sampled hidden cards and chance outcomes."""
 
     settings_class = IsmctsSettings
-    _reads_files = True
+    reads_files = True
 
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)

@@ -124,7 +124,7 @@ class PimcAgent(_Pimc):
     """PIMC: tries every move in many determinizations of the hidden cards."""
 
     settings_class = PimcSettings
-    _reads_files = True
+    reads_files = True
 
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)

@@ -11,8 +11,7 @@ from folkzoo.envs.contract import (
     GameState,
     apply_action,
     at_stake,
-    legal_actions,
-    reach_move,
+    reach_choice,
     retrace,
 )
 from folkzoo.envs.game import AnyGame
@@ -140,16 +139,15 @@ def play_out(
     choices = 0
     for seat in range(state.seats):
         out[seat] = 0
-    while reach_move(state, deals_done, stream):
-        legal = legal_actions(state)
-        if count(legal) == 1:
-            apply_action(state, lowest(legal))
-        elif choices == policy.horizon:
+    while True:
+        legal = reach_choice(state, deals_done, stream)
+        if not legal:
+            break
+        if choices == policy.horizon:
             add_position_values(policy.network, state, legal, out)
             break
-        else:
-            apply_action(state, playout_action(policy, state, legal, stream))
-            choices += 1
+        apply_action(state, playout_action(policy, state, legal, stream))
+        choices += 1
     for seat in range(state.seats):
         out[seat] += state.score[seat]
 

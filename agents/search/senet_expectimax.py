@@ -62,7 +62,7 @@ class ExpectimaxAgent(GreedyAgent):
     """Depth-limited expectimax for Senet, averaging over every throw."""
 
     settings_class = ExpectimaxSettings
-    _reads_files = True
+    reads_files = True
 
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)

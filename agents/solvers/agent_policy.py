@@ -18,7 +18,6 @@ from folkzoo.envs.drivers.actions import draw_actions
 from folkzoo.envs.streams import spawn_keys
 from folkzoo.envs.view import view_of
 from folkzoo.errors import InputError
-from folkzoo.user_code import is_ours
 
 from ..base import Agent
 from ..heuristics.baselines import HeuristicAgent, RandomAgent
@@ -144,8 +143,12 @@ def treats_seats_alike(agent: Agent) -> bool:
 
 
 def _plain_network(agent: Agent) -> NetworkAgent | None:
-    is_ours_alone = isinstance(agent, NetworkAgent) and is_ours(type(agent).__module__)
-    return agent if is_ours_alone and agent.model.encoder is None else None  # type: ignore[attr-defined,return-value]
+    """The agent, if a network on the observation decides all that it does."""
+    if not isinstance(agent, NetworkAgent) or agent.model.encoder is not None:
+        return None
+    kind = type(agent)
+    is_plain = (kind.act, kind.probabilities) == (NetworkAgent.act, NetworkAgent.probabilities)
+    return agent if is_plain else None
 
 
 def _copies_for_threads(agent: Agent, threads: int) -> list[Agent]:

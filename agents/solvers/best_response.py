@@ -28,8 +28,8 @@ from folkzoo.envs.contract import (
     possible_events,
     total_weight,
 )
-from folkzoo.envs.view import MOVER, take_rows, view_hashes
-from folkzoo.user_code import is_ours
+from folkzoo.envs.rows import take_rows
+from folkzoo.envs.view import MOVER, view_hashes
 
 from .agent_policy import AgentPolicy
 from .information_states import Ints, distinct, public_states
@@ -118,7 +118,7 @@ class _Walk:
         self.policy, self.responders, self.deal = policy, responders, deal
         self.nodes_seen = 0
         game = policy.game
-        is_checked = game.hides_information and not is_ours(type(game).__module__)
+        is_checked = game.hides_information and game.has_users_rules
         self._views_by_depth: list[tuple[Ints, int]] | None = [] if is_checked else None
 
     def require_even_depths(self) -> None:

@@ -7,11 +7,12 @@ times the chance of each move that another seat made.
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs.compiling import Rows, count, has, kernel, overwrite
+from folkzoo.envs.compiling import Rows, count, kernel, overwrite
 from folkzoo.envs.contract import (
     CHANCE,
     MAX_DEAL_EVENTS,
     apply_event,
+    can_happen,
     can_list_worlds,
     chance_weight,
     legal_actions,
@@ -19,7 +20,8 @@ from folkzoo.envs.contract import (
     total_weight,
 )
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.view import MOVER, count_worlds, join_rows, listed_worlds, take_rows, view_hashes
+from folkzoo.envs.rows import take_rows
+from folkzoo.envs.view import MOVER, count_worlds, join_rows, listed_worlds, view_hashes
 from folkzoo.envs.world_history import past_of_deal
 
 from .agent_policy import AgentPolicy
@@ -105,14 +107,13 @@ def _replay(
         state, stops[index] = states[row], _DONE
         while places[row] < ends[row]:
             event = events[row, places[row]]
+            if not can_happen(state, event):
+                weights[row] = 0
+                break
             if state.player == CHANCE:
                 weights[row] *= chance_weight(state, event) / total_weight(state)
-            elif state.player < CHANCE or not has(legal_actions(state), event):
-                weights[row] = 0
             elif state.player != seat:
                 stops[index] = _CHOICE if count(legal_actions(state)) > 1 else _FORCED
-                break
-            if weights[row] == 0:
                 break
             apply_event(state, event)
             places[row] += 1

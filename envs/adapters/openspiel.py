@@ -15,7 +15,7 @@ from ..contract import CHANCE, MAX_ACTIONS, apply_event, possible_events
 from ..drivers.game_tree import successors
 from ..game import AnyGame
 from ..registry import GameLike, make_game
-from ..view import concealed, observations, sampled_worlds
+from ..rows import concealed, observations, sampled_worlds
 
 __all__ = ["load_game"]
 

@@ -30,6 +30,8 @@ from ..validation import AnyCase, Settings, Whole, validated
 from . import display
 from .rules import CARDS, FARMERS, State, is_catching, worth
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 MAX_DEALS_PER_LEG = 12  # so that a balance, in tenths of a euro, fits a byte
 _MAX_BALANCE = 10 * MAX_DEALS_PER_LEG
 

@@ -25,6 +25,8 @@ from ..tricks.play import (
     trick_is_complete,
 )
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 CARDS = 20
 ACORN_UNTER, LEAF_UNTER, HEART_UNTER, BELL_UNTER = 1, 6, 11, 16
 FARMERS = 1 << ACORN_UNTER | 1 << LEAF_UNTER | 1 << HEART_UNTER | 1 << BELL_UNTER

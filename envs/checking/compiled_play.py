@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ..compiling import Rows, kernel
 from ..contract import CHANCE, apply_action, apply_chance, draw_outcome, mover_actions
 from ..game import AnyGame
+from ..rows import take_rows
 from ..streams import make_streams
-from ..view import action_masks, take_rows
+from ..view import action_masks
 from . import faults
 from .faults import MAX_CHANCE_EVENTS
 

@@ -12,15 +12,8 @@ from numpy.typing import NDArray
 
 from ..compiling import Rows, members
 from ..game import AnyGame
-from ..view import (
-    concealed,
-    count_worlds,
-    join_rows,
-    listed_worlds,
-    observations,
-    sampled_worlds,
-    take_rows,
-)
+from ..rows import concealed, observations, sampled_worlds, take_rows
+from ..view import count_worlds, join_rows, listed_worlds
 from . import faults
 from .compiled_play import Positions, legal_actions_in
 from .faults import ContractError, blaming, require, shown

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from inspect import isfunction
 from typing import Any
+from weakref import WeakSet
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from ..compiling.fingerprint import fingerprint
 from ..compiling.records import users_rules_digest
 from ..contract import MAX_DEAL_EVENTS, can_list_worlds, retrace
 from ..game import AnyGame
+from ..rows import concealed, observations, sampled_worlds, take_rows
 from ..streams import make_streams, root_key
-from ..view import concealed, observations, sampled_worlds, take_rows
 from ..world_history import past_of_deal
 from . import hidden_cards
 from .compiled_play import Positions, advance, positions
@@ -38,6 +39,7 @@ _DECLARED = (
     "observation_size",
 )
 _passed: set[str] = set()  # for a process whose cache cannot be written
+_sound: WeakSet[AnyGame] = WeakSet()
 
 
 def run_checks(game: AnyGame, games: int, moves: int, seed: int, *, is_quick: bool) -> None:
@@ -54,12 +56,21 @@ def run_checks(game: AnyGame, games: int, moves: int, seed: int, *, is_quick: bo
         cause = f"it {does}, though hides_information is {game.hides_information}"
         raise ContractError("leak", "conceal", cause)
     _check_worlds(game, games, 0 if is_quick else _DECISIONS_FOR_ODDS, rng)
+    _sound.add(game)
 
 
 def require_sound(game: AnyGame) -> None:
     """Run the checks briefly on a user's game, unless it has passed them since its last edit."""
-    if not game.has_users_rules:
-        return
+    if game not in _sound and game.has_users_rules:
+        try:
+            _check_once_per_edit(game)
+        except ContractError as fault:
+            cause = f"{fault.cause}\n{game} is refused until it passes `folkzoo check-game`"
+            raise ContractError(fault.check, fault.rule, cause) from fault.__cause__
+    _sound.add(game)
+
+
+def _check_once_per_edit(game: AnyGame) -> None:
     rules = users_rules_digest(game.state_class)
     classes = [each for each in type(game).__mro__ if not is_ours(each.__module__)]
     methods = tuple(each for kind in classes for each in vars(kind).values() if isfunction(each))

@@ -71,14 +71,11 @@ class _Passes(PassManager):  # type: ignore[misc]
         """Without the event that numba sends, which spells out every field of every record."""
         allow_interrupts()
         show_progress()
-        if step.name() == "native_lowering" and _is_of_games(state.func_id.modname):
+        is_declared = state.func_id.func.__globals__.get("NO_NEGATIVE_INDEXES")
+        if is_declared and step.name() == "native_lowering":
             _index_without_sign(state.calltypes)
         step.analysis = self._analysis
         step.run_pass(state)
-
-
-def _is_of_games(name: str) -> bool:
-    return name.startswith("folkzoo.envs.")
 
 
 def _index_without_sign(signatures: dict[Any, Any]) -> None:
@@ -137,7 +134,7 @@ class _KernelLibrary(_Library):
     def _optimize_final_module(self) -> None:
         """One round. numba has another before it, to remove reference counts, and we have none."""
         # A game's loops are over a few seats, and vectors only slow those down.
-        options = {"loop_vectorize": False} if _is_of_games(self.name) else {}
+        options = {"loop_vectorize": False} if self.name.startswith("folkzoo.envs.") else {}
         passes, builder = self.codegen._module_pass_manager(**options)
         passes.run(self._final_module, builder)
 

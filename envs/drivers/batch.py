@@ -23,11 +23,14 @@ from ..contract import (
     observe,
 )
 from ..registry import GameLike, make_game
+from ..rows import observations, take_rows
 from ..streams import episode_ids, make_streams, spawn_keys
 from ..validation import Settings, Whole, validated
-from ..view import View, observations, take_rows, view_of
+from ..view import View, view_of
 from .actions import checked_actions, draw_actions
 from .episodes import MAX_GAMES_WITHOUT_A_TURN, begin_episode, follow_script, make_slots
+
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
 
 class Step(NamedTuple):

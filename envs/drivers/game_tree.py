@@ -15,8 +15,9 @@ from ..contract import (
     possible_events,
     total_weight,
 )
+from ..rows import take_rows
 from ..streams import draw_member, make_streams, spawn_keys
-from ..view import join_rows, take_rows
+from ..view import join_rows
 
 _PATHS = 4000
 _HOPELESS = 1e40  # leaves

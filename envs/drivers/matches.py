@@ -23,6 +23,8 @@ from ..validation import IllegalActionError, require_whole
 from ..view import View, view_of
 from .actions import checked_actions
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 _RESTART = -1
 
 

@@ -22,13 +22,13 @@ def random_views(game: AnyGame, games: int) -> Iterator[View]:
     return islice(_played(make_matches(game, games, seed=0)), _MOST_MOVES)
 
 
-def rules_digest(game: AnyGame) -> str | None:
-    """A hash of the movers, legal moves, observations and scores in a thousand games.
+def has_editable_rules(game: AnyGame) -> bool:
+    """Whether files need its `rules_digest`. For our own games, the `version` says it all."""
+    return game.has_users_rules or bool(game.rule_tables())
 
-    Our own games have none, since their `version` says which rules they have.
-    """
-    if not (game.has_users_rules or game.rule_tables()):
-        return None
+
+def rules_digest(game: AnyGame) -> str:
+    """A hash of the movers, legal moves, observations and scores in a thousand games."""
     digest, matches = hashlib.sha256(), make_matches(game, _GAMES_IN_DIGEST, seed=0)
     for view in islice(_played(matches), _MOST_MOVES):
         for array in (view.player.astype(np.int64), view.legal, view.observation):

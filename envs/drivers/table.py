@@ -11,9 +11,10 @@ from folkzoo.errors import InputError
 from ..compiling import Rows, copy_of, kernel
 from ..contract import CUT_OFF, FINISHED, apply_action, mover_actions, observe
 from ..registry import GameLike, make_game
+from ..rows import concealed
 from ..streams import episode_ids
 from ..validation import IllegalActionError
-from ..view import View, concealed, view_of
+from ..view import View, view_of
 from .episodes import begin_episode, follow_script, make_slots
 from .transcript import Transcript, transcribe
 

@@ -36,6 +36,8 @@ from .rules import (
 )
 from .typed_positions import ToldOfGrasobern, possible_views
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 LAYOUT = trick_layout(CARDS, SEATS)
 _TOP = LAYOUT.add("top", CARDS, "by suit, the others' highest card, and my cards that beat it")
 _PHASE = LAYOUT.add("phase", 6, "one-hot: cut, auction, call, give, answer, play")

@@ -23,6 +23,8 @@ from .rules import (
     open_seat,
 )
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 
 @contract.conceal.register
 def conceal(state: State, seat: int) -> None:

@@ -26,6 +26,8 @@ from ..tricks.play import (
     trick_is_complete,
 )
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 SEATS = 4
 CARDS = 32
 TRICKS = 8

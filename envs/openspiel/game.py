@@ -59,7 +59,7 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
     state_class = State
     num_actions = 0
     hides_information = True
-    _naming_options = ("game",)
+    naming_options = ("game",)
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
@@ -131,9 +131,9 @@ class OpenSpielGame(Game[OpenSpielOptions, State]):
         tables = self._tree.tables
         return [tables.nodes[:, [PLAYER, EVENTS, WEIGHT]], tables.scores]
 
-    def _owns(self, states: Rows) -> NDArray[np.bool_]:
+    def owns(self, states: Rows) -> NDArray[np.bool_]:
         is_node = (states["node"] >= 0) & (states["node"] < len(self._tree.tables.nodes))
-        return np.asarray(super()._owns(states) & is_node & (states["tables"] == self._slot))
+        return np.asarray(super().owns(states) & is_node & (states["tables"] == self._slot))
 
     @functools.cached_property
     def _source(self) -> Any:

@@ -10,6 +10,8 @@ from ..compiling import Int32, Rows, bit, count, has, highest, overwrite, rule
 from ..compiling.shared import look_up
 from ..streams import Stream, draw_bits
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 
 class Tables(NamedTuple):
     """A game's tree. Nodes are numbered level by level, so a node's children are neighbours.

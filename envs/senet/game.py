@@ -32,6 +32,8 @@ from .rules import (
 )
 from .rulesets import Options
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 LAYOUT = Layout()
 _PIECES = LAYOUT.add("pieces", 2 * SQUARES, "the occupied squares, 1 to 30")
 _PROTECTED = LAYOUT.add("protected", 2 * SQUARES, "the pieces that cannot be hit")

@@ -8,6 +8,8 @@ from .. import contract
 from ..compiling import Flag, Int8, Int32, Int64, bit, has, highest, lowest, rule
 from ..contract import CHANCE, CUT_OFF, FINISHED, GameState
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 SQUARES = 30
 REBIRTH, NETTING, REJUVENATION, WATER = 15, 16, 26, 27
 OFF = 31

@@ -12,6 +12,8 @@ from ..streams import Stream, draw_uniform
 from .cards import Pack
 from .play import MAX_HANDS, TrickState, cards_held
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 # One entry for each way to leave 0..8 places free in three hands, or 0..4 in four.
 _TABLE_SIZE = 9**3
 

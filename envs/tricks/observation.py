@@ -9,6 +9,8 @@ from ..contract import next_seat, seats_after
 from ..fields import Layout
 from .play import TrickState, cards_that_beat
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 
 def trick_layout(cards: int, seats: int) -> Layout:
     """The leading fields, in the order in which `observe_tricks` writes them."""

@@ -8,6 +8,8 @@ from .. import contract
 from ..compiling import Int8, Int64, bit, count, has, highest, lowest, rule
 from ..contract import CHANCE, FINISHED, GameState, next_seat
 
+NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
+
 MAX_HANDS = 5
 NOBODY = -1
 NO_CARD = -1

@@ -17,8 +17,8 @@ from folkzoo.files import printable
 from ..compiling import Rows, bit, count, has
 from ..contract import CHANCE, apply_action, apply_chance, legal_actions
 from ..game import AnyGame
+from ..rows import concealed
 from ..validation import Settings, Whole
-from ..view import concealed
 from .cards import Pack, read_moves
 from .knowledge import cards_without_room
 from .play import cards_held

@@ -14,8 +14,9 @@ from folkzoo.agents.registry import AgentLike
 from folkzoo.agents.search.base import DeterminizingSearch
 from folkzoo.envs import Matches, State, View, make_game
 from folkzoo.envs.registry import GameLike
+from folkzoo.envs.rows import concealed, take_rows
 from folkzoo.envs.streams import root_key, spawn_keys
-from folkzoo.envs.view import concealed, join_rows, take_rows, view_of
+from folkzoo.envs.view import join_rows, view_of
 from folkzoo.errors import InputError
 
 from ..arena.luck import luck_between

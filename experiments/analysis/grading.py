@@ -22,9 +22,10 @@ from folkzoo.agents.solvers.solutions import (
 from folkzoo.envs import Matches
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike, load_game
+from folkzoo.envs.rows import take_rows
 from folkzoo.envs.streams import root_key, spawn_keys, uniforms
 from folkzoo.envs.validation import require_whole
-from folkzoo.envs.view import join_rows, take_rows, view_of
+from folkzoo.envs.view import join_rows, view_of
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
 

@@ -22,7 +22,8 @@ from folkzoo.envs.compiling import Rows
 from folkzoo.envs.contract import CHANCE
 from folkzoo.envs.drivers.game_tree import after_chance
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.view import join_rows, take_rows, view_of
+from folkzoo.envs.rows import take_rows
+from folkzoo.envs.view import join_rows, view_of
 
 Played = tuple[Rows, Sequence[int]]
 """One game: its states (one before each action, then the final one), and its actions."""

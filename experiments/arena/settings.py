@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
-from folkzoo.envs.validation import AnyCase, Real, Settings, SpecField, Whole
+from folkzoo.envs.validation import AnyCase, Real, Reasons, Settings, SpecField, Whole
 from folkzoo.errors import SettingError
 from folkzoo.specs import normal_name
 
@@ -56,11 +56,15 @@ class ArenaSettings(Settings):
     def _is_consistent(self) -> Self:
         if self.until_decided and self.precision is not None:
             raise SettingError("choose this or until_decided, not both", ("precision",))
-        if not self.until_decided:
-            self.refuse_if_changed("tolerance", "until_decided is off")
         if self.table is not None and self.adjust is False:
             raise SettingError("a table is only for adjusting, which is off", ("table",))
         return self
+
+    _section: ClassVar = ("arena",)
+
+    def idle_keys(self) -> Reasons:
+        if not self.until_decided:
+            yield "tolerance", "until_decided is off"
 
     @property
     def most_deals(self) -> int:

@@ -11,8 +11,8 @@ from folkzoo.envs import make_game
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.grasobern import rules
 from folkzoo.envs.grasobern.game import CONTRACTS
+from folkzoo.envs.rows import take_rows
 from folkzoo.envs.streams import spawn_keys
-from folkzoo.envs.view import take_rows
 
 from .details import seconds_of
 from .timing import Spread, spread

@@ -11,7 +11,7 @@ from folkzoo.envs import make_env
 from folkzoo.errors import InputError
 
 from ..progress import Report
-from ..reports.printing import duration_text
+from ..reports.wording import duration_text
 from ..results import Result
 from ..runs.folder import Environment
 from . import details, grasobern, leduc, ours, peers

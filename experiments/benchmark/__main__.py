@@ -22,7 +22,7 @@ from folkzoo.specs import Spec, spec_value
 from ..compute.workers import Workers
 from ..config import load_config
 from ..config.loading import read_config
-from ..results import CURVES, TrainingResults, TuningResults
+from ..results import TrainingResults, TuningResults
 from ..runs.folder import RunFolder
 from ..runs.pooling import mean_over_runs
 from ..runs.references import FIXED_AGENTS, FORMAT_VERSION, Reference, TuningSummary
@@ -111,7 +111,7 @@ def _reference(task: Task, tuning: TuningResults, runs: list[StoredRun]) -> dict
     files = {name: file.model_copy(update=nowhere) for name, file in about.files.items()}
     timings = []
     for each, stored in zip(results, runs):
-        steps = sorted({point.steps for name in CURVES for point in getattr(each, name) or []})
+        steps = sorted({p.steps for points in (each.curve, *each.by_name.values()) for p in points})
         timings.append([(at, stored.seconds_at(at)) for at in steps])
     reference = Reference(
         score=mean_over_runs(scores),

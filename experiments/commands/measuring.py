@@ -43,7 +43,7 @@ def arena(
 
     from ..config.loading import load_with
     from ..progress import progress_bar
-    from ..reports.printing import print_breakdown, print_results
+    from ..reports.printing import print_results
     from ..runs import runner
 
     settings = {"agents": agents, "deals": deals, "seating": seating, "precision": precision}
@@ -58,9 +58,7 @@ def arena(
     if as_json:
         print_json(folder.read_json("results") if folder else results.to_dict())
         return
-    print_results(results)
-    if breakdown:
-        print_breakdown(results.agents)
+    print_results(results, with_breakdown=breakdown)
     if folder is not None:
         say(f"Saved in {folder.path}")
 

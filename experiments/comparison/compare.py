@@ -22,11 +22,11 @@ from ..arena.contest import SEES_ALL
 from ..arena.evaluation import contest_against, played
 from ..arena.schedule import labels_for
 from ..arena.totals import Totals
+from ..measures import MEASURES
 from ..metrics import Axis, Metric, curves_of, metrics_named, with_final_points, yardsticks_of
 from ..metrics import against as against_metric
 from ..progress import Report, silent
 from ..results import (
-    CURVES,
     CurvePoint,
     Curves,
     Entrant,
@@ -50,7 +50,6 @@ from .groups import Member, Sources, groups_of, require_models, runs_of
 _DEALS = 2000
 _BATCHES = 64
 _MOST_FOR_ALL_PAIRS = 5
-_MEASURED_BY = {"margin": "margin_over", "exact_loss": "grade", "nash_conv": "exploitability"}
 
 
 class GroupScore(Estimate):
@@ -66,7 +65,7 @@ class GroupDifference(Estimate):
     probability_of_improvement: Estimate | None
 
 
-class Measure(Result):
+class Standings(Result):
     measure: str
     """Such as `against heuristic`."""
     unit: str
@@ -78,7 +77,7 @@ class Measure(Result):
 class Comparison(Result):
     kind: Literal["comparison"] = "comparison"
     unit: str
-    measures: list[Measure]
+    measures: list[Standings]
     curves: dict[str, Curves]
     axis: Axis
     chosen: list[str] | None = None
@@ -184,9 +183,9 @@ def _lacking(
     chosen: list[Metric], names: Iterable[str], measured: _Measured, curves: dict[str, Curves]
 ) -> list[str]:
     """A note for each group that is in neither the table nor the panel of a chosen measure."""
+    hints = {measure.key: f" Set evaluation.{measure.switch}." for measure in MEASURES}
     return [
-        f"{name} did not measure this: {metric.title}."
-        + (f" Set evaluation.{key}." if (key := _MEASURED_BY.get(metric.key)) else "")
+        f"{name} did not measure this: {metric.title}.{hints.get(metric.key, '')}"
         for metric in chosen
         for name in names
         if name not in measured.scores.get(metric, {})
@@ -237,12 +236,11 @@ def _curves(run: StoredRun, axis: Axis) -> Curves:
     if axis == "steps":
         return curves
 
-    def timed(points: list[CurvePoint] | None) -> list[CurvePoint]:
-        return [p.model_copy(update={"seconds": run.seconds_at(p.steps)}) for p in points or []]
+    def timed(points: list[CurvePoint]) -> list[CurvePoint]:
+        return [p.model_copy(update={"seconds": run.seconds_at(p.steps)}) for p in points]
 
-    added = {name: timed(points) for name, points in (curves.added_curves or {}).items()}
-    own = {name: timed(getattr(curves, name)) for name in CURVES}
-    return curves.model_copy(update={**own, "added_curves": added})
+    others = {name: timed(points) for name, points in curves.by_name.items()}
+    return curves.model_copy(update={"curve": timed(curves.curve)}).with_curves(others)
 
 
 def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
@@ -374,7 +372,7 @@ def _opponents_of(run: StoredRun | None, game: AnyGame) -> list[Spec]:
     return [*map(Spec.of, [name for name in stored if normal_name(name) in ours] or ["heuristic"])]
 
 
-def _measure(metric: Metric, groups: dict[str, Scores], seed: int) -> Measure:
+def _measure(metric: Metric, groups: dict[str, Scores], seed: int) -> Standings:
     rng = np.random.default_rng(root_key(seed, "bootstrap") % 2**64)
     bootstrap, names = Bootstrap(rng, next(iter(groups.values())).results.shape[1]), list(groups)
     summaries = [
@@ -400,7 +398,7 @@ def _measure(metric: Metric, groups: dict[str, Scores], seed: int) -> Measure:
                 **dict(gap),
             )
         )
-    return Measure(
+    return Standings(
         measure=metric.title,
         unit=metric.unit,
         lower_is_better=metric.lower_is_better,

@@ -1,11 +1,11 @@
 """The `compute` section of a config, and the workers that it chooses."""
 
 from multiprocessing import current_process
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
-from folkzoo.envs.validation import AnyCase, Settings, Whole
+from folkzoo.envs.validation import AnyCase, Reasons, Settings, Whole
 from folkzoo.loader import Loader
 from folkzoo.machine import usable_cores
 
@@ -24,11 +24,11 @@ class ComputeSettings(Settings):
     threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     """Threads of a training run. Defaults to one for each core, or to 1 within a sweep."""
 
-    @model_validator(mode="after")
-    def _has_its_backend(self) -> Self:
+    _section: ClassVar = ("compute",)
+
+    def idle_keys(self) -> Reasons:
         if self.backend != "ray":
-            self.refuse_if_changed("address", "the backend is not ray")
-        return self
+            yield "address", "the backend is not ray"
 
     @property
     def is_chosen(self) -> bool:

@@ -14,7 +14,7 @@ from folkzoo.specs import normal_name, plain
 from .. import migrations
 from ..tasks import TASKS, Task
 from .overrides import KeyPath, key_path, overlap, with_value
-from .schema import Config, checked_config
+from .schema import Config, Origin, checked_config
 from .shipped import find_shipped, shipped_configs
 from .varying import by_dotted_key
 from .yaml_text import MAX_BYTES, line_of, parse_yaml
@@ -39,31 +39,26 @@ def load_config(source: ConfigLike, overrides: Overrides = ()) -> Config:
 
 
 def load_with(
-    loader: Loader, source: ConfigLike, overrides: Overrides = (), *, is_stored: bool = False
+    loader: Loader, source: ConfigLike, overrides: Overrides = (), origin: Origin = Origin.WRITTEN
 ) -> Config:
-    """`load_config` for the experiment that the loader serves.
-
-    Users cannot edit a shipped config, and a stored or loaded one has been accepted. So their
-    keys are left out where they have no effect, and only those of the overrides are refused.
-    """
+    """`load_config` for the experiment that the loader serves: read, migrate, override, check."""
     changes, path, text = parse_overrides(overrides), None, ""
     if isinstance(source, Config | Mapping):
         data = plain(source.as_given() if isinstance(source, Config) else source)
     else:
         data, text = read_config(path := _find(source, changes, loader), str(source))
     is_shipped = path in shipped_configs().values()
-    is_settled = is_shipped or isinstance(source, Config)
-    is_stored = is_stored or migrations.is_old_config(data)
+    if migrations.is_old_config(data):  # version 1 wrote every key, whatever its effect
+        origin = Origin.STORED
+    elif is_shipped or isinstance(source, Config):
+        origin = Origin.ACCEPTED
+
     data, overridden = migrations.from_version_1(data), {}
     for keys, value, shown in changes:
         data, overridden[keys] = with_value(data, keys, value), shown
     data = migrations.from_version_2(data)  # whose defaults depend on the algorithm
-
-    def is_optional(keys: tuple[str, ...]) -> bool:
-        return (is_stored or is_settled) and not any(overlap(keys, each) for each in overridden)
-
     try:
-        config = checked_config(data, loader, is_optional, is_stored=is_stored)
+        config = checked_config(data, loader, origin, overridden)
     except SettingError as error:
         place = tuple(map(normal_name, error.path))
         for keys, override in overridden.items():
@@ -81,7 +76,7 @@ def load_with(
             raise InputError(f"{overridden[keys]}: the sweep varies this key; set it under sweep")
     if is_shipped and path and (task := TASKS.get(path.parent.name)) and task.metric != "nash_conv":
         config = _for_its_rules(config, task, changes, loader)
-    return config if is_stored else _without_searching(config, changes, loader)
+    return config if origin == Origin.STORED else _without_searching(config, changes, loader)
 
 
 def load_for_tuning(

@@ -1,4 +1,4 @@
-"""Setting or removing one nested value in a config's data."""
+"""Setting one nested value in a config's data."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -50,16 +50,6 @@ def with_value(data: Any, keys: Sequence[str], value: Any, above: Sequence[str] 
     key = next((key for key in section if usual_name(key, above) == wanted), keys[0])
     section[key] = with_value(section.get(key), keys[1:], value, [*above, wanted])
     return section
-
-
-def without_key(data: Any, keys: Sequence[Any]) -> tuple[dict[str, Any], Any]:
-    """A copy without the value under the keys, and that value."""
-    section = _as_dict(data)
-    key = next(key for key in section if normal_name(key) == normal_name(keys[0]))
-    if len(keys) == 1:
-        return section, section.pop(key)
-    section[key], value = without_key(section[key], keys[1:])
-    return section, value
 
 
 def _as_dict(data: Any) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """Every key of a config."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
+from enum import Enum, auto
 from itertools import product
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -17,30 +18,43 @@ from pydantic import (
     model_validator,
 )
 
-from folkzoo.agents.heuristics import heuristic_action
-from folkzoo.agents.learning.settings import TrainSettings, train_settings
-from folkzoo.agents.networks.model_file import CHAMPION, champion_knows
+from folkzoo.agents.learning.settings import TrainSettings
 from folkzoo.envs import Game, game_names
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import is_known_by_name, load_game, named_if_openspiel
-from folkzoo.envs.validation import Settings, SpecField, Whole, loader_in, validated
-from folkzoo.errors import InputError, NoEffectError, SettingError
+from folkzoo.envs.validation import (
+    IdleKeys,
+    Settings,
+    SpecField,
+    Whole,
+    idle_keys_in,
+    loader_in,
+    validated,
+)
+from folkzoo.errors import InputError, SettingError
 from folkzoo.loader import Loader
 from folkzoo.specs import Spec, normal_name, spec_value
 from folkzoo.user_code import is_ours
 
 from ..arena.schedule import labels_for
-from ..arena.settings import ArenaSettings, Deals
+from ..arena.settings import ArenaSettings
 from ..compute.settings import ComputeSettings
-from .overrides import KeyPath, key_path, with_value, without_key
+from ..measures import EvaluationSettings
+from .overrides import KeyPath, key_path, overlap, with_value
 from .varying import Seed, SweepSettings, TuneSettings, as_json, objects_as_specs
 
 FORMAT_VERSION = 3
 
 
+def _checked_train_section(given: Any, info: ValidationInfo) -> TrainSettings:
+    from folkzoo.agents.learning.algorithms import train_settings  # it imports torch
+
+    return train_settings(given, loader_in(info), idle_keys_in(info))
+
+
 TrainSection = Annotated[
     TrainSettings,
-    PlainValidator(lambda given, info: train_settings(given, loader_in(info))),
+    PlainValidator(_checked_train_section),
     PlainSerializer(lambda train, info: train.model_dump(mode=info.mode)),
 ]
 
@@ -77,55 +91,6 @@ class GameSettings(Settings):
         return GameSettings.model_validate(
             game.identity | {"name": Spec(spec.name, spec.name, {}, spec.given)}
         )
-
-
-class EvaluationSettings(Settings):
-    opponents: tuple[SpecField, ...] = (Spec.of("random"), Spec.of("heuristic"))
-    """Agent specs. The trained agent plays alone against a table of each, in every seat.
-
-    The default has `heuristic` only if the game has one. In a card game it also has `champion`, if
-    one ships for the rules.
-    """
-    margin_over: SpecField | None = None
-    """Measure the margin over this agent too, at each point of the curve and at the end."""
-    deals: Deals = 10_000
-    """Deals for the final results."""
-    curve_points: Annotated[Whole, Field(ge=0, le=1000)] = 10
-    """How often the agent is measured during training, for the learning curve. 0 draws none."""
-    curve_deals: Deals = 1000
-    """Deals for each of those points. Training, the curve and the results share no deals."""
-    adjust: bool | None = None
-    """Senet: also report luck-adjusted results. On by default with a table or up to 2,000 deals."""
-    table: str | None = None
-    """A solved table, to measure the luck for `adjust` and to draw positions for `grade`."""
-    grade: bool = False
-    """Senet: measure the exact loss per decision too, at each point of the curve and at the end."""
-    exploitability: bool = False
-    """Measure NashConv too, at each point of the curve and at the end. Exact in small games."""
-    exploit_deals: Deals | None = None
-    """Sample this many deals for NashConv. Defaults to none in a small game, and else to 100."""
-    exploit_cards: Annotated[Whole, Field(ge=1)] | None = None
-    """Bound NashConv from this many cards in hand. Defaults to 3, unless the game is small."""
-    snapshot_deals: Annotated[Whole, Field(ge=0)] = 200
-    """Deals for each pairing of up to 8 snapshots, which rates the run over time. 0 skips it."""
-
-    @model_validator(mode="after")
-    def _measures_what_it_sets(self) -> Self:
-        for key in () if self.exploitability else ("exploit_deals", "exploit_cards"):
-            self.refuse_if_changed(key, "exploitability is not measured")
-        if not self.curve_points:
-            self.refuse_if_changed("curve_deals", "there is no curve")
-        return self
-
-    def _with_opponents_for(self, game: AnyGame, *, rules_vary: bool) -> "EvaluationSettings":
-        """With the default `opponents` of this game, unless they were given."""
-        if "opponents" in self.model_fields_set:
-            return self
-        names = ["random", *["heuristic"] * heuristic_action.supports(game.dtype)]
-        names += [CHAMPION] * (game.hides_information and not rules_vary and champion_knows(game))
-        # They stay a default, which follows a later change of the game, unless a sweep shares them.
-        given = self.model_fields_set | ({"opponents"} if rules_vary else set())
-        return self.model_construct(given, **dict(self) | {"opponents": tuple(map(Spec.of, names))})
 
 
 class Config(Settings):
@@ -190,28 +155,26 @@ class Config(Settings):
         if self.tune is not None and (self.sweep is not None or self.train is None):
             raise SettingError("only a single training run is tuned: no sweep or arena", ("tune",))
         if self.train is None:
-            for key in self.evaluation.model_fields_set:
-                with _within("evaluation"):
-                    self.evaluation.refuse_if_changed(key, "only training is evaluated")
-        elif self.arena is not None:
+            reasons = [(key, "only training is evaluated") for key, _ in self.evaluation]
+            with _within("evaluation"):
+                evaluation = self.evaluation.without(lambda _: iter(reasons), idle_keys_in(info))
+            return self.model_copy(update={"evaluation": evaluation})
+        if self.arena is not None:
             raise SettingError("a config has a `train` section or an `arena`, not both", ("arena",))
-        else:
-            with _within("train"):
-                self.train._check_for(game := self.game.make(loader_in(info)))
-            varied = self.sweep.varied if self.sweep else []
-            rules_vary = any(path[0] == "game" for path in varied)
-            evaluation = self.evaluation._with_opponents_for(game, rules_vary=rules_vary)
-            train = self.train
-            if evaluation.exploitability and game.hides_information:
-                train = train._playing_mixed()
-            may_differ = (rules_vary and evaluation.exploitability) or (
-                "evaluation",
-                "exploitability",
-            ) in varied
-            if may_differ and ("train", "algorithm") not in varied:  # as config.yaml has one value
-                train = train.model_copy(update={"play_temperature": train.play_temperature})
-            return self.model_copy(update={"evaluation": evaluation, "train": train})
-        return self
+        with _within("train"):
+            game = self.game.make(loader_in(info))
+            train = self.train.checked_for(game, idle_keys_in(info))
+        varied = self.sweep.varied if self.sweep else []
+        rules_vary = any(path[0] == "game" for path in varied)
+        evaluation = self.evaluation.with_opponents_for(game, rules_vary=rules_vary)
+        if evaluation.exploitability and game.hides_information:
+            train = train.playing_mixed()
+        may_mix = ("evaluation", "exploitability") in varied or (
+            rules_vary and evaluation.exploitability
+        )
+        if may_mix and ("train", "algorithm") not in varied:  # as config.yaml has one value
+            train = train.model_copy(update={"play_temperature": train.play_temperature})
+        return self.model_copy(update={"evaluation": evaluation, "train": train})
 
     def sweep_points(self) -> list[tuple[str, list["Config"]]]:
         """For each point of the grid, its name and a config for each seed."""
@@ -249,22 +212,33 @@ def _within(section: str) -> Iterator[None]:
         raise type(error)(error.cause, (section, *error.path)) from None
 
 
+class Origin(Enum):
+    """Where a config comes from, which decides what becomes of keys that have no effect."""
+
+    WRITTEN = auto()
+    """By the user, who can mend it. They are refused."""
+    ACCEPTED = auto()
+    """It ships, or has been loaded before. They are left out, unless an override set them."""
+    STORED = auto()
+    """By a run. Its grid also stays as it is, since the numbers of its runs follow from that."""
+
+
 def checked_config(
     data: dict[str, Any],
     loader: Loader,
-    is_optional: Callable[[KeyPath], bool] = lambda keys: False,
-    *,
-    is_stored: bool = False,
+    origin: Origin = Origin.WRITTEN,
+    overridden: Collection[KeyPath] = (),
 ) -> Config:
-    """A key that would have no effect is refused, or left out if it `is_optional`.
+    """The config for this data. In a sweep, a key of `train` needs an effect at only one point."""
 
-    In a sweep, a key of `train` needs to have an effect at only one point of the grid. A grid
-    that `is_stored` stays as it was accepted, since the numbers of its runs follow from it.
-    """
-    is_sweep = any(normal_name(key) == "sweep" and data[key] for key in data)
-    config, idle = without_idle_keys(
-        data, loader, lambda keys: is_optional(keys) or (is_sweep and keys[0] == "train")
-    )
+    def is_optional(keys: KeyPath) -> bool:
+        return origin != Origin.WRITTEN and not any(overlap(keys, each) for each in overridden)
+
+    config, idle = without_idle_keys(data, loader)
+    for keys, each in idle.items():
+        if not (is_optional(keys) or (config.sweep and keys[0] == "train")):
+            raise each.error
+    is_stored = origin == Origin.STORED
     if config.sweep is None:
         return config
     config._for_other_points = {
@@ -288,31 +262,16 @@ def checked_config(
     return config
 
 
-class _IdleKey(NamedTuple):
-    """One that would have no effect."""
-
-    value: Any
-    error: NoEffectError
-
-
 class _Point(NamedTuple):
     name: str
     config: Config
-    idle: dict[KeyPath, _IdleKey]
+    idle: IdleKeys
 
 
-def without_idle_keys(
-    data: dict[str, Any], loader: Loader, may_leave_out: Callable[[KeyPath], bool]
-) -> tuple[Config, dict[KeyPath, _IdleKey]]:
-    idle: dict[KeyPath, _IdleKey] = {}
-    while True:
-        try:
-            return validated(Config, data, loader), idle
-        except NoEffectError as error:
-            if not may_leave_out(keys := tuple(map(normal_name, error.path))):
-                raise
-            data, value = without_key(data, keys)
-            idle[keys] = _IdleKey(value, error)
+def without_idle_keys(data: dict[str, Any], loader: Loader) -> tuple[Config, IdleKeys]:
+    """The config, and the keys that were left out of it since they have no effect."""
+    idle: IdleKeys = {}
+    return validated(Config, data, loader, idle), idle
 
 
 def _grid_points(config: Config, loader: Loader) -> Iterator[_Point]:
@@ -324,7 +283,7 @@ def _grid_points(config: Config, loader: Loader) -> Iterator[_Point]:
         for key, value in chosen.items():
             data = with_value(data, key_path(key), value)
         try:
-            point, idle = without_idle_keys(data, loader, lambda keys: True)
+            point, idle = without_idle_keys(data, loader)
         except SettingError as error:
             raise SettingError(str(error), ("sweep", "settings" if setting else "grid")) from None
         name = ", ".join(f"{key}={spec_value(value)}" for key, value in chosen.items())

@@ -5,7 +5,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from folkzoo.agents.learning.settings import built_in_ancestors
 from folkzoo.loader import Loader
 from folkzoo.specs import normal_name
 
@@ -43,6 +42,8 @@ def find_shipped(name: str | Path, algorithm: Any, loader: Loader) -> Path | Non
     if name in TASKS and algorithm is None:
         wanted += reference_files(TASKS[name])
     elif name in TASKS:
+        from folkzoo.agents.learning.algorithms import built_in_ancestors  # it imports torch
+
         wanted += [f"{name}/{each}" for each in built_in_ancestors(algorithm, loader)]
     wanted.append(f"{name}/{_DEFAULT_ALGORITHM}")
     return next((shipped[each] for each in wanted if each in shipped), None)

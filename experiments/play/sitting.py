@@ -15,9 +15,10 @@ from folkzoo.envs.compiling import Rows
 from folkzoo.envs.drivers.episodes import make_slots
 from folkzoo.envs.drivers.transcript import Transcript, outcome_at, replay
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.rows import concealed
 from folkzoo.envs.streams import episode_ids, root_key, spawn_keys
 from folkzoo.envs.validation import validated
-from folkzoo.envs.view import concealed, view_of
+from folkzoo.envs.view import view_of
 from folkzoo.errors import InputError
 from folkzoo.files import read_text, write_atomically
 

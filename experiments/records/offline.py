@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
+from folkzoo.agents.learning.algorithms import train_settings
 from folkzoo.agents.learning.algorithms.imitation import Cloning
 from folkzoo.agents.learning.experience import Experience, join_experience
-from folkzoo.agents.learning.settings import REHEARSAL_KEYS, train_settings
+from folkzoo.agents.learning.settings import REHEARSAL_KEYS
 from folkzoo.agents.learning.trainer import Trainer
 from folkzoo.envs.contract import FINISHED
+from folkzoo.envs.rows import take_rows
 from folkzoo.envs.streams import episode_ids, root_key
-from folkzoo.envs.view import take_rows, view_of
+from folkzoo.envs.view import view_of
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Loader
 from folkzoo.specs import normal_name, plain

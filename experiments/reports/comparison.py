@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
@@ -18,18 +17,12 @@ from ..results import Estimate
 from ..tables import write_csv
 from .markup import latex_table, latex_text, markdown_table, markdown_text
 from .pages import TEMPLATES
-from .pages.parts import Part, chart, table
-from .printing import interval_text, print_table
+from .pages.parts import Part, chart, tabled
+from .printing import print_table
+from .result_tables import Table
+from .wording import interval_text
 
 FORMATS = ("html", "pdf", "svg", "png", "tex", "md", "csv")
-
-
-class _Table(NamedTuple):
-    title: str
-    columns: list[str]
-    rows: list[list[str]]
-    names: int
-    """How many of the columns hold names."""
 
 
 def format_of(path: Path) -> str:
@@ -55,25 +48,25 @@ def print_comparison(comparison: Comparison) -> None:
     print(*map(printable, _notes(comparison)), sep="\n")
 
 
-def _tables(comparison: Comparison) -> Iterator[_Table]:
+def _tables(comparison: Comparison) -> Iterator[Table]:
     for measure in comparison.measures:
         text = partial(interval_text, signed=not measure.lower_is_better)
         rows = [[each.name, str(each.runs), text(each), text(each.iqm)] for each in measure.groups]
-        what = measure.measure + " (lower is better)" * measure.lower_is_better
-        yield _Table(
-            f"{measure.unit.capitalize()}, {what}", ["group", "runs", "mean", "IQM"], rows, 1
+        what = measure.measure + (" (lower is better)" if measure.lower_is_better else "")
+        yield Table(
+            f"{measure.unit.capitalize()}, {what}", "", ["group", "runs", "mean", "IQM"], rows
         )
         rows = [
             [
                 f"{row.group} over {row.other}",
-                interval_text(row) + "*" * (not row.paired_by),
+                interval_text(row) + ("" if row.paired_by else "*"),
                 _chance_text(row.probability_of_improvement),
             ]
             for row in measure.differences
         ]
         if rows:
             columns = ["groups", "difference", "P(improvement)"]
-            yield _Table(f"Differences, {what}", columns, rows, 1)
+            yield Table(f"Differences, {what}", "", columns, rows)
 
 
 def _chance_text(estimate: Estimate | None) -> str:
@@ -87,13 +80,15 @@ def _notes(comparison: Comparison) -> list[str]:
     notes = ["95% bootstrap intervals: over runs, or for a single run over deals."]
     if pairings := sorted({each for row in rows for each in row.paired_by}):
         notes.append(f"Differences are paired by {' and '.join(pairings)} where they can be.")
-    notes += ["* Not paired."] * any(not row.paired_by for row in rows)
+    if not all(row.paired_by for row in rows):
+        notes.append("* Not paired.")
     return notes + comparison.notes
 
 
 def _latex(comparison: Comparison) -> str:
     blocks = [
-        f"{latex_text(each.title)}\\par\\nobreak\\smallskip\\noindent\n{latex_table(*each[1:])}"
+        f"{latex_text(each.title)}\\par\\nobreak\\smallskip\\noindent\n"
+        + latex_table(each.columns, each.rows, 1)
         for each in _tables(comparison)
     ]
     blocks.append(f"{{\\footnotesize {latex_text(' '.join(_notes(comparison)))}\\par}}")
@@ -102,7 +97,7 @@ def _latex(comparison: Comparison) -> str:
 
 def _markdown(comparison: Comparison) -> str:
     blocks = [
-        f"**{markdown_text(each.title)}**\n\n{markdown_table(*each[1:])}"
+        f"**{markdown_text(each.title)}**\n\n{markdown_table(each.columns, each.rows, 1)}"
         for each in _tables(comparison)
     ]
     return "\n\n".join([*blocks, markdown_text(" ".join(_notes(comparison)))]) + "\n"
@@ -115,7 +110,7 @@ def _page(comparison: Comparison) -> str:
     if _has_curves(comparison):
         note = "Bands are 95% intervals. Thin lines are single runs, where there are under four."
         parts.append(chart("Learning curves", note, _curves(comparison)))
-    parts += [table(each.title, "", each.columns, each.rows) for each in _tables(comparison)]
+    parts += map(tabled, _tables(comparison))
     members = "\n".join("{group}: {run}".format_map(row) for row in comparison.runs)
     parts.append(Part("What was compared", "", code=members))
     sections = [{"title": "Side by side", "parts": parts}]

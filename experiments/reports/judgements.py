@@ -7,7 +7,8 @@ from ..analysis.opinions import Opinion
 from ..analysis.review import JudgedDecision, Review, SeatReview, SeatReviewWithLuck
 from ..exploit.results import BestResponse, Exploitability, LosingMove, LowerBound, SampledHands
 from ..results import Grade, Loss
-from .printing import interval_text, nash_conv_text, print_table
+from .printing import print_table
+from .wording import interval_text, nash_conv_text
 
 _WORST_SHOWN = 10
 _POSITIONS_SHOWN = 3

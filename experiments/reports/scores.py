@@ -3,7 +3,8 @@
 from folkzoo.files import printable
 
 from ..benchmark.score import Score, Scores
-from .printing import interval_text, print_table
+from .printing import print_table
+from .wording import interval_text
 
 
 def print_scores(scores: Scores) -> None:

@@ -19,7 +19,8 @@ class Update(dict[str, float]):
 
     def __init__(self, metrics: Mapping[str, float], config: Config, trainer: "Trainer") -> None:
         super().__init__(metrics)
-        self._config, self._trainer, self._points = config, trainer, dict[str, float]()
+        self._config, self._trainer = config, trainer
+        self.points: dict[str, float] = {}
 
     @property
     def config(self) -> Config:
@@ -36,7 +37,7 @@ class Update(dict[str, float]):
             raise InputError(f"a point needs a name that this update does not have, not {name!r}")
         if not math.isfinite(value):
             raise InputError(f"the point {name!r} must be a finite number, not {value}")
-        self[name] = self._points[name] = float(value)
+        self[name] = self.points[name] = float(value)
 
 
 Callback = Callable[[Update], object]
@@ -57,7 +58,7 @@ def call_all(callbacks: Iterable[Callback], update: Update) -> tuple[bool, dict[
     except FAILURES as error:
         raise InputError(f"a callback failed: {describe_failure(error)}") from error
     # What a logger happens to return, such as a count of bytes, must not end the run.
-    return any(_is_true(each) for each in results), update._points
+    return any(_is_true(each) for each in results), update.points
 
 
 def _is_true(result: Any) -> bool:

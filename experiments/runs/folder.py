@@ -14,7 +14,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from folkzoo.agents.networks.model_file import champion_version
-from folkzoo.envs.drivers.random_games import rules_digest
+from folkzoo.envs.drivers.random_games import has_editable_rules, rules_digest
 from folkzoo.envs.validation import validated
 from folkzoo.errors import InputError, SettingError
 from folkzoo.files import (
@@ -74,7 +74,7 @@ class RunAbout(Environment):
     from_scripts: list[str] = []
     """The names of the code whose digest covers only the part of its script that it needs."""
     rules: dict[str, str] = {}
-    """The `rules_digest` of each game that has one."""
+    """The `rules_digest` of each game whose rules can be edited."""
     files: dict[str, RecordedFile] = {}
     champions: int = 0
     """The version that a plain `champion` meant."""
@@ -93,7 +93,7 @@ class RunAbout(Environment):
             config=config.resolved(),
             code=loader.digests(),
             from_scripts=sorted(loader.from_scripts),
-            rules={name: digest for name, game in games.items() if (digest := rules_digest(game))},
+            rules={name: rules_digest(g) for name, g in games.items() if has_editable_rules(g)},
             files=recorded_files(loader, folder),
             champions=champion_version(loader),
             opaque=opaque,

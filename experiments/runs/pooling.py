@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..metrics import yardsticks_of
+from ..metrics import curves_of, metric_of, yardsticks_of
 from ..results import (
     ArenaResults,
     CurvePoint,
@@ -59,12 +59,7 @@ def mean_over_runs(figures: Sequence[Estimate]) -> Estimate:
 def _pooled_yardsticks(runs: Sequence[TrainingResults]) -> list[Yardstick]:
     by_run = [yardsticks_of(run) for run in runs]
     return [
-        Yardstick(
-            measure=metric.title,
-            unit=metric.unit,
-            lower_is_better=metric.lower_is_better,
-            **dict(mean_over_runs([each[metric] for each in by_run])),
-        )
+        metric.yardstick(mean_over_runs([each[metric] for each in by_run]))
         for first in by_run[:1]
         for metric in first
         if all(metric in each for each in by_run)
@@ -72,27 +67,29 @@ def _pooled_yardsticks(runs: Sequence[TrainingResults]) -> list[Yardstick]:
 
 
 def pooled_curves(runs: Sequence[Curves]) -> Curves:
-    """It has a curve of exact losses, or of NashConv, only if all runs have the same kind."""
-    points = []
-    for opponent in dict.fromkeys(point.opponent for run in runs[:1] for point in run.curve):
+    """The mean of each curve that all runs have, if it measures the same thing in all."""
+    if not runs:
+        return Curves(curve=[])
+    first, points = runs[0], []
+    for opponent in dict.fromkeys(point.opponent for point in first.curve):
         points += _joined([[p for p in run.curve if p.opponent == opponent] for run in runs])
-    margins = [run.margin_curve or [] for run in runs]
-    has_one_opponent = len({point.opponent for each in margins for point in each}) == 1
-    grades = _joined([run.grade_curve or [] for run in runs])
-    labels = {run.nash_conv_label for run in runs}
-    nash_convs = _joined([run.nash_conv_curve or [] for run in runs if len(labels) == 1])
-    by_run = [run.added_curves or {} for run in runs]
+    by_run = [curves_of(run, "") for run in runs]
+    curves = {
+        name: _joined([each.get(metric_of(name, own[0], first, ""), []) for each in by_run])
+        for name, own in first.by_name.items()
+    }
     added = {
-        name: _joined([each.get(name, []) for each in by_run]) for r in by_run[:1] for name in r
+        key: each.model_copy(
+            update=dict(mean_over_runs([(r.added_measures or {})[key] for r in runs]))
+        )
+        for key, each in (first.added_measures or {}).items()
+        if curves.get(key)
     }
     return Curves(
-        added_curves={name: curve for name, curve in added.items() if curve} or None,
         curve=sorted(points, key=lambda point: point.steps),
-        margin_curve=(_joined(margins) or None) if has_one_opponent else None,
-        grade_curve=grades or None,
-        nash_conv_curve=nash_convs or None,
-        nash_conv_label=labels.pop() if nash_convs else None,
-    )
+        nash_conv_label=first.nash_conv_label if curves.get("nash_conv_curve") else None,
+        added_measures=added or None,
+    ).with_curves(curves)
 
 
 def _pooled(outcomes: Sequence[Outcome]) -> Outcome:

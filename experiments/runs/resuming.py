@@ -16,6 +16,7 @@ from ..arena.settings import ArenaSettings
 from ..config import Config
 from ..config.loading import ConfigLike, Overrides, load_with, parse_overrides, read_config
 from ..config.overrides import key_path, overlap
+from ..config.schema import Origin
 from ..config.yaml_text import MAX_BYTES, dump_yaml
 from .folder import Change, Environment, RunAbout, RunFolder, earlier_results_name
 from .inputs import (
@@ -39,7 +40,7 @@ def is_as_finished(folder: RunFolder) -> bool:
 def stored_config(folder: RunFolder, loader: Loader, overrides: Overrides) -> Config:
     """The run's config, with the files and the champions that it began with."""
     if not folder.has_begun:  # it was killed as it began
-        return load_with(loader, folder.path / "config.yaml", overrides, is_stored=True)
+        return load_with(loader, folder.path / "config.yaml", overrides, origin=Origin.STORED)
     about = folder.read_about()
     _require_objects_again(about, folder, overrides)
     loader.champion_version, loader.from_scripts = about.champions, set(about.from_scripts)
@@ -47,12 +48,12 @@ def stored_config(folder: RunFolder, loader: Loader, overrides: Overrides) -> Co
     source: ConfigLike = folder.path / "config.yaml"  # so that an error names its line
     if _is_folded(folder):
         source = migrations.upgraded_config(_config_data(folder))
-    config = load_with(loader, source, overrides, is_stored=True)
+    config = load_with(loader, source, overrides, origin=Origin.STORED)
     resolved = config.resolved()
     named = with_first_names(about.config, resolved, about.files, loader)
     if named == resolved:
         return config
-    return load_with(loader, with_objects(named, given_objects(config)), is_stored=True)
+    return load_with(loader, with_objects(named, given_objects(config)), origin=Origin.STORED)
 
 
 def _require_objects_again(about: RunAbout, folder: RunFolder, overrides: Overrides) -> None:
@@ -84,7 +85,9 @@ def record_changes(
     if not folder.has_begun:
         folder.write_about(now, loader)
     about = folder.read_about()
-    before = load_with(loader, with_objects(about.config, given_objects(config)), is_stored=True)
+    before = load_with(
+        loader, with_objects(about.config, given_objects(config)), origin=Origin.STORED
+    )
     moved = changed_keys(before.resolved(), now.config)
     for key, (_, new) in moved.items():
         _require_target(

@@ -16,12 +16,11 @@ from folkzoo.loader import Loader
 from folkzoo.signals import raising_interrupts
 from folkzoo.user_code import require_no_import_under_way
 
-from ..analysis.grading import benchmark_for
 from ..arena.run import make_contest, run_arena
 from ..compute.ray_workers import gpus_for
 from ..config import Config
 from ..config.loading import ConfigLike, Overrides, load_for_tuning, load_with, parse_overrides
-from ..exploit.measure import require_measurable_in_training
+from ..measures import measures_in
 from ..progress import Report, silent
 from ..results import ArenaResults, RunResults, SweepResults
 from ..tables import write_csv, write_tables
@@ -137,19 +136,17 @@ def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
             make_contest(game, each.arena, each.seed, loader)
         if train is None:
             continue
-        others = filter(None, (train.teacher, each.evaluation.margin_over))
-        for spec in (*each.evaluation.opponents, *train.opponents.baselines, *others):
+        teachers = [train.teacher] if train.teacher else []
+        for spec in (*each.evaluation.opponents, *train.opponents.baselines, *teachers):
             load_agent(spec, game, loader)
-        if each.evaluation.grade:
-            benchmark_for(game, each.evaluation.table, loader)
-        if each.evaluation.exploitability:
-            cards, deals = each.evaluation.exploit_cards, each.evaluation.exploit_deals
-            require_measurable_in_training(game, cards, deals)
-            if train.opponents.weighting == "psro" and not retrace.supports(game.dtype):
-                raise InputError(
-                    f"the NashConv of PSRO's mixture needs a seat's earlier moves, and {game.name} "
-                    "registers no rule for retrace"
-                )
+        for measure in measures_in(each.evaluation):
+            measure.check(each.evaluation, game, loader)
+        needs_history = each.evaluation.exploitability and train.opponents.weighting == "psro"
+        if needs_history and not retrace.supports(game.dtype):
+            raise InputError(
+                f"the NashConv of PSRO's mixture needs a seat's earlier moves, and {game.name} "
+                "registers no rule for retrace"
+            )
         may_adjust = each.evaluation.adjust is not False
         if may_adjust and (judge := luck_judge(game, each.evaluation.table)):
             load_agent(judge, game, loader)

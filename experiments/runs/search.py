@@ -9,6 +9,7 @@ from typing import Any
 
 from folkzoo.agents.learning.search_space import Range
 from folkzoo.envs.streams import root_key
+from folkzoo.envs.validation import Settings, kinds_in
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.loader import Code, Loader
 from folkzoo.specs import Spec, plain
@@ -152,21 +153,9 @@ class Search:
         kinds, values = self._optuna.distributions, self.space[key]
         if not isinstance(values, Range):
             return kinds.CategoricalDistribution(range(len(values)))
-        if values.low.is_integer() and values.high.is_integer() and self._takes_only_whole(key):
+        if values.low.is_integer() and values.high.is_integer() and _is_whole(self._config, key):
             return kinds.IntDistribution(int(values.low), int(values.high), log=values.log)
         return kinds.FloatDistribution(values.low, values.high, log=values.log)
-
-    def _takes_only_whole(self, key: str) -> bool:
-        low = int(self.space[key].low)
-        try:
-            self.config_with({key: low + 0.5})
-            as_checked = _value_at(self.config_with({key: low}), key)
-        except InputError:
-            return True
-        # Nothing checks the arguments of a user's function, so its signature has to tell.
-        if (annotation := _annotation_at(self._config, key)) is not None:
-            return annotation in (int, "int")
-        return isinstance(as_checked, int) and isinstance(_value_at(self._config, key), int)
 
     def _rounded(self, key: str, draw: float) -> float:
         """To about two digits, so that a person can read and repeat the result."""
@@ -181,7 +170,7 @@ class Search:
         data["compute"] = {"workers": 1, "threads": self._config.compute.threads or 1}
         for key in sorted(settings, key=lambda key: key.count(".")):  # a spec, then its settings
             data = with_value(data, key_path(key), settings[key])
-        return without_idle_keys(data, self._loader, lambda keys: True)
+        return without_idle_keys(data, self._loader)
 
     def _try_the_ends(self) -> None:
         """Build a config with each bound and each choice. Each key must have an effect in one."""
@@ -210,13 +199,21 @@ def _value_at(config: Config, key: str) -> Any:
     return as_json(_at(config, key_path(key)))
 
 
-def _annotation_at(config: Config, key: str) -> Any:
-    """If the key is an argument of a user's function or class: its annotation, if it has one."""
+def _is_whole(config: Config, key: str) -> bool:
+    """Whether the key takes only whole numbers: by its annotation, or else by its value."""
     *parents, name = key_path(key)
-    if not isinstance(code := _at(config, parents), Code):
-        return None
-    argument = inspect.signature(code.target).parameters.get(name)
-    return argument.annotation if argument and argument.annotation is not argument.empty else None
+    owner, annotation = _at(config, parents), None
+    kind = getattr(owner.target, "settings_class", None) if isinstance(owner, Code) else type(owner)
+    if kind and issubclass(kind, Settings) and name in kind.model_fields:
+        annotation = kind.model_fields[name].annotation
+    elif isinstance(owner, Code):
+        argument = inspect.signature(owner.target).parameters.get(name)
+        annotation = argument.annotation if argument else None
+    if annotation in (None, inspect.Parameter.empty):
+        return not isinstance(_value_at(config, key), float)
+    return annotation == "int" or (
+        int in kinds_in(annotation) and float not in kinds_in(annotation)
+    )
 
 
 def _at(value: Any, path: Sequence[str]) -> Any:

@@ -22,14 +22,12 @@ from ..compute.settings import make_workers
 from ..compute.workers import Stopwatch, Workers
 from ..config import Config
 from ..config.yaml_text import dump_yaml
+from ..measures import MEASURES, measures_in
 from ..metrics import (
-    EXACT_LOSS,
     Metric,
     against,
     curves_of,
-    margin_over,
     metrics_named,
-    nash_conv,
     yardsticks_of,
 )
 from ..progress import Report
@@ -65,8 +63,10 @@ class Tuning:
         assert config.train is not None and config.tune is not None
         self.config, self.train, self.tune, self.loader = config, config.train, config.tune, loader
         self.search, self.metric = Search(config, loader), _metric_of(config, loader)
-        if not config.evaluation.curve_points and self.metric == EXACT_LOSS:
-            raise InputError("the exact loss is tuned on its curve: set evaluation.curve_points")
+        self.goes_by_curve = any(m.is_tuned_on_curve for m in MEASURES if m.key == self.metric.key)
+        if self.goes_by_curve and not config.evaluation.curve_points:
+            cause = f"the {self.metric.title} is tuned on its curve"
+            raise InputError(f"{cause}: set evaluation.curve_points")
 
     def finish(
         self, folder: RunFolder, run_with: RunWith, callbacks: Sequence[Callback], report: Report
@@ -219,7 +219,7 @@ class Tuning:
         return _with_steps(self.search.config_with(settings | {"seed": seed}), steps)
 
     def _figure(self, results: TrainingResults) -> Estimate:
-        if self.metric == EXACT_LOSS:  # the final grade includes the positions of `score`
+        if self.goes_by_curve:
             return self._curve(results)[-1]
         rows = {f"against/{row.opponent}": row.best for row in results.evaluation}
         return (rows | {m.key: each for m, each in yardsticks_of(results).items()})[self.metric.key]
@@ -236,8 +236,7 @@ def _metric_of(config: Config, loader: Loader) -> Metric:
     assert config.tune is not None
     evaluation, game = config.evaluation, config.game.make(loader)
     unit = game.result_unit
-    metrics = [margin_over(str(evaluation.margin_over), unit)] * bool(evaluation.margin_over)
-    metrics += [EXACT_LOSS] * evaluation.grade + [nash_conv(None, unit)] * evaluation.exploitability
+    metrics = [measure.metric(evaluation, unit) for measure in measures_in(evaluation)]
     contests = (contest_against(game, each, each, 0, loader, "") for each in evaluation.opponents)
     names = [contest.names_of(contest.agents())[1] for contest in contests]
     metrics += [against(name, unit) for name in reversed(labels_for(names))]

@@ -8,7 +8,8 @@ from folkzoo.agents.referee import turns
 from folkzoo.agents.search.beliefs import draw_worlds
 from folkzoo.envs import make_env, make_matches
 from folkzoo.envs.compiling import kernel
-from folkzoo.envs.view import concealed, join_rows, join_views
+from folkzoo.envs.rows import concealed
+from folkzoo.envs.view import join_rows, join_views
 from folkzoo.errors import InputError
 from tests.calibration import misses_by_fifth, stated_and_held
 from tests.support import play

@@ -14,7 +14,8 @@ from folkzoo.agents.solvers.endgame import movers_cards
 from folkzoo.agents.solvers.posterior import posterior
 from folkzoo.agents.solvers.whole_tree import GameTree, TreeTooLargeError
 from folkzoo.envs import InputError, make_game
-from folkzoo.envs.view import concealed, count_worlds, listed_worlds
+from folkzoo.envs.rows import concealed
+from folkzoo.envs.view import count_worlds, listed_worlds
 from folkzoo.experiments import measure_exploitability, play_arena
 from tests.envs.faulty_games import HiddenTurn
 from tests.plain import best_response as plain

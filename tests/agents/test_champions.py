@@ -78,8 +78,8 @@ def test_a_champion_is_for_its_own_rules_at_any_length():
 
 def test_only_a_stored_config_means_the_champion_that_fits_its_mlp():
     config = {"game": "bauernfangen", "train": {"init": "champion", "hidden": [256, 128]}}
-    assert load_config(config).train.init == "champion"
-    assert load_config(config | {"version": 1}).train.init == "champion:version=0"
+    assert load_config(config).train.init.text == "champion"
+    assert load_config(config | {"version": 1}).train.init.text == "champion:version=0"
 
 
 @pytest.mark.slow

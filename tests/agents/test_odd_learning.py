@@ -5,7 +5,7 @@ import pytest
 
 from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.learning import Trainer
-from folkzoo.agents.learning.settings import ALGORITHMS
+from folkzoo.agents.learning.algorithms import ALGORITHMS
 from folkzoo.envs import InputError
 from folkzoo.experiments import measure_exploitability
 from tests.odd_games import (

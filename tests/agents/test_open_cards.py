@@ -9,7 +9,8 @@ from folkzoo.agents.search import solve_open_cards
 from folkzoo.envs import Matches, make_batch, make_env, make_game
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.envs.grasobern import rules
-from folkzoo.envs.view import join_rows, take_rows
+from folkzoo.envs.rows import take_rows
+from folkzoo.envs.view import join_rows
 from folkzoo.errors import InputError
 from tests.support import ONE_SUIT_EACH, new_matches, play
 

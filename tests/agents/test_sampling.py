@@ -10,7 +10,7 @@ from scipy.stats import chisquare
 from folkzoo.envs import IllegalActionError, Table, make_game
 from folkzoo.envs.compiling import members
 from folkzoo.envs.grasobern import rules
-from folkzoo.envs.view import concealed
+from folkzoo.envs.rows import concealed
 from tests.support import varied_action
 
 SPECS = ["grasobern", "grasobern:revoke=penalise,penalty_card=GU", "bauernfangen:players=5"]

@@ -12,7 +12,15 @@ import torch
 from torch import nn
 
 from folkzoo.agents import Agent, make_agent
-from folkzoo.agents.learning import DMC, PPO, PPOConfig, Trainer, TrainSettings
+from folkzoo.agents.learning import (
+    DMC,
+    MMD,
+    PPO,
+    PPOConfig,
+    Trainer,
+    TrainSettings,
+    masked_log_softmax,
+)
 from folkzoo.agents.networks.inputs import sample_view
 from folkzoo.agents.networks.threads import torch_threads
 from folkzoo.errors import InputError
@@ -321,3 +329,31 @@ def test_ray_refuses_a_numbered_gpu_before_it_starts():
     config = {"game": "kuhn_poker", "train": {"device": "cuda:1"}, "sweep": {"seeds": [0, 1]}}
     with pytest.raises(InputError, match="Ray chooses each task's GPU"):
         check(load_config(config | {"compute": {"backend": "ray"}}), Loader())
+
+
+@pytest.mark.parametrize("game", ["kuhn_poker", "grasobern"])
+@pytest.mark.parametrize(("name", "kind"), [("ppo", PPO), ("mmd", MMD)])
+def test_an_empty_subclass_trains_to_the_same_weights_with_no_more_work(
+    game, name, kind, monkeypatch
+):
+    class Mine(kind):
+        pass
+
+    monkeypatch.setattr(PPO, "predict", None)  # the actor has reported the network's outputs
+    weights = []
+    for algorithm in (name, Mine):
+        trainer = Trainer(game, {"algorithm": algorithm, "games": 16, "hidden": [8]})
+        trainer.update(), trainer.update()
+        weights.append(trainer.model().tensors)
+    np.testing.assert_equal(*weights)
+
+
+def test_a_subclass_that_prepares_again_after_a_step_gets_the_present_policy():
+    class Again(PPO):
+        def update(self, experience):
+            super().update(experience)
+            data = self.prepare(experience)
+            scores = self.predict(self.network, data["inputs"])[0]
+            self.log(gap=(masked_log_softmax(scores, data["masks"]) - data["old_log_policy"]).abs())
+
+    assert Trainer("kuhn_poker", {"algorithm": Again}).update()["gap"] == 0

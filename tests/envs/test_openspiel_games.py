@@ -15,7 +15,8 @@ from folkzoo.agents.learning import Trainer
 from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.envs import InputError, State, check_game, make_game, make_matches
 from folkzoo.envs.openspiel.source import shortest_name
-from folkzoo.envs.view import concealed, sampled_worlds, view_of
+from folkzoo.envs.rows import concealed, sampled_worlds
+from folkzoo.envs.view import view_of
 from folkzoo.experiments import load_config, measure_exploitability, play_arena, read_records, run
 from tests.support import cli
 
@@ -159,7 +160,7 @@ def test_a_move_that_only_other_hidden_moves_make_ambiguous_is_hidden_too():
 
 def test_a_model_is_never_transferred_to_another_of_these_games(tmp_path):
     Trainer(LEDUC).save(tmp_path / "leduc")
-    with pytest.raises(InputError, match=r"game=leduc_poker, not kuhn_poker$"):
+    with pytest.raises(InputError, match=r"game=leduc_poker, not openspiel:game=kuhn_poker$"):
         make_agent(f"{tmp_path / 'leduc'}:transfer=true", "openspiel:game=kuhn_poker")
 
 

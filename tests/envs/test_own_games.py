@@ -5,10 +5,13 @@ import os
 import subprocess
 
 import gymnasium
+import numba
+import numpy as np
 import pettingzoo
 import pytest
 
 from folkzoo.envs import contract, game_names, make_game, register_game
+from folkzoo.envs.compiling import rule
 from folkzoo.envs.kuhn_poker import KuhnPoker
 from folkzoo.envs.kuhn_poker import game as kuhn
 from folkzoo.errors import InputError
@@ -164,3 +167,11 @@ print(json.dumps([play_arena(game, agents, deals=2)["agents"] for game, agents i
     done = run_python(code, env={**os.environ, "NUMBA_DISABLE_JIT": "1"})
     assert json.loads(done.stdout) == [play_arena(*each, deals=2)["agents"] for each in arenas]
     assert done.stderr == ""
+
+
+def test_a_negative_index_counts_from_the_end_wherever_a_rule_is_written():
+    source = "def pick(row, index):\n    return row[index]"
+    for module in ("mine", "folkzoo.envs.mine"):
+        exec(source, names := {"__name__": module})
+        pick = rule(names["pick"])
+        assert numba.njit(lambda row, index: pick(row, index))(np.arange(3), -1) == 2  # noqa: B023

@@ -6,8 +6,8 @@ import pytest
 from folkzoo.envs import make_env, make_game
 from folkzoo.envs.compiling import members
 from folkzoo.envs.grasobern import rules
+from folkzoo.envs.rows import concealed
 from folkzoo.envs.tricks.cards import read_moves
-from folkzoo.envs.view import concealed
 from folkzoo.errors import InputError
 
 MIXED = "E7 EA G7 GO H7 HA S7 SA"

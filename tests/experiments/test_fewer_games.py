@@ -17,7 +17,7 @@ from folkzoo.experiments.arena.luck import luck_between
 from folkzoo.experiments.arena.run import make_contest
 from folkzoo.experiments.arena.settings import ArenaSettings
 from folkzoo.experiments.arena.totals import Totals
-from folkzoo.experiments.reports.printing import ranked
+from folkzoo.experiments.reports.result_tables import ranked
 from folkzoo.experiments.results import Entrant
 from folkzoo.experiments.statistics import with_control_variates
 from folkzoo.loader import Loader

@@ -1,5 +1,7 @@
 """A spec is one agent wherever it is measured, and a figure says how far it can be trusted."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -84,7 +86,7 @@ def test_a_model_is_scored_as_it_plays_and_the_score_names_its_start(tmp_path):
     for spec in (folder, folder / "model.safetensors"):
         found = score_agents("leduc", [spec])
         assert found["agents"][0]["mean"] == greedy
-        assert f"began from the weights of {first.name}" in found["notes"][0]
+        assert re.search(f"began from the weights of .*{first.name}", found["notes"][0])
         assert "temperature=1" in found["notes"][1]
 
 

@@ -44,6 +44,7 @@ _ROWS_IN_CACHE = 2048
 _BASE_ATTRIBUTES = {
     *("game", "config", "settings", "rng", "updates", "progress", "threads", "device"),
     *("network", "trained", "optimiser", "bid_bonuses", "_inputs", "_logged", "_rates_used"),
+    "_just_played",
 }
 
 
@@ -149,6 +150,7 @@ class Algorithm(ABC):
         self._inputs = Inputs(game, config.users_encoder, config.architecture)
         self._logged: dict[str, list[Tensor]] = defaultdict(list)
         self._rates_used: list[float] = []
+        self._just_played: Experience | None = None
         self.bid_bonuses = BidBonuses(game)
         self.network = self.new_network()
         self.trained = nn.ModuleDict({"network": self.network, **self.other_networks()})
@@ -289,6 +291,7 @@ class Algorithm(ABC):
         """One gradient step, clipped to `train.max_grad_norm`."""
         if not isinstance(loss, Tensor) or loss.numel() != 1:
             raise InputError(f"loss() must return a tensor with one number, not {loss!r:.60}")
+        self._just_played = None  # the network that played it is about to change
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self.log(grad_norm=_clip_gradients(self.trained, self.config.max_grad_norm))
@@ -345,6 +348,7 @@ class Algorithm(ABC):
     def run_update(self, experience: Experience, rng: np.random.Generator) -> Metrics:
         """For the trainer: call `update`, check that nothing diverged, and return the metrics."""
         self.rng, first_rate = rng, float(self.optimiser.param_groups[0]["lr"])
+        self._just_played = experience
         self._logged.clear()
         self._rates_used.clear()
         _keep_frozen_layers_still(self.trained)

@@ -12,15 +12,14 @@ from typing import Annotated, Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field, field_validator
+from pydantic import Field
 from torch import Tensor
 
 from folkzoo.envs import View
 from folkzoo.envs.contract import at_stake
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.validation import Real, Whole
+from folkzoo.envs.validation import Real, Reasons, Whole
 from folkzoo.envs.view import blind_rows
-from folkzoo.errors import NoEffectError
 
 from ...base import Agent
 from ...networks.agent import OWN_SCORES, NetworkAgent
@@ -54,14 +53,14 @@ class BranchingConfig(TrainSettings):
     final_bid_share: Share = 0.02
     """The value of `bid_share` at the end, which is reached linearly."""
 
-    @field_validator("rehearsal")
-    @classmethod
-    def _always_rehearses(cls, rehearsal: bool) -> bool:
-        if not rehearsal:
-            raise NoEffectError(
-                "this would have no effect: under branching, set both bid shares to 0"
-            )
-        return rehearsal
+    def idle_keys(self) -> Reasons:
+        yield "rehearsal", "under branching, set both bid shares to 0"
+        yield from super().idle_keys()
+
+    def idle_keys_for(self, game: AnyGame) -> Reasons:
+        yield from super().idle_keys_for(game)
+        if not at_stake.supports(game.dtype):
+            yield "branch_stakes", f"the stakes of {game.name} do not vary"
 
 
 class Branching(Averaged):
@@ -89,11 +88,6 @@ class Branching(Averaged):
         self.variances = np.ones(game.num_actions)
         """Of each action's results about its value, in stakes. A bid's are far above a card's."""
         self.labels = Labels()
-
-    @classmethod
-    def check(cls, game: AnyGame, config: BranchingConfig) -> None:
-        if not at_stake.supports(game.dtype):
-            config.refuse_if_changed("branch_stakes", f"the stakes of {game.name} do not vary")
 
     @classmethod
     def search_space(cls, game: AnyGame, config: BranchingConfig) -> SearchSpace:

@@ -13,16 +13,15 @@ minimization" (2012). The samples of one information state are stored as their m
 the noise out of the fitting.
 """
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import model_validator
 from torch import Tensor, nn
 
 from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.validation import Count
+from folkzoo.envs.validation import Count, Reasons
 
 from ...base import Agent, Extras, sample_actions
 from ...networks.agent import NetworkAgent
@@ -51,11 +50,10 @@ class DeepCFRConfig(TrainSettings):
     value_coef: Weight = 1.0
     """The weight of the average network's value loss. Only searches use its values."""
 
-    @model_validator(mode="after")
-    def _starts_from_nothing(self) -> Self:
+    def idle_keys(self) -> Reasons:
+        yield from super().idle_keys()
         for key in ("init", "warm_start_steps"):
-            self.refuse_if_changed(key, "deep_cfr's average policy forgets its first weights")
-        return self
+            yield key, "deep_cfr's average policy forgets its first weights"
 
 
 class DeepCFR(AverageStrategy):

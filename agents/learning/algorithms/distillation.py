@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.view import take_rows
+from folkzoo.envs.rows import take_rows
 from folkzoo.errors import SettingError
 
 from ...networks.afterstates import Afterstates, afterstates

@@ -12,7 +12,8 @@ from torch import Tensor
 
 from folkzoo.envs.compiling import Rows
 from folkzoo.envs.drivers.game_tree import after_chance
-from folkzoo.envs.view import take_rows, view_of
+from folkzoo.envs.rows import take_rows
+from folkzoo.envs.view import view_of
 
 from ...networks.afterstates import Afterstates, afterstates
 from ..experience import LEARNER, Experience

@@ -9,17 +9,16 @@ reinforcement learning, quantal response equilibria, and two-player zero-sum gam
 
 import copy
 from collections.abc import Iterator, Mapping
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, ClassVar
 
 import numpy as np
 import torch
-from pydantic import Field, model_validator
+from pydantic import Field
 from torch import Tensor, nn
 
 from folkzoo.envs.contract import at_stake
 from folkzoo.envs.game import AnyGame
-from folkzoo.envs.validation import Whole
-from folkzoo.user_code import is_ours
+from folkzoo.envs.validation import Reasons, Whole
 
 from ...base import Agent
 from ...networks.agent import ReportingAgent
@@ -66,11 +65,15 @@ class PPOConfig(PolicyGradientConfig):
     def _uses_hidden(self) -> bool:
         return self.critic_sees_all or super()._uses_hidden()
 
-    @model_validator(mode="after")
-    def _has_its_magnet(self) -> Self:
+    def idle_keys(self) -> Reasons:
+        yield from super().idle_keys()
         if not self.magnet:
-            self.refuse_if_changed("magnet_every", "the magnet's weight is 0")
-        return self
+            yield "magnet_every", "the magnet's weight is 0"
+
+    def idle_keys_for(self, game: AnyGame) -> Reasons:
+        yield from super().idle_keys_for(game)
+        if not at_stake.supports(game.dtype):
+            yield "stake_power", f"the stakes of {game.name} do not vary"
 
 
 class PPO(PolicyGradient):
@@ -92,11 +95,6 @@ class PPO(PolicyGradient):
     supports_records = False
 
     @classmethod
-    def check(cls, game: AnyGame, config: PPOConfig) -> None:
-        if not at_stake.supports(game.dtype):
-            config.refuse_if_changed("stake_power", f"the stakes of {game.name} do not vary")
-
-    @classmethod
     def search_space(cls, game: AnyGame, config: PPOConfig) -> SearchSpace:
         space = super().search_space(game, config)
         space |= {"entropy": around(config.entropy, 4), "gae_lambda": Range(low=0.5, high=1)}
@@ -105,8 +103,6 @@ class PPO(PolicyGradient):
         return space
 
     def actor(self) -> Agent:
-        if not is_ours(type(self).__module__):  # a subclass may `prepare` after some steps
-            return super().actor()
         return ReportingAgent(self.game, self.agent().model, self.threads, temperature=1)
 
     def prepare(self, experience: Experience) -> dict[str, Tensor]:
@@ -174,8 +170,9 @@ class PPO(PolicyGradient):
         return networks
 
     def _old_outputs(self, experience: Experience, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The scores and values before the update. Another actor than ours does not report them."""
-        if (reported := reported_outputs(experience)) is None:
+        """The network's scores and values. Before the first step, the actor's reports are those."""
+        reported = reported_outputs(experience) if experience is self._just_played else None
+        if reported is None:
             return self.predict(self.network, inputs)
         return self.tensor(reported[0]), self.tensor(reported[1])
 
@@ -208,7 +205,7 @@ class PPO(PolicyGradient):
                 with seeded(mask_seed), torch.no_grad():
                     old_scores = outputs_of(old_network, batch.inputs)[0]
                 with seeded(mask_seed):
-                    batch._run_network()
+                    _ = batch.scores  # which runs the network, with that mask
                 vars(batch)["old_log_policy"] = masked_log_softmax(old_scores, batch.masks)
                 vars(batch)["old_log_probs"] = at_actions(batch.old_log_policy, batch.actions)
             yield batch

@@ -25,8 +25,8 @@ from folkzoo.envs.compiling import (
 )
 from folkzoo.envs.contract import MAX_SEATS, GameState, apply_action, legal_actions
 from folkzoo.envs.registry import GameLike
+from folkzoo.envs.rows import take_rows
 from folkzoo.envs.streams import child_key
-from folkzoo.envs.view import take_rows
 from folkzoo.errors import InputError, unknown
 
 from ...heuristics import heuristic_action

@@ -28,7 +28,7 @@ class PerfectAgent(GreedyAgent):
     """Senet's best move, looked up in a solved table."""
 
     settings_class = PerfectSettings
-    _reads_files = True
+    reads_files = True
 
     def __init__(self, game: AnyGame, loader: Loader, /, **settings: Any) -> None:
         super().__init__(game, **settings)

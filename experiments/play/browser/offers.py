@@ -10,7 +10,14 @@ from typing import Any
 
 from folkzoo.agents import Agent, make_agent
 from folkzoo.agents.heuristics import heuristic_action
-from folkzoo.agents.networks.model_file import CHAMPION, FILE_NAME, FORMAT_VERSION, has_champion
+from folkzoo.agents.networks.model_file import (
+    CHAMPION,
+    FILE_NAME,
+    FORMAT_VERSION,
+    NeedsTransferError,
+    NeedsTrustError,
+    has_champion,
+)
 from folkzoo.agents.search.defaults import default_adviser, default_search
 from folkzoo.envs import game_names, make_game
 from folkzoo.envs.game import AnyGame
@@ -121,12 +128,14 @@ class Offers:
         for game in self.games.values():
             try:
                 make_agent(spec, game)
+            except NeedsTrustError:
+                raise
             except InputError as error:
                 errors.append(error)
             else:
                 return
-        if not _game_of_model(spec) or "trust=true" in "".join(map(str, errors)):
-            raise next((error for error in errors if "trust=true" in str(error)), errors[0])
+        if not _game_of_model(spec):
+            raise errors[0]
 
 
 def built_in_agents(game: AnyGame) -> dict[str, _Offered]:
@@ -178,9 +187,7 @@ def built_agent(spec: str, game: AnyGame) -> Agent:
     """A model plays under other options of its game too, and its name then says so."""
     try:
         return make_agent(spec, game)
-    except InputError as error:
-        if "transfer=true" not in str(error):
-            raise
+    except NeedsTransferError:
         return make_agent(_transferring(spec), game)
 
 

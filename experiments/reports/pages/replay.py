@@ -12,7 +12,8 @@ from folkzoo.agents.registry import load_agent
 from folkzoo.envs import View
 from folkzoo.envs.compiling import members
 from folkzoo.envs.pictures import Scene, Suits
-from folkzoo.envs.view import blind_rows, concealed, view_of
+from folkzoo.envs.rows import concealed
+from folkzoo.envs.view import blind_rows, view_of
 from folkzoo.errors import InputError
 from folkzoo.files import printable
 from folkzoo.loader import Loader
