@@ -131,7 +131,8 @@ def _is_path(name: str, loader: Loader) -> bool:
 def _adopt_files(agent: Agent, loader: Loader) -> None:
     """A user's agent may hold others from `make_agent`. Their models belong to the experiment."""
     for value in vars(agent).values():
-        held = value.values() if isinstance(value, dict) else value
-        for inner in held if isinstance(value, dict | list | tuple) else [value]:
-            for name, path in inner.files_read.items() if isinstance(inner, Agent) else ():
-                loader.file(name, place=path)
+        held = list(value.values()) if isinstance(value, dict) else value
+        for inner in held if isinstance(held, list | tuple) else [held]:
+            if isinstance(inner, Agent):
+                for name, path in inner.files_read.items():
+                    loader.file(name, place=path)

@@ -116,7 +116,7 @@ def draw_curves(
         if has_few and has_room:
             axes.plot(x, by_seed, color=style_of(line)["color"], linewidth=0.6, alpha=0.5)
         heights.append([[p.mean, *seeds] for p, seeds in zip(shown, by_seed)])
-    axes.set_ylabel(metric.unit + f", {LUCK_OFF}" * is_adjusted, parse_math=False)
+    axes.set_ylabel(f"{metric.unit}, {LUCK_OFF}" if is_adjusted else metric.unit, parse_math=False)
     if metric.lower_is_better:
         _scale_towards_zero(axes, [y for line in heights for point in line for y in point])
     elif metric.unit:

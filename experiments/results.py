@@ -428,7 +428,6 @@ def caveats(results: RunResults) -> list[str]:
         for pooled in group.results:
             notes += transfer_notes(pooled.label, pooled.transferred_from)
     for trial in results.trials if isinstance(results, TuningResults) else []:
-        notes += [
-            f"trial {trial.number} failed: {line}" for line in (trial.cause or "").splitlines()[:1]
-        ]
+        if trial.cause:
+            notes.append(f"trial {trial.number} failed: {trial.cause.splitlines()[0]}")
     return list(dict.fromkeys(map(printable, notes + failure_notes(results))))

@@ -332,8 +332,9 @@ def _with_defaults(code: Code, *leading: str) -> Code:
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
     defaults = {parameter.name: parameter.default for parameter in named[len(leading) :]}
     if not any(p.kind == p.VAR_KEYWORD for p in parameters):
-        for key in code.settings.keys() - defaults.keys():
-            raise SettingError(unknown("setting", key, defaults))
+        for key in code.settings:
+            if key not in defaults:
+                raise SettingError(unknown("setting", key, defaults))
     try:
         signature.bind(*leading, **code.settings)
     except TypeError as error:

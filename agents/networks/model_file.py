@@ -72,7 +72,7 @@ def _champion_file(game: AnyGame, version: int | None, newest: int) -> Path:
     for path in _files_of(game):
         files.setdefault(int(path.name.split(".")[1]), []).append(path)
     if not files:
-        ending = f"_v{game.version}" * bool(game.version)
+        ending = f"_v{game.version}" if game.version else ""
         raise InputError(f"no champion ships for {game.name}{ending}")
     if version is None:
         version = max((each for each in files if each <= newest), default=min(files))

@@ -138,7 +138,8 @@ def export(
     with atomic_path(out) as draft, draft.open("wb") as file:
         np.savez_compressed(file, allow_pickle=False, **arrays)
     say(f"Wrote {len(arrays['action']):,} decisions to {out}")
-    for spec, count in selection.left_out.items() if selection else ():
+    left_out = selection.left_out if selection else {}
+    for spec, count in left_out.items():
         say(f"Left out {count:,} games of {spec}")
     if drop_repeats:
         print(f"Dropped {int(arrays['repeats_dropped']):,} games that repeat an earlier one")

@@ -50,6 +50,7 @@ from .groups import Member, Sources, groups_of, require_models, runs_of
 _DEALS = 2000
 _BATCHES = 64
 _MOST_FOR_ALL_PAIRS = 5
+_ADJUSTED = "Results have the luck taken out."
 
 
 class GroupScore(Estimate):
@@ -198,8 +199,10 @@ def _unequal_cores(runs: dict[str, list[StoredRun]]) -> list[str]:
     for name, own in runs.items():
         for results in (run.results for run in own if isinstance(run.results, TrainingResults)):
             names.setdefault(results.threads, {})[name] = None
+    if len(names) < 2:
+        return []
     counts = "; ".join(f"{threads} for {', '.join(own)}" for threads, own in names.items())
-    return [f"The seconds are on different numbers of threads: {counts}."] * (len(names) > 1)
+    return [f"The seconds are on different numbers of threads: {counts}."]
 
 
 def _not_drawn(names: Iterable[str], curves: dict[str, Curves]) -> list[str]:
@@ -269,7 +272,8 @@ def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
             np.array([[each.mean] for each in chosen]), tuple(seed for seed, _ in own), error
         )
 
-    notes = [note for run in everything for note in caveats(run.results)]
+    notes = [_ADJUSTED] if is_adjusted else []
+    notes += [note for run in everything for note in caveats(run.results)]
     if any(run.namesakes for run in everything):
         notes.append(
             "One name did not surely mean one agent in these runs, so their results stand apart, "
@@ -283,7 +287,7 @@ def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
         everything[0].results.unit,
         {m: {name: scores(own) for name, own in each.items()} for m, each in rows.items()},
         [{"group": name, **tidy_row(run)} for name, runs in groups.items() for run in runs],
-        list(dict.fromkeys(["Results have the luck taken out."] * is_adjusted + notes)),
+        list(dict.fromkeys(notes)),
     )
 
 
@@ -311,11 +315,13 @@ def _afresh(
 ) -> _Measured:
     members = [(name, member) for name, own in groups.items() for member in own]
     judge, notes = luck_judge(game, None), [f"All played the same {deals:,} fresh deals of {game}."]
-    notes += ["Results have the luck taken out."] * bool(judge)
+    if judge:
+        notes.append(_ADJUSTED)
     require_models(groups, game, loader)
     for spec in [*(member.spec for _, member in members), *opponents]:
         agent = load_agent(spec, game, loader)
-        notes += [f"{spec}{SEES_ALL}"] * agent.sees_all
+        if agent.sees_all:
+            notes.append(f"{spec}{SEES_ALL}")
         notes += transfer_notes(spec.text, agent.transferred_from)
     labels = labels_for(opponents)
     results: dict[tuple[str, str], list[FreshDeals]] = {}

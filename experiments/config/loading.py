@@ -72,8 +72,9 @@ def load_with(
         ) from None
     if config.sweep is not None:
         swept = [*config.sweep.varied, *([("seed",)] if config.sweep.seeds else [])]
-        for keys in set(swept) & set(overridden):
-            raise InputError(f"{overridden[keys]}: the sweep varies this key; set it under sweep")
+        if both := set(swept) & set(overridden):
+            cause = "the sweep varies this key; set it under sweep"
+            raise InputError(f"{overridden[min(both)]}: {cause}")
     if is_shipped and path and (task := TASKS.get(path.parent.name)) and task.metric != "nash_conv":
         config = _for_its_rules(config, task, changes, loader)
     return config if origin == Origin.STORED else _without_searching(config, changes, loader)

@@ -202,7 +202,9 @@ class RunFolder:
     def require_run(self) -> None:
         if not (self.path / "config.yaml").is_file():
             is_unused = self.path.is_dir() and is_empty_folder(self.path)
-            hint = "; nothing has been saved in it, so start the run there again" * is_unused
+            hint = (
+                "; nothing has been saved in it, so start the run there again" if is_unused else ""
+            )
             raise InputError(f"{self.path} is not a run folder: it has no config.yaml{hint}")
 
     @property

@@ -78,8 +78,8 @@ def find_files(records: Mapping[str, RecordedFile], folder: Path, loader: Loader
         found = list(_files_at([name, *nearby, record.path], record))
         if not found and record.kept:
             found = list(_files_at([folder / record.kept], record))
-        for file in sorted(found, key=lambda file: file.sha256 != record.sha256)[:1]:
-            loader.files[name] = file
+        if found:
+            loader.files[name] = min(found, key=lambda file: file.sha256 != record.sha256)
 
 
 def with_first_names(

@@ -57,11 +57,12 @@ def mean_over_runs(figures: Sequence[Estimate]) -> Estimate:
 
 
 def _pooled_yardsticks(runs: Sequence[TrainingResults]) -> list[Yardstick]:
+    if not runs:
+        return []
     by_run = [yardsticks_of(run) for run in runs]
     return [
         metric.yardstick(mean_over_runs([each[metric] for each in by_run]))
-        for first in by_run[:1]
-        for metric in first
+        for metric in by_run[0]
         if all(metric in each for each in by_run)
     ]
 

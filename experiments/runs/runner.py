@@ -169,7 +169,7 @@ def start(
 ) -> RunResults:
     """Run a config that has been checked, in a new folder."""
     with _resumable(folder), folder.created(config, loader):
-        return _carry_out(config, folder, loader, report, callbacks)
+        return _run_job(config, folder, loader, report, callbacks)
 
 
 def run_arena_command(
@@ -223,18 +223,20 @@ def _carry_on(
     changed_code: bool,
     callbacks: Sequence[Callback],
 ) -> RunResults:
+    """Go on in a folder that has begun. `asked` has the targets that may have moved."""
     with _resumable(folder), locked(folder.path):
         if asked or not folder.is_finished:
             check(config, loader, is_resumed=folder.has_begun)
         record_changes(folder, config, loader, asked, changed_code)
         if folder.is_finished:
             return folder.read_results()
-        return _carry_out(config, folder, loader, report, callbacks)
+        return _run_job(config, folder, loader, report, callbacks)
 
 
-def _carry_out(
+def _run_job(
     config: Config, folder: RunFolder, loader: Loader, report: Report, callbacks: Sequence[Callback]
 ) -> RunResults:
+    """Hand the config to the code for its kind of experiment, and store the results."""
     results: RunResults
     if config.sweep is not None:
         run_one = partial(_start_or_carry_on, callbacks=callbacks)

@@ -33,8 +33,9 @@ class Search:
         own = config.train.algorithm_class.search_space(config.game.make(loader), config.train)
         declared = checked_space({f"train.{key}": plain(each) for key, each in own.items()})
         changes = config.tune.space
-        for key in sorted(k for k in changes.keys() - declared.keys() if changes[k] is None):
-            raise InputError(f"tune.space: {unknown('searched key', key, declared)}")
+        for key in changes:
+            if changes[key] is None and key not in declared:
+                raise InputError(f"tune.space: {unknown('searched key', key, declared)}")
         # Choices of whole specs have their own settings, in place of the declared ones.
         declared = {k: v for k, v in declared.items() if not changes.get(k.rpartition(".")[0])}
         self.space = {key: each for key, each in (declared | changes).items() if each is not None}
@@ -191,8 +192,8 @@ class Search:
                 elif as_json(value) != _value_at(self._config, key):
                     effective.add(key)
         assert self._config.tune is not None
-        for key in sorted((idle.keys() - effective) & self._config.tune.space.keys()):
-            raise InputError(f"tune.space: {idle[key]}")
+        if useless := (idle.keys() - effective) & self._config.tune.space.keys():
+            raise InputError(f"tune.space: {idle[min(useless)]}")
 
 
 def _value_at(config: Config, key: str) -> Any:

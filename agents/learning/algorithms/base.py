@@ -387,8 +387,9 @@ def _clip_gradients(networks: nn.Module, longest: float) -> Tensor:
     """Returns their length. `clip_grad_norm_` is slower, as it also scales short gradients."""
     gradients = [weight.grad for weight in networks.parameters() if weight.grad is not None]
     length: Tensor = nn.utils.get_total_norm(gradients, foreach=False)
-    for gradient in gradients if length > longest else ():
-        gradient.mul_(longest / length)
+    if length > longest:
+        for gradient in gradients:
+            gradient.mul_(longest / length)
     return length
 
 
