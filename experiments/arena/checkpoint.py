@@ -22,13 +22,10 @@ _SECONDS_BETWEEN_SAVES = 10
 
 
 class ArenaCheckpoint:
-    """Saves an arena's totals and game records in a folder, and restores any that are there.
+    """Saves an arena's totals and game records in a folder, and restores any that are there."""
 
-    `next_check` is the number of deals after which the intervals are next checked.
-    """
-
-    def __init__(self, folder: Path, totals: Totals, next_check: int) -> None:
-        self.totals, self.next_check = totals, next_check
+    def __init__(self, folder: Path, totals: Totals) -> None:
+        self.totals = totals
         self.path = folder / "totals.safetensors"
         self.records = folder / records.FILE_NAME
         self._record_bytes, self._saved_at = 0, time.monotonic()
@@ -55,7 +52,7 @@ class ArenaCheckpoint:
             with self._opened_records() as file:
                 os.fsync(file.fileno())
         counts = {"deals": self.totals.deals, "truncated": self.totals.truncated}
-        counts |= {"wanted": self.next_check, "record_bytes": self._record_bytes}
+        counts |= {"wanted": self.totals.next_check, "record_bytes": self._record_bytes}
         about = {**counts, "judge": self.totals.contest.judge}
         save_tensors(self.path, self._arrays(), header("totals", FORMAT_VERSION, **about))
         self._saved_at = time.monotonic()
@@ -85,7 +82,7 @@ class ArenaCheckpoint:
             for name, array in self._arrays().items():
                 array[...] = arrays[name].reshape(array.shape)
             self.totals.deals, self.totals.truncated = about["deals"], about["truncated"]
-            self.next_check = about["wanted"]
+            self.totals.next_check = about["wanted"]
             self._record_bytes = about["record_bytes"]
         except (KeyError, ValueError) as error:
             raise InputError(f"{self.path} is damaged: {error!r}") from None

@@ -93,13 +93,9 @@ def run_arena(
     If an agent fails, the results cover the earlier deals, and their `failure` says why. If the run
     is interrupted and has no `folder`, `on_stop` gets a function that saves it into a given folder.
     """
-    totals, next_check = (
-        Totals(contest, is_sequential=settings.until_decided),
-        first_check(settings),
-    )
-    checkpoint = None if folder is None else ArenaCheckpoint(folder, totals, next_check)
-    if checkpoint is not None:
-        next_check = first_check(settings, totals.deals, checkpoint.next_check)
+    totals = Totals(contest, is_sequential=settings.until_decided)
+    checkpoint = None if folder is None else ArenaCheckpoint(folder, totals)
+    totals.next_check = first_check(totals, settings)
     saved = totals.deals
     with (
         make_workers(compute, contest.loader) as workers,
@@ -109,24 +105,23 @@ def run_arena(
         def save_progress(shard: Shard) -> None:
             is_stopping = interrupted.is_set()
             if checkpoint is not None:
-                checkpoint.next_check = next_check
                 checkpoint.add(shard, must_save=is_stopping)
             elif is_stopping:
-                on_stop(lambda path: ArenaCheckpoint(path, totals, next_check).save())
+                on_stop(lambda path: ArenaCheckpoint(path, totals).save())
             if is_stopping:
                 raise KeyboardInterrupt
 
         while True:
-            deals = min(next_check, settings.most_deals)
+            deals = min(totals.next_check, settings.most_deals)
             play_deals(
                 totals, deals, workers, report, save_progress, always_use_workers=compute.is_chosen
             )
-            if totals.failure or totals.deals < next_check:
+            if totals.failure or totals.deals < totals.next_check:
                 break
-            if (next_check := following_check(totals, settings)) <= totals.deals:
+            totals.next_check = following_check(totals, settings)
+            if totals.next_check <= totals.deals:
                 break
     if checkpoint is not None:
-        checkpoint.next_check = next_check
         checkpoint.save()  # for `resume` to extend
     return _with_verdicts(arena_results(totals), totals, settings)
 

@@ -13,15 +13,15 @@ _GROWTH = 1.2  # from one check to the next; fixed sizes keep results independen
 OPEN = "open"
 
 
-def first_check(settings: ArenaSettings, done: int = 0, planned: int = 0) -> int:
+def first_check(totals: Totals, settings: ArenaSettings) -> int:
     """The number of deals after which the intervals are first checked. It may be past the limit.
 
-    A resumed arena passes its `done` deals and `planned` check, to check as if never interrupted.
+    With the totals of a resumed arena, the checks come as if it had never been interrupted.
     """
     if not settings.until_decided:
-        return settings.deals if settings.deals >= done else planned
+        return settings.deals if settings.deals >= totals.deals else totals.next_check
     deals = _FIRST_CHECK
-    while deals < done:
+    while deals < totals.deals:
         deals = math.ceil(deals * _GROWTH)
     return deals
 

@@ -29,12 +29,14 @@ class Totals:
     """The sums of all deals played so far.
 
     With `is_sequential`, the intervals are confidence sequences, valid however early play stops.
+    `next_check` is the number of deals after which an arena next checks them.
     """
 
     def __init__(self, contest: Contest, *, is_sequential: bool = False) -> None:
         self.contest, self.is_sequential = contest, is_sequential
         pairings, entrants = len(contest.schedule.pairings), len(contest.labels)
         self.deals = self.truncated = 0
+        self.next_check = 0
         self.failure: str | None = None
         self.products = np.zeros((pairings, pairings))
         self.squares = np.zeros(pairings)

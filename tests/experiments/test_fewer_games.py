@@ -82,7 +82,7 @@ def test_adjusted_intervals_cover_the_truth():
     def until_decided():
         totals = Totals(contest, is_sequential=True)
         settings = ArenaSettings(agents=agents, until_decided=True)
-        wanted = stopping.first_check(settings)
+        wanted = stopping.first_check(totals, settings)
         while totals.deals < wanted:
             interval = add(totals, rng.integers(3000, size=wanted - totals.deals), centred)
             wanted = stopping.following_check(totals, settings)
@@ -145,7 +145,7 @@ def watched(rng, draw, settings):
     game = make_game("kuhn_poker")
     game.max_return = 30
     totals = Totals(make_contest(game, settings, 0, Loader()), is_sequential=True)
-    wanted = stopping.first_check(settings)
+    wanted = stopping.first_check(totals, settings)
     while totals.deals < wanted:
         deals = range(totals.deals, wanted)
         scores = draw(rng, len(deals))[:, None] * [1, -1]
