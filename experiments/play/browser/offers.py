@@ -4,7 +4,6 @@ import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -37,13 +36,6 @@ _WORLDS = 64
 _PLAIN_TEXT = re.compile(r"([\w ,\[\]-]|(?<=\d)\.(?=\d)){0,60}")
 
 
-@dataclass(frozen=True)
-class _Offered:
-    label: str
-    game: str | None = None
-    """The name of the only game that it plays, if that is known."""
-
-
 class Offers:
     def __init__(self, games: Sequence[str], agents: Sequence[str], hint: str | None) -> None:
         self.hint = hint
@@ -52,7 +44,8 @@ class Offers:
             known, key=lambda name: (not has_champion(known[name]), name != known[name].name)
         )
         self.games = {spec: make_game(spec) for spec in games} | {n: known[n] for n in in_order}
-        self._own = {spec: _Offered(spec, _game_of_model(spec)) for spec in agents}
+        # For each of the user's agents, the name of the only game that it plays, if that is known.
+        self._own = {spec: _game_of_model(spec) for spec in agents}
         for spec in [*agents, *([hint] if hint else [])]:
             self._require_some_game(spec)
         found = [
@@ -61,7 +54,7 @@ class Offers:
         found.sort(key=lambda path: -path.stat().st_mtime)
         for spec in (path.parent.as_posix() for path in found[:_MOST_RUNS]):
             if game := _game_of_model(spec):
-                self._own.setdefault(spec, _Offered(spec, game))
+                self._own.setdefault(spec, game)
 
     def listed(self) -> list[dict[str, Any]]:
         return [
@@ -71,10 +64,11 @@ class Offers:
                 "about": _blurb(name, game),
                 "players": game.players,
                 "options": list(_fields(game.options)),
-                "agents": [{"id": spec, "label": each.label} for spec, each in agents.items()],
+                "agents": [
+                    {"id": spec, "label": label} for spec, label in self._agents(game).items()
+                ],
             }
             for name, game in self.games.items()
-            for agents in [self._agents(game)]
         ]
 
     def game(self, name: str, options: Mapping[str, Any]) -> AnyGame:
@@ -110,18 +104,16 @@ class Offers:
             raise InputError(f"{agent.spec_text} sees all cards, so it gives no hints here.")
         return agent
 
-    def _agents(self, game: AnyGame) -> dict[str, _Offered]:
-        own = {
-            spec: each
-            for spec, each in self._own.items()
-            if each.game in (None, full_name(game.identity))
-        }
+    def _agents(self, game: AnyGame) -> dict[str, str]:
+        """Their labels, by spec."""
+        name = full_name(game.identity)
+        own = {spec: spec for spec, its_game in self._own.items() if its_game in (None, name)}
         return built_in_agents(game) | own
 
     def label(self, name: str, game: AnyGame) -> str:
         offered = self._agents(game)
-        labels = {_transferring(spec): each.label for spec, each in offered.items()}
-        return offered[name].label if name in offered else labels.get(name, name)
+        labels = {_transferring(spec): label for spec, label in offered.items()}
+        return (labels | offered).get(name, name)
 
     def _require_some_game(self, spec: str) -> None:
         errors = []
@@ -138,15 +130,16 @@ class Offers:
             raise errors[0]
 
 
-def built_in_agents(game: AnyGame) -> dict[str, _Offered]:
+def built_in_agents(game: AnyGame) -> dict[str, str]:
+    """Their labels, by spec."""
     agents = {}
     if has_champion(game):
-        agents[CHAMPION] = _Offered("Champion")
-        agents[default_adviser(game, None, _WORLDS, True)] = _Offered("Champion with search")
-    agents[default_search(game)] = _Offered("Search")
+        agents[CHAMPION] = "Champion"
+        agents[default_adviser(game, None, _WORLDS, True)] = "Champion with search"
+    agents[default_search(game)] = "Search"
     if heuristic_action.supports(game.dtype):
-        agents["heuristic"] = _Offered("Heuristic")
-    agents["random"] = _Offered("Random")
+        agents["heuristic"] = "Heuristic"
+    agents["random"] = "Random"
     return agents
 
 
