@@ -94,7 +94,8 @@ def exploit(
     as_json: AsJson = False,
 ) -> None:
     """Measure an agent's exploitability: what a best response gains against it."""
-    from ..exploit.measure import Request, exploitability
+    from ..exploit.measure import exploitability
+    from ..exploit.responders import Request
     from ..progress import progress_bar
     from ..reports.judgements import print_exploitability
 
