@@ -88,7 +88,7 @@ def _notes(comparison: Comparison) -> list[str]:
 def _latex(comparison: Comparison) -> str:
     blocks = [
         f"{latex_text(each.title)}\\par\\nobreak\\smallskip\\noindent\n"
-        + latex_table(each.columns, each.rows, 1)
+        + latex_table(each.columns, each.rows)
         for each in _tables(comparison)
     ]
     blocks.append(f"{{\\footnotesize {latex_text(' '.join(_notes(comparison)))}\\par}}")
@@ -97,7 +97,7 @@ def _latex(comparison: Comparison) -> str:
 
 def _markdown(comparison: Comparison) -> str:
     blocks = [
-        f"**{markdown_text(each.title)}**\n\n{markdown_table(each.columns, each.rows, 1)}"
+        f"**{markdown_text(each.title)}**\n\n{markdown_table(each.columns, each.rows)}"
         for each in _tables(comparison)
     ]
     return "\n\n".join([*blocks, markdown_text(" ".join(_notes(comparison)))]) + "\n"

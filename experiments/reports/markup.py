@@ -61,21 +61,19 @@ def _printed_length(text: str) -> int:
     return len(text) + len("U+0000]") * latex_text(text).count("{[}U+")
 
 
-def latex_table(columns: Sequence[str], rows: Cells, names: int) -> str:
-    """A bare tabular. The first `names` columns are on the left, and wrap if the line is full."""
+def latex_table(columns: Sequence[str], rows: Cells) -> str:
+    """A bare tabular. The first column is on the left, and wraps if the line is full."""
     widths = [max(map(_printed_length, column)) + _GAP for column in zip(columns, *rows)]
-    room = max(_LETTERS_IN_LINE - sum(widths[names:]), 14 * names)
-    wraps, width = sum(widths[:names]) > room, (room / names - _GAP) / _LETTERS_IN_LINE
+    room = max(_LETTERS_IN_LINE - sum(widths[1:]), 14)
+    wraps, width = widths[0] > room, (room - _GAP) / _LETTERS_IN_LINE
 
     def line(cells: Sequence[str]) -> str:
         texts = [latex_text(cell) for cell in cells]
-        for place in range(names * wraps):
-            texts[place] = (
-                rf"\parbox[t]{{{width:.2f}\linewidth}}{{\raggedright {texts[place]}\strut}}"
-            )
+        if wraps:
+            texts[0] = rf"\parbox[t]{{{width:.2f}\linewidth}}{{\raggedright {texts[0]}\strut}}"
         return " & ".join(texts) + r" \\"
 
-    opening = rf"{{\small\begin{{tabular}}{{{'l' * names}{'r' * (len(columns) - names)}}}"
+    opening = rf"{{\small\begin{{tabular}}{{l{'r' * (len(columns) - 1)}}}"
     lines = [opening, r"\hline", line(columns), r"\hline", *map(line, rows), r"\hline"]
     return "\n".join([*lines, r"\end{tabular}}"])
 
@@ -84,7 +82,7 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*_|<>\[\]&$~#]", r"\\\g<0>", printable(text))
 
 
-def markdown_table(columns: Sequence[str], rows: Cells, names: int) -> str:
-    rules = ["---"] * names + ["--:"] * (len(columns) - names)
+def markdown_table(columns: Sequence[str], rows: Cells) -> str:
+    rules = ["---"] + ["--:"] * (len(columns) - 1)
     lines = [[markdown_text(cell) for cell in cells] for cells in (columns, *rows)]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in (lines[0], rules, *lines[1:]))
