@@ -75,20 +75,17 @@ def advise(
 
 
 def advice_for(
-    game: GameLike | State,
+    source: GameLike | State,
     told: dict[str, Any],
-    agent: AgentLike | None,
+    adviser: AgentLike | None,
     table: str | Path | None,
     seed: int,
 ) -> Advice:
-    view = _view_of(game, told, seed)
+    """The advice on one decision. If it can be read in several ways, each counts the same."""
+    view = _view_of(source, told, seed)
     trusts_bids = not _is_enumerable(view)
     worlds = (_WORLDS if trusts_bids else _WORLDS_IN_ENDGAMES) // len(view)
-    return advice_on(view, Advisers(view.game, agent, table, worlds=worlds, beliefs=trusts_bids))
-
-
-def advice_on(view: View, advisers: Advisers) -> Advice:
-    """The rows are readings of one decision, each as likely as another."""
+    advisers = Advisers(view.game, adviser, table, worlds=worlds, beliefs=trusts_bids)
     game, agent = view.game, advisers.agent
     try:
         values, visits, errors = _with_errors(view, advisers)
@@ -115,7 +112,7 @@ def advice_on(view: View, advisers: Advisers) -> Advice:
         position=view.text(0),
         moves=sorted(moves, key=lambda move: math.inf if math.isnan(move.mean) else -move.mean),
         holders=likely_holders(view, agent),
-        notes=notes * (len(view) > 1),
+        notes=notes if len(view) > 1 else [],
     )
 
 

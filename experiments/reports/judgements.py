@@ -16,10 +16,6 @@ Rows = tuple[list[str], list[list[str]]]
 """The columns' names, and the cells."""
 
 
-def move_rows(advice: Advice) -> Rows:
-    return ["move", advice.unit], [[move.name, interval_text(move)] for move in advice.moves]
-
-
 def holder_rows(advice: Advice | Opinion) -> Rows:
     seats = len(next(iter(advice.holders.values()), []))
     others = [seat for seat in range(seats) if seat != advice.seat]
@@ -39,7 +35,8 @@ def percent_text(chance: float) -> str:
 
 def print_advice(advice: Advice) -> None:
     print(advice.position, end="\n\n")
-    print_table(f"By {advice.agent}; ± is a 95% interval", *move_rows(advice))
+    rows = [[move.name, interval_text(move)] for move in advice.moves]
+    print_table(f"By {advice.agent}; ± is a 95% interval", ["move", advice.unit], rows)
     if advice.holders:
         print_table("Who probably holds each unseen card", *holder_rows(advice))
     for note in advice.notes:
