@@ -13,15 +13,13 @@ MAX_GAMES_IN_SHARD = 8192
 _SECONDS_IN_SHARD = 2.0
 _SECONDS_WORTH_WORKERS = 6.0
 
-OnShard = Callable[[Shard], None]
-
 
 def play_deals(
     totals: Totals,
     deals: int,
     workers: Workers,
     report: Report = silent,
-    on_shard: OnShard | None = None,
+    on_shard: Callable[[Shard], None] = lambda shard: None,
     *,
     always_use_workers: bool = False,
 ) -> None:
@@ -35,8 +33,7 @@ def play_deals(
 
     def take(shard: Shard) -> None:
         totals.add(shard)
-        if on_shard is not None:
-            on_shard(shard)
+        on_shard(shard)
         report(totals.deals / deals, f"{totals.deals:,} of {deals:,} deals")
 
     size, seconds_per_deal = 1, 0.0
