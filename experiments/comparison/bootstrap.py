@@ -44,7 +44,7 @@ class FreshDeals(NamedTuple):
         return math.sqrt(unseen_variance(sums, self.sizes, rare_result) / self.sizes.sum())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Scores:
     """One group's results on one measure."""
 
@@ -82,7 +82,7 @@ class Bootstrap:
     """All groups are resampled with the same batches of deals, which pairs them."""
 
     def __init__(self, rng: np.random.Generator, batches: int) -> None:
-        self._rng, self._drawn = rng, dict[int, tuple[Scores, Floats]]()
+        self._rng, self._drawn = rng, dict[Scores, Floats]()
         self._batch_weights = rng.multinomial(batches, [1 / batches] * batches, RESAMPLES) / batches
 
     def summary(self, scores: Scores, of: Summary) -> Estimate:
@@ -135,12 +135,12 @@ class Bootstrap:
 
     def _resampled(self, scores: Scores) -> Floats:
         """[resamples, members]"""
-        if id(scores) not in self._drawn:
+        if scores not in self._drawn:
             members = self._rng.integers(len(scores), size=(RESAMPLES, len(scores)))
             noise = scores.error * self._rng.standard_normal(members.shape)
             means = np.take_along_axis(self._batch_weights @ scores.results.T, members, axis=1)
-            self._drawn[id(scores)] = scores, means + noise
-        return self._drawn[id(scores)][1]
+            self._drawn[scores] = means + noise
+        return self._drawn[scores]
 
     def _quantile(self, scores: Scores) -> float:
         batches = scores.results.shape[1]
