@@ -1,5 +1,6 @@
 """Letting agents play: asking each in its turn, and checking its answers against the rules."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
@@ -33,51 +34,36 @@ class MoveError(InputError):
         return f"{self.cause}\nThe position, as it saw it:\n{self.position}"
 
 
+def _blaming(question: Callable[[Agent, View], T]) -> Callable[[Agent, View], T]:
+    """On failure, find the first position in which the agent fails when asked about it alone."""
+
+    @functools.wraps(question)
+    def ask(agent: Agent, view: View) -> T:
+        try:
+            return question(agent, view)
+        except FAILURES as error:
+            culprit, cause = 0, error
+            for row in range(len(view)):
+                try:
+                    question(agent, view[row : row + 1])
+                except FAILURES as single:
+                    culprit, cause = row, single
+                    break
+            is_plain = isinstance(cause, InputError)
+            failure = f"{type(cause).__name__}: {cause}" if is_plain else describe_failure(cause)
+            words = f"{type(agent).__name__} raised {failure}"
+            raise MoveError(culprit, view.text(culprit), words) from cause
+
+    return ask
+
+
+@_blaming
 def ask_actions(agent: Agent, view: View) -> NDArray[np.int64]:
-    return _blaming(_actions, agent, view)
-
-
-def ask_probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
-    return _blaming(_probabilities, agent, view)
-
-
-def ask_policy(agent: Agent, view: View) -> NDArray[np.float64]:
-    """The agent's probabilities; if it knows none, certainty of the moves that it makes."""
-    chances = ask_probabilities(agent, view)
-    return certain(ask_actions(agent, view), view.game.num_actions) if chances is None else chances
-
-
-def ask_values(agent: Agent, view: View) -> NDArray[np.float64] | None:
-    return _blaming(_values, agent, view)
-
-
-def ask_analysis(agent: Agent, view: View) -> Analysis | None:
-    return _blaming(_analysis, agent, view)
-
-
-def _analysis(agent: Agent, view: View) -> Analysis | None:
-    if (answer := agent.analyse(view)) is None:
-        return None
-    values, visits, errors = answer
-    return Analysis(_by_move(values, view), np.asarray(visits), _by_move(errors, view))
-
-
-def _values(agent: Agent, view: View) -> NDArray[np.float64] | None:
-    return None if (answer := agent.values(view)) is None else _by_move(answer, view)
-
-
-def _by_move(answer: object, view: View) -> NDArray[np.float64]:
-    values, legal = np.asarray(answer, float), action_masks(view.legal, view.game.num_actions)
-    if values.shape != legal.shape or np.isinf(values[legal]).any():
-        raise ValueError(f"values must be {list(legal.shape)} finite numbers, or NaN where unknown")
-    return np.where(legal, values, np.nan)
-
-
-def _actions(agent: Agent, view: View) -> NDArray[np.int64]:
     return checked_actions(view.game, agent.act(view), view.legal, view.states)
 
 
-def _actions_and_extras(agent: Agent, view: View) -> tuple[NDArray[np.int64], Extras]:
+@_blaming
+def _ask_with_extras(agent: Agent, view: View) -> tuple[NDArray[np.int64], Extras]:
     actions, given = agent.act_with_extras(view)
     extras = {name: np.array(each) for name, each in given.items()}
     for name, each in extras.items():
@@ -86,7 +72,8 @@ def _actions_and_extras(agent: Agent, view: View) -> tuple[NDArray[np.int64], Ex
     return checked_actions(view.game, actions, view.legal, view.states), extras
 
 
-def _probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
+@_blaming
+def ask_probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
     answer = agent.probabilities(view)
     if answer is None:
         return None
@@ -95,6 +82,32 @@ def _probabilities(agent: Agent, view: View) -> NDArray[np.float64] | None:
     if not is_shaped or not _are_distributions(chances, np.ascontiguousarray(view.legal)):
         raise ValueError("probabilities must sum to 1 over the legal moves, and be 0 elsewhere")
     return chances
+
+
+def ask_policy(agent: Agent, view: View) -> NDArray[np.float64]:
+    """The agent's probabilities; if it knows none, certainty of the moves that it makes."""
+    chances = ask_probabilities(agent, view)
+    return certain(ask_actions(agent, view), view.game.num_actions) if chances is None else chances
+
+
+@_blaming
+def ask_values(agent: Agent, view: View) -> NDArray[np.float64] | None:
+    return None if (answer := agent.values(view)) is None else _by_move(answer, view)
+
+
+@_blaming
+def ask_analysis(agent: Agent, view: View) -> Analysis | None:
+    if (answer := agent.analyse(view)) is None:
+        return None
+    values, visits, errors = answer
+    return Analysis(_by_move(values, view), np.asarray(visits), _by_move(errors, view))
+
+
+def _by_move(answer: object, view: View) -> NDArray[np.float64]:
+    values, legal = np.asarray(answer, float), action_masks(view.legal, view.game.num_actions)
+    if values.shape != legal.shape or np.isinf(values[legal]).any():
+        raise ValueError(f"values must be {list(legal.shape)} finite numbers, or NaN where unknown")
+    return np.where(legal, values, np.nan)
 
 
 @kernel
@@ -108,24 +121,6 @@ def _are_distributions(chances: NDArray[np.float64], legal: NDArray[np.int64]) -
         if not (is_sound and abs(total - 1) <= _ROUNDING):
             return False
     return True
-
-
-def _blaming(question: Callable[[Agent, View], T], agent: Agent, view: View) -> T:
-    """On failure, find the first position in which the agent fails when asked about it alone."""
-    try:
-        return question(agent, view)
-    except FAILURES as error:
-        culprit, cause = 0, error
-        for row in range(len(view)):
-            try:
-                question(agent, view[row : row + 1])
-            except FAILURES as single:
-                culprit, cause = row, single
-                break
-        is_plain = isinstance(cause, InputError)
-        failure = f"{type(cause).__name__}: {cause}" if is_plain else describe_failure(cause)
-        words = f"{type(agent).__name__} raised {failure}"
-        raise MoveError(culprit, view.text(culprit), words) from cause
 
 
 class Turn(NamedTuple):
@@ -158,7 +153,7 @@ def turns(
             started = working_clock()
             try:
                 if index == extras_from:
-                    actions, extras = _blaming(_actions_and_extras, agent, view)
+                    actions, extras = _ask_with_extras(agent, view)
                 else:
                     actions, extras = ask_actions(agent, view), {}
             except MoveError as error:
