@@ -145,14 +145,10 @@ def distinct_moves(view: View, best: NDArray[np.int64]) -> NDArray[np.bool_]:
 
 def _kinds(view: View) -> tuple[NDArray[np.bool_], NDArray[np.int64]]:
     """The first move of each kind, and a number that only equivalent moves share; 0 if illegal."""
-    is_first = action_masks(_distinct(view), view.game.num_actions)
-    return is_first, np.asarray(np.cumsum(is_first).reshape(is_first.shape) * view.action_mask)
-
-
-def _distinct(view: View) -> NDArray[np.int64]:
     distinct = np.empty_like(view.legal)
     _distinct_actions(view.states, view.legal, distinct)
-    return distinct
+    is_first = action_masks(distinct, view.game.num_actions)
+    return is_first, np.asarray(np.cumsum(is_first).reshape(is_first.shape) * view.action_mask)
 
 
 @kernel
