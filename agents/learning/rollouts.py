@@ -17,7 +17,7 @@ from folkzoo.loader import Loader
 from folkzoo.specs import Spec
 
 from ..base import Agent
-from ..networks.agent import sparring_agent
+from ..networks.agent import NetworkAgent
 from ..networks.model import Model
 from ..referee import ask_policy, ask_values, turns
 from ..registry import load_agent
@@ -59,7 +59,7 @@ class Opponents(Sequence[Agent]):
         task, source = self._task, self._task.opponents[operator.index(index)]
         if isinstance(source, Spec):
             return load_agent(source, task.game, task.loader)
-        return sparring_agent(task.game, source, task.threads)
+        return NetworkAgent(task.game, source.as_in_league, task.threads)
 
 
 def play_rollouts(task: Rollouts) -> Experience:
@@ -95,9 +95,8 @@ def margin_between(
     lineups = np.tile(np.vstack([1 - alone, alone]), (len(deal_keys), 1))
     keys = np.repeat(deal_keys, 2 * game.players)
     matches = Matches(game, keys, spawn_keys(keys, np.arange(len(keys))))
-    for _ in turns(
-        matches, [sparring_agent(game, each, threads) for each in (model, other)], lineups
-    ):
+    agents = [NetworkAgent(game, each.as_in_league, threads) for each in (model, other)]
+    for _ in turns(matches, agents, lineups):
         pass
     results = matches.returns - matches.returns.mean(axis=1, keepdims=True)
     signs = np.tile(np.vstack([alone, -alone]), (len(deal_keys), 1))

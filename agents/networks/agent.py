@@ -169,11 +169,6 @@ def named_model(game: AnyGame, loader: Loader, name: str, settings: Mapping[str,
     return find_model(Spec(name, name, {}), game, loader, **opening)
 
 
-def sparring_agent(game: AnyGame, model: Model, threads: int = 1) -> NetworkAgent:
-    """A snapshot as it plays in a league."""
-    return NetworkAgent(game, model.as_in_league, threads)
-
-
 @kernel
 def _score(network: Network, views: Rows, legal: NDArray[np.int64], out: Floats) -> None:
     for row in range(len(views)):
