@@ -48,7 +48,7 @@ from folkzoo.loader import Loader
 
 from ..networks.inference import OUTPUTS, best_of, score_actions
 from ..solvers.open_cards.pruning import UNBOUNDED, cards_to_play, lone_seat
-from ..solvers.open_cards.solver import MEMO_SIZE, make_memo, solve
+from ..solvers.open_cards.solver import make_memo, solve
 from .base import ERROR, SCORE, VALUE, VISITS, DeterminizingSearch, MoveTable, write_estimate
 from .beliefs import draw_worlds
 from .playouts import (
@@ -109,7 +109,7 @@ class _Pimc(DeterminizingSearch):
 
         def search_rows(policy: SearchPolicy, rows: slice) -> None:
             solves = plan.exact_cards_in_contracts and cards_to_play.supports(self.game.dtype)
-            memo = make_memo(MEMO_SIZE) if solves else None
+            memo = make_memo() if solves else None
             worlds = np.empty(self.worlds, self.game.dtype)
             totals = np.empty(MAX_ACTIONS, dtype_of(MoveTotals))
             _search(

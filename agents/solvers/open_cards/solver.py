@@ -35,7 +35,7 @@ from .pruning import UNBOUNDED, cards_to_play, distinct_moves, gain_range, lone_
 Gains = NDArray[np.int64]
 """One for each seat: the score still to come, in the game's whole units."""
 
-MEMO_SIZE = 1 << 16
+_MEMO_SIZE = 1 << 16  # a power of two, so that a key is masked to an index
 _threads = threading.local()
 
 
@@ -46,9 +46,9 @@ class _Entry(Record):
     gains: Annotated[list[int], np.int32, MAX_SEATS]
 
 
-def make_memo(size: int = MEMO_SIZE) -> Rows:
-    """A transposition table for one game's rules. `size` is a power of two."""
-    return np.zeros(size, dtype_of(_Entry))
+def make_memo() -> Rows:
+    """A transposition table for one game's rules."""
+    return np.zeros(_MEMO_SIZE, dtype_of(_Entry))
 
 
 def _cleared_memo() -> Rows:
