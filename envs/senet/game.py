@@ -116,6 +116,8 @@ class Senet(Game[Options, State]):
     name = "senet"
     options_class = Options
     state_class = State
+    players = 2
+    layout = LAYOUT
     num_actions = SQUARES + 1
     hides_information = False
     max_return = 1.0
@@ -127,14 +129,6 @@ class Senet(Game[Options, State]):
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
         self.max_length = self.options.max_steps
-
-    @property
-    def players(self) -> int:
-        return 2
-
-    @property
-    def layout(self) -> Layout:
-        return LAYOUT
 
     def set_up(self, state: State) -> None:
         state.piece_count, state.max_steps = self.options.pieces, self.options.max_steps
