@@ -165,10 +165,11 @@ _SPOOL = [(-0.8, -0.8), (0.8, -0.8), (0.4, 0.05), (0.8, 0.9), (-0.8, 0.9), (-0.4
 _ARROW = [(0.6, 0.0), (-0.5, 0.7), (-0.5, -0.7)]
 
 
-def board(view: State, houses: list[int], heading: str) -> Scene:
+def board(view: State, options: Options) -> Scene:
+    houses = houses_of(options)
     scene = Scene(800, 390)
     scene.box((400, 195), (800, 390), "#f6efdd")
-    scene.text((_LEFT - 8, 24), heading, 16, _INK, "start")
+    scene.text((_LEFT - 8, 24), _heading(options, view, ""), 16, _INK, "start")
     scene.box((400, _TOP + 1.5 * _SIDE), (10 * _SIDE + 16, 3 * _SIDE + 16), _INK, 6)
     for square in range(1, SQUARES + 1):
         x, y = _centre(square)
@@ -269,10 +270,6 @@ def describe(view: State, options: Options) -> str:
         for who, side in enumerate(view.pieces)
     ]
     return "\n".join([*lines, "Borne off: " + ", ".join(off)])
-
-
-def scene(view: State, options: Options) -> Scene:
-    return board(view, houses_of(options), _heading(options, view, ""))
 
 
 def tabletop(view: State, options: Options) -> Tabletop:

@@ -214,7 +214,7 @@ class Senet(Game[Options, State]):
         return display.describe(view, self.options)
 
     def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
-        return display.scene(view, self.options)
+        return display.board(view, self.options)
 
     def tabletop(self, view: State, seat: int | None) -> Tabletop:
         return self.position(view) | display.tabletop(view, self.options)
