@@ -47,7 +47,9 @@ def for_shell(path: str | Path) -> str:
 
 
 # From the start of a text or of a setting's value, to the last slash before the next setting.
-_FOLDERS = re.compile(r"""(?<![^="])(?:[A-Za-z]:)?[/\\](?:(?![,:]\w+=).)*[/\\](?=[^,:)"])""")
+_FOLDERS = re.compile(
+    r"""(?<![^="'])(?:[A-Za-z]:)?[/\\](?:(?![,:]\w+=|["'][,:]).)*[/\\](?=[^,:)"'])"""
+)
 _LOCK = ".lock"
 _DRAFT = re.compile(r"\.[0-9a-f]{8}\.draft(\..*)?", re.DOTALL)
 _MADE_BY_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")

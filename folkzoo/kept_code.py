@@ -15,7 +15,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .user_code import COPY_PACKAGE, Sources, importing
+from .user_code import COPY_PACKAGE, Sources, imported_from_elsewhere, importing
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,14 @@ class KeptCode:
 
     @staticmethod
     def of(sources: Sources, root: Path) -> "KeptCode":
-        files = {
-            path.relative_to(root).as_posix(): decode_source(content)
-            for path, content in sources.items()
-            if path.is_relative_to(root)
-        }
+        """These files, and those that they import from the user's other folders."""
+        files, groups = dict[str, str](), [(sources, root)]
+        for group, folder in groups:
+            for path, content in group.items():
+                name = path.relative_to(folder).as_posix() if path.is_relative_to(folder) else ""
+                if name and name not in files:
+                    files[name] = decode_source(content)
+                    groups += imported_from_elsewhere(content, path, folder)
         return KeptCode(next(iter(files)), files)
 
     @property

@@ -76,7 +76,7 @@ class Code(Spec):
     digest: str | None = None
     """What it is known by: a hash of its source, or its package and version. `None` if opaque."""
     kept: KeptCode | None = None
-    """Its source, if a user's file defines it."""
+    """Its source, if a user's file defines it. A script's opaque class has one too."""
     sha256: str | None = None
     """Of that whole file and the files beside it that it imports."""
 
@@ -247,13 +247,14 @@ class Loader:
             return code
         root, sha256 = root_of(module, file), sources_digest(sources)
         if module.__name__ != "__main__" and spec.name not in self.from_scripts:
-            return replace(code, digest=sha256, kept=KeptCode.of(sources, root), sha256=sha256)
+            kept = KeptCode.of(sources, root)
+            digest = sha256 if len(kept.files) == len(sources) else kept.digest
+            return replace(code, digest=digest, kept=kept, sha256=sha256)
 
         self.from_scripts.add(spec.name)
-        if (text := excerpt(sources[file], vars(module), attribute.partition(".")[0])) is None:
-            return replace(code, sha256=sha256)
+        text, is_whole = excerpt(sources[file], vars(module), attribute.partition(".")[0])
         kept = KeptCode.of(read_sources(file, root, {**sources, file: text.encode()}), root)
-        return replace(code, digest=kept.digest, kept=kept, sha256=sha256)
+        return replace(code, digest=kept.digest if is_whole else None, kept=kept, sha256=sha256)
 
 
 def _attribute(module: ModuleType, dotted: str, shown_as: str) -> Any:

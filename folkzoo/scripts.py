@@ -5,13 +5,12 @@ every edit to them would count as an edit to the class.
 """
 
 import ast
-import hashlib
-import re
 import symtable
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
+from .files import without_folders
 from .user_code import parse
 
 _IMPORTS = ast.Import, ast.ImportFrom
@@ -19,33 +18,46 @@ _ASSIGNMENTS = ast.Assign, ast.AnnAssign
 _DEFINITIONS = ast.FunctionDef, ast.ClassDef
 
 
-def excerpt(source: bytes, values: Mapping[str, Any], name: str) -> str | None:
-    """The definition of `name` with all that it refers to, or `None` if that cannot stand alone.
+class Excerpt(NamedTuple):
+    text: str
+    is_whole: bool
+    """Whether the text says all. It does not if it needs a variable that is no plain value."""
 
-    `values` are the script's globals. A plain one, such as a loop's variable, is written as it is.
+
+def excerpt(source: bytes, values: Mapping[str, Any], name: str) -> Excerpt:
+    """The definition of `name`, with all that it refers to.
+
+    `values` are the script's globals. A plain one, such as a loop's variable or `args.width`, is
+    written as it is now.
     """
     statements = list(_top_level(parse(source).body))
     tables = {each: symtable.symtable(ast.unparse(each), "", "exec") for each in statements}
-    needed, plain, kept = [name], {}, {each: "" for each in statements if _affects_all(each)}
+    kept = {each for each in statements if _affects_all(each)}
+    needed, plain, is_whole = [name], dict[str, str](), True
     for wanted in needed:
-        if wanted not in values or wanted.startswith("__"):
+        if wanted not in values or wanted.startswith("__"):  # a built-in
             continue
         found = [each for each in statements if wanted in _bound(tables[each])]
-        if found and all(isinstance(each, _IMPORTS) for each in found):
-            kept |= dict.fromkeys(found, "")
-        elif _is_literal(values[wanted]):
-            plain[wanted] = values[wanted]
+        is_imported = all(isinstance(each, _IMPORTS) for each in found)
+        if is_imported and (found or callable(values[wanted])):  # by name, or with a star
+            kept.update(found)
+        elif _plain_text(wanted, values[wanted], kept):
+            plain[wanted] = ""
         elif len(found) == 1 and isinstance(found[0], _DEFINITIONS + _ASSIGNMENTS):
-            if any(wanted in _changed_in_place(each) for each in statements):
-                return None
-            kept[found[0]] = _note_of(values[wanted]) if isinstance(found[0], _ASSIGNMENTS) else ""
+            kept.update(found)
             needed += sorted(set(_used(tables[found[0]])) - set(needed))
+            is_whole &= isinstance(found[0], _DEFINITIONS)
+            is_whole &= not any(wanted in _changed_in_place(each) for each in statements)
         else:
-            return None
-    lines = [ast.unparse(each) + kept[each] for each in statements if each in kept]
-    futures = sum(line.startswith("from __future__") for line in lines)
-    lines[futures:futures] = [f"{key} = {value!r}" for key, value in plain.items()]
-    return "\n".join(lines) + "\n"
+            is_whole = False
+    for wanted in plain:  # what was kept since may read more of it
+        plain[wanted] = _plain_text(wanted, values[wanted], kept)
+        is_whole &= bool(plain[wanted]) and plain[wanted] == without_folders(plain[wanted])
+    in_order = [each for each in statements if each in kept]
+    lines = [ast.unparse(each) for each in in_order if isinstance(each, _IMPORTS)]
+    lines += [f"{wanted} = {without_folders(text)}" for wanted, text in plain.items() if text]
+    lines += [ast.unparse(each) for each in in_order if not isinstance(each, _IMPORTS)]
+    return Excerpt("\n".join(lines) + "\n", is_whole)
 
 
 def _top_level(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
@@ -57,7 +69,9 @@ def _top_level(statements: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 def _affects_all(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
+    if not isinstance(statement, ast.ImportFrom):
+        return False
+    return statement.module == "__future__" or statement.names[0].name == "*"
 
 
 def _bound(table: symtable.SymbolTable) -> set[str]:
@@ -82,16 +96,22 @@ def _changed_in_place(statement: ast.stmt) -> set[str]:
     return {each.id for each in targets if isinstance(each, ast.Name)}
 
 
+def _plain_text(name: str, value: Any, statements: Iterable[ast.stmt]) -> str:
+    """Source for a plain value, or for the plain attributes that the statements read, if any."""
+    if _is_literal(value):
+        return repr(value)
+    nodes = [node for each in statements for node in ast.walk(each)]
+    uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+    read = [node.attr for node in nodes if isinstance(node, ast.Attribute) and node.value in uses]
+    attributes = {key: getattr(value, key, ...) for key in sorted(read)}
+    if uses and len(read) == len(uses) and all(map(_is_literal, attributes.values())):
+        return f"__import__('types').SimpleNamespace(**{attributes!r})"
+    return ""
+
+
 def _is_literal(value: Any) -> bool:
     """A set is left out, since the order in its text differs between processes."""
     with suppress(ValueError, SyntaxError, TypeError, RecursionError):
         is_plain = isinstance(value, int | float | str | bytes | tuple | list | dict | None)
         return is_plain and bool(ast.literal_eval(repr(value)) == value)
     return False
-
-
-def _note_of(value: Any) -> str:
-    """A comment that tells apart the results of one assignment, such as parsed arguments."""
-    shown = sorted(map(repr, value)) if isinstance(value, set | frozenset) else value
-    text = re.sub(r" at 0x\w+|\b(__main__|folkzoo_file_\w+)\.", "", repr(shown))
-    return f"  # {hashlib.sha256(text.encode(errors='replace')).hexdigest()[:12]}"

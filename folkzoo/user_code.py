@@ -59,9 +59,11 @@ def users_file(module: object) -> Path | None:
     """The module's file, unless it has none or belongs to a library."""
     about = vars(module) if isinstance(module, ModuleType) else {}
     file, spec = about.get("__file__"), about.get("__spec__")
+    return None if is_ours(spec.name if spec else about.get("__name__")) else _users_path(file)
+
+
+def _users_path(file: object) -> Path | None:
     if not isinstance(file, str) or not file.endswith(".py"):
-        return None
-    if is_ours(spec.name if spec else about.get("__name__")):
         return None
     if file.startswith(_library_folders()) or "site-packages" in file:
         return None
@@ -99,11 +101,28 @@ def read_sources(file: Path, root: Path | None = None, known: Sources | None = N
     for path in files:
         sources[path] = known[path] if known and path in known else path.read_bytes()
         for folder, module in _imports(sources[path], path, root or file.parent):
-            stem = folder.joinpath(*module.split("."))
-            for other in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py"):
-                if other not in files and other.is_file():
-                    files.append(other)
+            files += [other for other in _files_of(module, folder) if other not in files]
     return sources
+
+
+def imported_from_elsewhere(
+    source: bytes, path: Path, root: Path
+) -> Iterator[tuple[Sources, Path]]:
+    """The user's modules that a file imports from other roots, each with its own root."""
+    for folder, module in _imports(source, path, root):
+        top = module.partition(".")[0]
+        with suppress(ValueError, ImportError):
+            found = importlib.util.find_spec(top) if folder == root else None
+            if found and (file := _users_path(found.origin)) and not _files_of(top, root):
+                other = import_root(top, file)
+                yield from ((read_sources(each, other), other) for each in _files_of(module, other))
+
+
+def _files_of(module: str, root: Path) -> list[Path]:
+    stem = root.joinpath(*module.split("."))
+    return [
+        file for file in (stem.parent / f"{stem.name}.py", stem / "__init__.py") if file.is_file()
+    ]
 
 
 def sources_of(module: ModuleType) -> Sources:
@@ -272,6 +291,8 @@ def _imports(source: bytes, path: Path, root: Path) -> Iterator[tuple[Path, str]
                 folder = path.parents[node.level - 1] if node.level else root
                 names = (f"{node.module or ''}.{alias.name}" for alias in node.names)
                 yield from ((folder, name) for name in (node.module, *names) if name)
+                if not node.module and not all(_files_of(a.name, folder) for a in node.names):
+                    yield folder, "__init__"
 
 
 @cache

@@ -46,13 +46,13 @@ _Throws = Annotated[
 
 class Options(Settings):
     ruleset: Annotated[Literal["full", "late", "kendall"], AnyCase] = "full"
-    """Bearing off needs a 3 from square 28, and a 2 from 29. If false, any throw will do."""
+    """full, late or kendall."""
     pieces: Annotated[Whole, Field(ge=1, le=7)] = 5
     """Pieces for each side, from 1 to 7."""
     extra_throws: _Throws | None = None
     """The throws that earn another, such as [1, 4, 5]. By default the ruleset decides."""
     marked_exits: bool = True
-    """28 needs a 3 and 29 a 2. Otherwise they bear off on any throw."""
+    """Bearing off needs a 3 from square 28, and a 2 from 29. If false, any throw will do."""
     max_steps: Annotated[Whole, Field(ge=1, le=1_000_000)] = 2000
     """After this many steps a game is truncated: it ends with no winner."""
 

@@ -61,8 +61,8 @@ def _require_objects_again(about: RunAbout, folder: RunFolder, overrides: Overri
     for key, names in about.opaque.items():
         if not any(overlap(key_path(key), keys) for keys in given):
             raise InputError(
-                f"{key} of {folder.path} held an object, {names[0]}, which its name cannot bring "
-                f"back: pass it again with resume(path, overrides={{{key!r}: ...}})"
+                f"{key} of {folder.path} held an object, {names[0]}, that is opaque to a "
+                f"run: pass it again with resume(path, overrides={{{key!r}: ...}})"
             )
 
 

@@ -3,6 +3,8 @@
 import importlib
 import json
 import pickle
+import re
+import shutil
 import sys
 from collections import Counter
 from pathlib import Path
@@ -94,33 +96,80 @@ def test_a_scripts_class_is_known_by_the_part_that_it_needs(edit, monkeypatch):
 
 SCRIPT = """
 from __future__ import annotations
-import os, numpy as np
+import argparse
+from numpy import *
 FOLDER = "/home/me/runs"
-ONES = np.ones(2)
+parser = argparse.ArgumentParser()
+parser.add_argument("--width", default=3), parser.add_argument("--seed", default=0)
+args = parser.parse_args([])
 for size in (1, 2):
     pass
-def helper(): return ONES * size
+def helper(): return sum(ones(args.width)) * size
 if __name__ == "__main__":
     def wanted(FOLDER=None): return helper(), FOLDER
-    os.listdir
 """
 
 
+def excerpt_of(script, monkeypatch):
+    return excerpt(script.encode(), vars(as_main(script, monkeypatch)), "wanted")
+
+
 def test_an_excerpt_has_what_its_name_needs_with_the_present_values(monkeypatch):
-    text = excerpt(SCRIPT.encode(), vars(as_main(SCRIPT, monkeypatch)), "wanted")
+    text, is_whole = excerpt_of(SCRIPT, monkeypatch)
     exec(text, names := {})
-    assert names["wanted"]()[0].tolist() == [2, 2]
-    assert "/home" not in text and "listdir" not in text and "for " not in text
+    assert is_whole and names["wanted"]()[0] == 6
+    assert not any(word in text for word in ("/home", "parser", "seed", "for "))
+    assert excerpt_of(SCRIPT + "args.seed = 1", monkeypatch).text == text
+    assert excerpt_of(SCRIPT + "args.width = 1", monkeypatch).text != text
 
 
 @pytest.mark.parametrize(
-    "line", ["ONES = 2 * ONES", "helper.size = 3", "if ONES.any(): size = ONES"]
+    "line",
+    [
+        "size = ones(2)",
+        "helper.size = 3",
+        "size = [helper]",
+        "args = parser",
+        "size = [FOLDER, FOLDER]",
+    ],
 )
-def test_there_is_no_excerpt_of_what_other_lines_change(line, monkeypatch):
-    assert (
-        excerpt((SCRIPT + line).encode(), vars(as_main(SCRIPT + line, monkeypatch)), "wanted")
-        is None
+def test_an_excerpt_is_not_whole_if_it_needs_more_than_plain_values(line, monkeypatch):
+    text, is_whole = excerpt_of(SCRIPT + line, monkeypatch)
+    assert not is_whole and "/home" not in text
+
+
+def test_a_script_with_an_array_is_opaque_to_its_run_and_kept_in_its_model(monkeypatch):
+    script = (
+        "import numpy\nSCALE = numpy.ones(1)\ndef encode(view): return SCALE * view.observation"
     )
+    train = {"encoder": as_main(script, monkeypatch, "script.py").encode, "steps": 1}
+    run({"game": "kuhn_poker", "train": train, "evaluation": {"opponents": []}}, "run")
+    with pytest.raises(InputError, match="pass it again"):
+        resume("run", overrides={"train.steps": 1000})
+    Path("script.py").unlink()
+    assert measure_exploitability("kuhn_poker", "run:trust=true")["exact"]
+
+
+@pytest.mark.parametrize(
+    ("place", "line"),
+    [
+        ("lab/__init__.py", "from . import SCALE"),
+        ("far/lab_scales.py", "from lab_scales import SCALE"),
+    ],
+)
+def test_a_packages_own_file_and_a_helper_in_another_folder_count_too(place, line, monkeypatch):
+    Path("lab").mkdir(), Path("far").mkdir(), Path(place).write_text("SCALE = 1")
+    monkeypatch.syspath_prepend("far")
+    Path("lab/parts.py").write_text(line + "\ndef encode(view): return SCALE * view.observation")
+    train = {"encoder": "lab.parts:encode", "steps": 1}
+    run({"game": "kuhn_poker", "train": train, "evaluation": {"opponents": []}}, "run")
+    Path(place).write_text("SCALE = 1 + 0")
+    with pytest.raises(InputError, match="encode has changed"):
+        resume("run", overrides={"train.steps": 1000})
+    shutil.rmtree("lab"), shutil.rmtree("far")
+    for name in [name for name in sys.modules if re.match(r"lab($|[._])", name)]:
+        del sys.modules[name]
+    assert measure_exploitability("kuhn_poker", "run:trust=true")["exact"]
 
 
 def test_a_notebooks_class_is_passed_again(monkeypatch):
