@@ -333,3 +333,13 @@ def test_such_a_run_goes_on_measuring_what_it_began_with(of_version_2):
 def test_a_config_of_version_2_gets_the_defaults_of_its_time(train, overrides, key, value):
     config = load_config({"version": 2, "game": "senet", "train": train}, overrides)
     assert getattr(config.train, key) == value
+
+
+def test_a_run_that_holds_its_code_and_its_games_rules_plays_and_resumes(tmp_path):
+    """It also fixes the random games, by which its model and its rules are known."""
+    folder = shutil.copytree(ROOT / "tests/fixtures/v4/own", tmp_path / "own")
+    found = measure_exploitability(
+        "openspiel:game=kuhn_poker", f"{folder}:trust=true,temperature=1"
+    )
+    assert found["nash_conv"] == pytest.approx(1.235786, abs=1e-5)
+    assert resume(folder)["steps"] >= 200

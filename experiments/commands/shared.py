@@ -14,7 +14,7 @@ import typer
 from folkzoo.errors import InputError
 from folkzoo.files import printable, printable_lines, user_path
 from folkzoo.signals import exit_status, raising_interrupts
-from folkzoo.user_code import describe_failure
+from folkzoo.user_code import describe_failure, is_raised_by_user
 
 if TYPE_CHECKING:
     from ..results import Result
@@ -77,6 +77,8 @@ def as_command(command: Callable[..., None]) -> Callable[..., None]:
             complain(" ".join(["Stopped.", *getattr(interrupt, "__notes__", [])]))
             raise typer.Exit(exit_status(interrupt)) from None
         except SystemExit as error:
+            if not is_raised_by_user(error):  # rich exits once its reader, such as `head`, has
+                raise
             raise InputError(f"your code ended the program: {describe_failure(error)}") from None
 
     return wrapped
