@@ -11,7 +11,7 @@ from gymnasium.wrappers import vector
 from open_spiel.python.algorithms import cfr
 from sb3_contrib import MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN, PPO
-from stable_baselines3.common.vec_env import VecFrameStack, VecNormalize
+from stable_baselines3.common.vec_env import VecFrameStack, VecMonitor, VecNormalize
 from torchrl.envs import GymEnv, GymWrapper
 
 from folkzoo.agents import SeatEnv, SeatVectorEnv, make_agent
@@ -118,6 +118,7 @@ def test_a_policy_is_stored_with_its_normalising_and_clipping(tmp_path):
         (lambda envs: RecurrentPPO("MlpLstmPolicy", envs), "RecurrentPPO"),
         (lambda envs: PPO("MlpPolicy", envs, policy_kwargs={"activation_fn": torch.nn.ELU}), "ELU"),
         (lambda envs: PPO("MlpPolicy", VecFrameStack(envs, 2)), "VecFrameStack"),
+        (lambda envs: PPO("MlpPolicy", type("Mine", (VecMonitor,), {})(envs)), "Mine"),
         (
             lambda _: PPO(
                 "MlpPolicy", gymnasium.wrappers.NormalizeObservation(gymnasium.make(KUHN))

@@ -10,7 +10,7 @@ import numpy as np
 import pettingzoo
 import pytest
 
-from folkzoo.envs import contract, game_names, make_game, register_game
+from folkzoo.envs import contract, game_names, make_batch, make_game, register_game
 from folkzoo.envs.compiling import rule
 from folkzoo.envs.kuhn_poker import KuhnPoker
 from folkzoo.envs.kuhn_poker import game as kuhn
@@ -175,3 +175,24 @@ def test_a_negative_index_counts_from_the_end_wherever_a_rule_is_written():
         exec(source, names := {"__name__": module})
         pick = rule(names["pick"])
         assert numba.njit(lambda row, index: pick(row, index))(np.arange(3), -1) == 2  # noqa: B023
+
+
+class AnteState(kuhn.State):
+    pass
+
+
+@contract.apply_chance.register
+def deal_with_an_ante(state: AnteState, outcome: int) -> None:
+    kuhn.apply_chance(state, outcome)
+    state.score[0], state.score[1] = -1, 1
+
+
+@pytest.mark.slow
+def test_a_batchs_rewards_include_what_is_paid_before_the_first_move():
+    class Ante(KuhnPoker):
+        name, state_class = "ante", AnteState
+
+    batch = make_batch(Ante, size=20, seed=0)
+    batch.reset()
+    bet, fold = (batch.step(np.full(20, action)).rewards for action in (kuhn.BET, kuhn.PASS))
+    assert (bet == [-1, 1]).all() and (bet + fold == [1, -1]).all()
