@@ -267,7 +267,7 @@ def test_on_a_phone_hints_and_mistakes_keep_the_table_in_sight(chromium, address
         return min(page.evaluate(f"[...document.querySelectorAll('{selector}')].map({size})"))
 
     with opened(chromium, address, PHONE) as page:
-        sit_down(page, "bauernfangen", AMONG_HEURISTICS, deals_per_leg=1)
+        sit_down(page, "bauernfangen", AMONG_HEURISTICS, deals_per_leg=3)
         page.select_option("#suits", "french")
         page.wait_for_selector(".hand [data-action]")
         page.tap("#hint")

@@ -294,7 +294,8 @@ def test_a_space_of_objects_is_extended_until_it_changes(tmp_path, monkeypatch):
     config = load_config(CONFIG, ONE_FINALIST | space | {"train.steps": 9})
     tune(config, tmp_path, trials=1)
     tune(config, tmp_path, trials=2)
-    assert len(resume(tmp_path, overrides=["tune.trials=3"])["trials"]) == 3
+    again = {"tune.trials": 3, "tune.space.train.shaping": shapings}
+    assert len(resume(tmp_path, overrides=again)["trials"]) == 3
     declared = PPO.search_space
     monkeypatch.setattr(PPO, "search_space", lambda *given: declared(*given) | {"magnet": [0, 1]})
     with pytest.raises(InputError, match="search space has changed"):
