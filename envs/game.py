@@ -18,8 +18,8 @@ from folkzoo.user_code import is_ours
 
 from .compiling import Rows, dtype_of, kernel, members
 from .compiling.jit import follow_edits
-from .compiling.records import bind, users_rules_digest
-from .contract import CHANCE, at_stake
+from .compiling.records import bind, own_rules
+from .contract import CHANCE, GameState, at_stake
 from .display import Display, StateT
 from .fields import Layout
 from .state import State
@@ -253,8 +253,14 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
 
     @property
     def has_users_rules(self) -> bool:
-        """Whether a user wrote its class or any of its rules, and so may edit them."""
-        return not is_ours(type(self).__module__) or bool(users_rules_digest(self.state_class))
+        """Whether a user wrote its class or any rule of its contract, and so may edit them."""
+        rules = [
+            rule
+            for base in self.state_class.__mro__
+            for generic, rule in own_rules(base).items()
+            if generic.__module__ == GameState.__module__  # and not a heuristic, say
+        ]
+        return not all(is_ours(each.__module__) for each in (type(self), *rules))
 
     def rule_tables(self) -> list[NDArray[Any]]:
         """For a game that reads its rules from elsewhere: arrays that any edit would change."""

@@ -76,7 +76,7 @@ def test_a_game_is_checked_once_after_each_edit(tmp_path, monkeypatch):
         def legend(self):
             return "another"
 
-    for game in (First, First, Edited, First):
+    for game in (KuhnPoker, First, First, Edited, First):
         monkeypatch.setattr(suite, "_passed", set())  # as in a new process
         make_game(game)
     assert checked == ["first", "edited"]

@@ -10,8 +10,10 @@ import numpy as np
 import pettingzoo
 import pytest
 
+from folkzoo.agents.heuristics import heuristic_action
 from folkzoo.envs import contract, game_names, make_batch, make_game, register_game
 from folkzoo.envs.compiling import rule
+from folkzoo.envs.compiling.records import own_rules
 from folkzoo.envs.kuhn_poker import KuhnPoker
 from folkzoo.envs.kuhn_poker import game as kuhn
 from folkzoo.errors import InputError
@@ -196,3 +198,11 @@ def test_a_batchs_rewards_include_what_is_paid_before_the_first_move():
     batch.reset()
     bet, fold = (batch.step(np.full(20, action)).rewards for action in (kuhn.BET, kuhn.PASS))
     assert (bet == [-1, 1]).all() and (bet + fold == [1, -1]).all()
+
+
+def test_a_rule_of_the_contract_makes_a_game_a_users_and_a_heuristic_does_not(monkeypatch):
+    rules = own_rules(kuhn.State)
+    monkeypatch.setitem(rules, heuristic_action, doubled)
+    assert not KuhnPoker().has_users_rules and Plain().has_users_rules
+    monkeypatch.setitem(rules, contract.apply_action, doubled)
+    assert KuhnPoker().has_users_rules
