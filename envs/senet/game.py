@@ -12,13 +12,11 @@ from pydantic import BeforeValidator, Field
 from folkzoo.errors import InputError
 
 from .. import contract
-from ..compiling import Rows, count, members, spread
+from ..compiling import Rows, count, spread
 from ..fields import Layout
 from ..game import Game, Start, Statistic
-from ..pictures import Scene, Suits
-from ..pictures.scene import Props, Tabletop
 from ..validation import Settings, Whole, validated
-from . import display
+from .display import SenetDisplay
 from .rules import (
     PASS,
     RACING,
@@ -110,7 +108,7 @@ class _Told(Settings):
     seat: Annotated[Whole, Field(ge=0, le=1)] = 0
 
 
-class Senet(Game[Options, State]):
+class Senet(SenetDisplay, Game[Options, State]):
     """An ancient Egyptian race for two, with throwing sticks."""
 
     name = "senet"
@@ -122,7 +120,6 @@ class Senet(Game[Options, State]):
     hides_information = False
     max_return = 1.0
     statistics = STATISTICS
-    text_styles = display.PIECE_STYLES
     length_options = ("max_steps",)
     start_keys = ("position",)
 
@@ -177,47 +174,3 @@ class Senet(Game[Options, State]):
     def shifts_from(self, source: Self) -> dict[str, int]:
         """A game with fewer pieces is one in which the others have been borne off."""
         return {"borne_off": source.options.pieces - self.options.pieces}
-
-    def position(self, state: State) -> dict[str, Any]:
-        return {
-            "pieces": [members(side) for side in state.pieces],
-            "to_move": int(state.turn),
-            "throw": int(state.throw) or None,
-            "other_misses_turn": bool(state.other_misses_turn),
-        }
-
-    def action_name(self, action: int) -> str:
-        return "pass" if action == PASS else f"square {action + 1}"
-
-    def action_aliases(self, action: int) -> list[str]:
-        return [] if action == PASS else [str(action + 1)]
-
-    def consequences(self, before: State, after: State) -> list[str]:
-        return display.consequences(before, after)
-
-    def why_illegal(self, view: State, action: int) -> str:
-        return display.why_illegal(view, action)
-
-    def why_forced(self, view: State, action: int) -> str:
-        return display.why_forced(view, action)
-
-    def rules_text(self) -> str:
-        return display.rules_text(self.options)
-
-    def legend(self) -> str:
-        return display.LEGEND
-
-    def announce(self, state: State, action: int, seat: int | None) -> str:
-        return display.announce(state, action)
-
-    def describe(self, view: State, seat: int | None) -> str:
-        return display.describe(view, self.options)
-
-    def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
-        return display.board(view, self.options)
-
-    def tabletop(self, view: State, seat: int | None) -> Tabletop:
-        return self.position(view) | display.tabletop(view, self.options)
-
-    def props(self, suits: Suits = "german") -> Props:
-        return display.props(self.options)
