@@ -1,41 +1,92 @@
-"""Bauernfangen in words: its rules in brief, and what each trick and deal paid."""
+"""Bauernfangen for people: its rules in brief, what each trick and deal paid, and its table."""
 
 from ..compiling import members
 from ..contract import FINISHED
-from ..pictures import Scene, Suits
+from ..pictures import Suits
 from ..pictures.scene import Props, Tabletop
-from ..tricks.cards import Pack
-from ..tricks.display import (
-    TRICK_RULES,
-    card_props,
-    card_table,
-    card_tabletop,
-    seat_lines,
-    trick_lines,
-    trick_taken,
-    tricks_so_far,
-)
+from ..tricks.display import TRICK_RULES, TrickDisplay, card_tabletop, trick_taken, tricks_so_far
 from .rules import FARMERS, State, is_catching, worth
 
 
-def consequences(before: State, after: State, pack: Pack) -> list[str]:
-    cents = after.score[after.leader] - before.score[after.leader]
-    farmers = pack.names(FARMERS & (before.trick | after.gone & ~before.gone))
-    cost = f"it {'earns' if cents > 0 else 'costs'} {abs(cents) / 100:.2f} euros, for {farmers}"
-    lines = trick_taken(before, after, cost * bool(cents))
-    if after.deals_done == before.deals_done:
+class BauernfangenDisplay(TrickDisplay[State]):
+    """What people see of Bauernfangen."""
+
+    def pot(self, state: State) -> float:
+        """The euros in the pot. A return leg that is played alone starts with it full."""
+        alone = state.deals_to_avoid == 0
+        cents = (int(state.deals) * worth(FARMERS) if alone else 0) - int(sum(state.score))
+        return cents / self.score_per_unit
+
+    def consequences(self, before: State, after: State) -> list[str]:
+        cents = after.score[after.leader] - before.score[after.leader]
+        farmers = self.pack.names(FARMERS & (before.trick | after.gone & ~before.gone))
+        verb = "earns" if cents > 0 else "costs"
+        cost = f"it {verb} {abs(cents) / 100:.2f} euros, for {farmers}"
+        lines = trick_taken(before, after, cost * bool(cents))
+        if after.deals_done == before.deals_done:
+            return lines
+        sign = 1 if is_catching(before) else -1
+        paid = (
+            f"player_{seat} {sign * own / 100:+.2f}"
+            for seat, own in enumerate(_taken(after))
+            if own
+        )
+        lines.append(f"All four farmers are taken. Euros in this deal: {', '.join(paid)}")
+        if after.player == FINISHED:
+            best = max(after.score[: after.seats]) / 100
+            lines.append(f"The match is won by {winners(after)}, with {best:+.2f} euros")
+        elif is_catching(after) and not is_catching(before):
+            lines.append(
+                "The first leg is over. From now on, catch the farmers to win the pot back"
+            )
         return lines
-    sign = 1 if is_catching(before) else -1
-    paid = (
-        f"player_{seat} {sign * own / 100:+.2f}" for seat, own in enumerate(_taken(after)) if own
-    )
-    lines.append(f"All four farmers are taken. Euros in this deal: {', '.join(paid)}")
-    if after.player == FINISHED:
-        best = max(after.score[: after.seats]) / 100
-        lines.append(f"The match is won by {winners(after)}, with {best:+.2f} euros")
-    elif is_catching(after) and not is_catching(before):
-        lines.append("The first leg is over. From now on, catch the farmers to win the pot back")
-    return lines
+
+    def rules_text(self) -> str:
+        start = self.initial_state()[0]
+        avoiding, catching = int(start.deals_to_avoid), int(start.deals - start.deals_to_avoid)
+        deals = f"{max(avoiding, catching)} deal{'s' * (max(avoiding, catching) > 1)}"
+        avoid = "avoid the farmers: whoever takes one pays its worth into the pot."
+        catch = "catch the farmers: whoever takes one gets its worth out of the pot."
+        legs = f"The match has one leg of {deals}, in which you {avoid if avoiding else catch}"
+        if avoiding and catching:
+            legs = (
+                f"The match has two legs of {deals}. In the first, {avoid} In the second, {catch}"
+            )
+        return (
+            f"Bauernfangen: {start.seats} seats, each for himself. {TRICK_RULES}\n"
+            "The four Unters are the farmers: HU is worth 0.40 euros, SU 0.30, GU 0.20 and "
+            f"EU 0.10. A deal ends when all four have been taken.\n{legs} The highest balance wins."
+        )
+
+    def legend(self) -> str:
+        return f"{super().legend()} A balance is a seat's euros so far."
+
+    def tabletop(self, view: State, seat: int | None) -> Tabletop:
+        deal = int(view.deals_done) + int(view.player >= 0)
+        aim, sign = ("catch", "+") if deal > view.deals_to_avoid else ("avoid", "−")
+        facts = {"Deal": f"{deal} of {view.deals}", "Aim": f"{aim} the farmers"}
+        facts["Pot"] = f"{self.pot(view):.2f} euros"
+        marks = {self.pack.name(card): f"{sign}{worth(1 << card)}" for card in members(FARMERS)}
+        notes = [[note] for note in self._notes(view)]
+        return card_tabletop(view, self.pack, facts, notes, marks) | {"question": "Play a card."}
+
+    def props(self, suits: Suits = "german") -> Props:
+        pictures, legend = super().props(suits)
+        meaning = "The four Unters are the farmers. Each is marked with its worth in cents."
+        return Props(pictures, [*legend, ("SU", meaning)])
+
+    def _heading(self, view: State) -> list[str]:
+        stage = "catch the farmers" if is_catching(view) else "avoid the farmers"
+        if view.player < 0:
+            stage = f"over, won by {winners(view)}" if view.player == FINISHED else "over"
+        deal = view.deals_done + (view.player >= 0)
+        return [
+            f"Bauernfangen, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}",
+            f"Pot: {self.pot(view):.2f}",
+        ]
+
+    def _notes(self, view: State) -> list[str]:
+        return [f"balance {cents / 100:+.2f}" for cents in view.score[: view.seats]]
 
 
 def _taken(view: State) -> list[int]:
@@ -50,59 +101,3 @@ def _taken(view: State) -> list[int]:
 def winners(view: State) -> str:
     scores = list(view.score[: view.seats])
     return " and ".join(f"player_{seat}" for seat, own in enumerate(scores) if own == max(scores))
-
-
-def rules_text(start: State) -> str:
-    """For the options that the initial state holds."""
-    avoiding, catching = int(start.deals_to_avoid), int(start.deals - start.deals_to_avoid)
-    deals = f"{max(avoiding, catching)} deal{'s' * (max(avoiding, catching) > 1)}"
-    avoid = "avoid the farmers: whoever takes one pays its worth into the pot."
-    catch = "catch the farmers: whoever takes one gets its worth out of the pot."
-    legs = f"The match has one leg of {deals}, in which you {avoid if avoiding else catch}"
-    if avoiding and catching:
-        legs = f"The match has two legs of {deals}. In the first, {avoid} In the second, {catch}"
-    return (
-        f"Bauernfangen: {start.seats} seats, each for himself. {TRICK_RULES}\n"
-        "The four Unters are the farmers: HU is worth 0.40 euros, SU 0.30, GU 0.20 and "
-        f"EU 0.10. A deal ends when all four have been taken.\n{legs} The highest balance wins."
-    )
-
-
-def describe(view: State, pack: Pack, pot: float) -> str:
-    lines = [*_heading(view, pot), *trick_lines(view, pack)]
-    return "\n".join(lines + seat_lines(view, pack, _notes(view)))
-
-
-def scene(view: State, seat: int | None, suits: Suits, pack: Pack, pot: float) -> Scene:
-    return card_table(view, pack, seat, suits, _heading(view, pot), _notes(view))
-
-
-def tabletop(view: State, pack: Pack, pot: float) -> Tabletop:
-    deal = int(view.deals_done) + int(view.player >= 0)
-    aim, sign = ("catch", "+") if deal > view.deals_to_avoid else ("avoid", "−")
-    facts = {"Deal": f"{deal} of {view.deals}", "Aim": f"{aim} the farmers"}
-    facts["Pot"] = f"{pot:.2f} euros"
-    marks = {pack.name(card): f"{sign}{worth(1 << card)}" for card in members(FARMERS)}
-    notes = [[note] for note in _notes(view)]
-    return card_tabletop(view, pack, facts, notes, marks) | {"question": "Play a card."}
-
-
-def props(suits: Suits, pack: Pack) -> Props:
-    pictures, legend = card_props(pack, suits)
-    meaning = "The four Unters are the farmers. Each is marked with its worth in cents."
-    return Props(pictures, [*legend, ("SU", meaning)])
-
-
-def _heading(view: State, pot: float) -> list[str]:
-    stage = "catch the farmers" if is_catching(view) else "avoid the farmers"
-    if view.player < 0:
-        stage = f"over, won by {winners(view)}" if view.player == FINISHED else "over"
-    deal = view.deals_done + (view.player >= 0)
-    return [
-        f"Bauernfangen, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}",
-        f"Pot: {pot:.2f}",
-    ]
-
-
-def _notes(view: State) -> list[str]:
-    return [f"balance {cents / 100:+.2f}" for cents in view.score[: view.seats]]

@@ -14,21 +14,13 @@ from ..compiling import Rows, bit, count
 from ..contract import seats_after
 from ..fields import Layout
 from ..game import DRAWN, Game, Start, Statistic
-from ..pictures import Scene, Suits
-from ..pictures.scene import Props, Tabletop
-from ..tricks.cards import CARD_STYLES, Pack
-from ..tricks.display import (
-    card_legend,
-    why_not_this_card,
-    why_only_this_card,
-)
-from ..tricks.knowledge import holders_of, possible_holders_of
+from ..tricks.cards import Pack
 from ..tricks.observation import observe_tricks, trick_layout
 from ..tricks.play import MAX_HANDS
 from ..tricks.typed_positions import Told, retold
 from ..validation import AnyCase, Settings, Whole, validated
-from . import display
-from .rules import CARDS, FARMERS, State, is_catching, worth
+from .display import BauernfangenDisplay
+from .rules import CARDS, FARMERS, State, is_catching
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
@@ -115,7 +107,7 @@ class _Deals(Settings):
     deals: list[Any] = Field(default_factory=list)
 
 
-class Bauernfangen(Game[Options, State]):
+class Bauernfangen(BauernfangenDisplay, Game[Options, State]):
     """Pay for each farmer that you take, and then win the pot back by catching them."""
 
     name = "bauernfangen"
@@ -127,7 +119,6 @@ class Bauernfangen(Game[Options, State]):
     unit = "euros"
     score_per_unit = 100
     statistics = STATISTICS
-    text_styles = CARD_STYLES
     length_options = ("deals_per_leg",)
     start_keys = tuple(_Deals.model_fields)
 
@@ -171,48 +162,3 @@ class Bauernfangen(Game[Options, State]):
 
     def views_from(self, told: Mapping[str, Any]) -> Rows:
         return retold(self, self.pack, validated(Told, told))
-
-    def holders(self, view: State, worlds: Rows) -> dict[str, NDArray[np.int64]]:
-        return holders_of(self.pack, view, worlds)
-
-    def possible_holders(self, view: State) -> dict[str, list[int]]:
-        return possible_holders_of(self.pack, view, view)
-
-    def action_name(self, action: int) -> str:
-        return self.pack.name(action)
-
-    def action_aliases(self, action: int) -> list[str]:
-        return self.pack.aliases(action)
-
-    def pot(self, state: State) -> float:
-        """The euros in the pot. A return leg that is played alone starts with it full."""
-        alone = self.options.legs == "catch"
-        cents = (self.deals * worth(FARMERS) if alone else 0) - int(sum(state.score))
-        return cents / self.score_per_unit
-
-    def consequences(self, before: State, after: State) -> list[str]:
-        return display.consequences(before, after, self.pack)
-
-    def why_illegal(self, view: State, action: int) -> str | None:
-        return why_not_this_card(view, action, self.pack)
-
-    def why_forced(self, view: State, action: int) -> str:
-        return why_only_this_card(view) or super().why_forced(view, action)
-
-    def rules_text(self) -> str:
-        return display.rules_text(self.initial_state()[0])
-
-    def legend(self) -> str:
-        return f"{card_legend(self.pack)} A balance is a seat's euros so far."
-
-    def describe(self, view: State, seat: int | None) -> str:
-        return display.describe(view, self.pack, self.pot(view))
-
-    def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
-        return display.scene(view, seat, suits, self.pack, self.pot(view))
-
-    def tabletop(self, view: State, seat: int | None) -> Tabletop:
-        return display.tabletop(view, self.pack, self.pot(view))
-
-    def props(self, suits: Suits = "german") -> Props:
-        return display.props(suits, self.pack)

@@ -1,25 +1,24 @@
-"""Grasobern in words: its rules in brief, and why a move is illegal."""
+"""Grasobern for people: its rules in brief, why a move is illegal, and its table."""
+
+from typing import Any
 
 import numpy as np
 
 from ..compiling import has
-from ..pictures import Scene, Suits
+from ..pictures import Suits
 from ..pictures.scene import Props, Tabletop
 from ..tricks.cards import Pack
 from ..tricks.display import (
     TRICK_RULES,
-    card_legend,
-    card_props,
-    card_table,
+    TrickDisplay,
     card_tabletop,
-    seat_lines,
-    trick_lines,
     trick_taken,
-    why_not_this_card,
     why_only_this_card,
 )
+from ..tricks.knowledge import possible_holders_of
 from ..tricks.play import NO_CARD
 from . import rules
+from .knowledge import place_exchanged_cards
 from .rules import BETTEL, CALL, CARDS, GIVE, MORD, NORMAL_GAME, PLAY, SEATS, TRICKS, State, stake
 
 PACK = Pack(ranks="789TUOKA", used="789TUOKA")
@@ -51,53 +50,166 @@ _ALLOWED = {
 }
 
 
-def why_illegal(view: State, action: int) -> str:
-    if view.phase == rules.AUCTION and BETTEL <= action <= MORD:
-        return "a bid must be higher than the standing one"
-    if view.phase != rules.PLAY:
-        return _ALLOWED[view.phase]
-    if action >= CARDS and not view.contracts:
-        return "there are no contracts with these options, so a seat must play a card"
-    if action == rules.SCHLEICHMORD:
-        return (
-            "schleichmord can be said only in the normal game, on lead, having won every trick "
-            "so far (at least one), and with three or more cards in hand"
-        )
-    if action >= CARDS:
-        return "play has begun, so a seat must play a card"
-    if reason := why_not_this_card(view, action, PACK):
-        return reason
-    if rules.is_bettel(view.contract):
-        return f"in a Bettel a seat must beat {PACK.name(view.best_card)} if it can"
-    return _duty(view, action)
+class GrasobernDisplay(TrickDisplay[State]):
+    """What people see of Grasobern."""
+
+    pack = PACK
+
+    def action_name(self, action: int) -> str:
+        return PACK.name(action) if action < CARDS else CALLS[action - CARDS]
+
+    def action_aliases(self, action: int) -> list[str]:
+        return PACK.aliases(action) if action < CARDS else []
+
+    def announce(self, state: State, action: int, seat: int | None) -> str:
+        if state.phase == GIVE:
+            is_party = seat in (None, state.caller, state.holder)
+            return f"gives {PACK.name(action) if is_party else 'a card'}"
+        is_call = state.phase == CALL and action < CARDS
+        return "calls " * bool(is_call) + self.action_name(action)
+
+    def consequences(self, before: State, after: State) -> list[str]:
+        done = after.tricks_done
+        causes = {"the first trick": done == 1, "the last": done == TRICKS}
+        costs, stake = np.subtract(after.penalties, before.penalties), rules.stake(after)
+        causes[PACK.name(after.grasober)] = costs.sum() >= 2
+        why = " and ".join(cause for cause, holds in causes.items() if holds)
+        cost = f"it costs {blocks(stake * costs.sum())}, for {why}"
+        lines = trick_taken(before, after, cost * bool(costs.any()))
+        for seat in set(np.flatnonzero(costs)) - {after.leader}:
+            lines.append(f"{blocks(2 * stake)} of that fall on player_{seat}, for keeping it back")
+        if before.phase == rules.CALL and after.phase == rules.GIVE:
+            lines.append(f"{PACK.name(after.called_card)} comes from player_{after.holder}")
+        if after.deals_done > before.deals_done:
+            lines.append(_settlement(before, after))
+        return lines + super().consequences(before, after)
+
+    def why_illegal(self, view: State, action: int) -> str:
+        if view.phase == rules.AUCTION and BETTEL <= action <= MORD:
+            return "a bid must be higher than the standing one"
+        if view.phase != rules.PLAY:
+            return _ALLOWED[view.phase]
+        if action >= CARDS and not view.contracts:
+            return "there are no contracts with these options, so a seat must play a card"
+        if action == rules.SCHLEICHMORD:
+            return (
+                "schleichmord can be said only in the normal game, on lead, having won every trick "
+                "so far (at least one), and with three or more cards in hand"
+            )
+        if action >= CARDS:
+            return "play has begun, so a seat must play a card"
+        if reason := super().why_illegal(view, action):
+            return reason
+        if rules.is_bettel(view.contract):
+            return f"in a Bettel a seat must beat {PACK.name(view.best_card)} if it can"
+        return _duty(view, action)
+
+    def why_forced(self, view: State, action: int) -> str:
+        if reason := why_only_this_card(view):
+            return reason
+        if rules.is_bettel(view.contract):
+            best = PACK.name(view.best_card)
+            return f"in a Bettel a seat must beat {best} if it can, and only this card does"
+        return _duty(view, action)
+
+    def rules_text(self) -> str:
+        start = self.initial_state()[0]
+        card = PACK.name(start.grasober)
+        duty = "pays its 2 blocks unless he plays" if start.may_revoke else "must play"
+        lines = [
+            f"{self.title}: four seats with eight cards each. {TRICK_RULES}",
+            "In the normal game each is for himself. Stakes are paid in blocks. The first trick "
+            f"costs 1, the last 1, and the one with {card} 2. A seat wins 1 block less those "
+            f"costs. The holder of {card} {duty} it when he cannot follow suit, or when leaves "
+            "were led and a higher leaf is in the trick.",
+        ]
+        if start.knocking:
+            lines.append("Before any card is seen, one seat may knock, which doubles all payments.")
+        if start.contracts:
+            bettel, herrenbettel, mord, herrenmord, retourbettel, schleichmord = start.tariffs
+            lines += [
+                "In the auction each seat passes or outbids once; four passes give the normal "
+                "game. A declarer leads, and wins the tariff, given in brackets, from each other "
+                "seat or pays it to each.",
+                f"bettel ({bettel}): take no trick; everybody must beat the best card if able. "
+                f"herrenbettel ({herrenbettel}): the same, with an open hand after the first "
+                "trick.",
+                f"mord ({mord}): take every trick, after calling a card and giving one for it, or "
+                f"without that exchange as herrenmord ({herrenmord}). The called card's holder may "
+                f"answer retourbettel ({retourbettel}), and play a Bettel instead.",
+                f"schleichmord ({schleichmord}): in the normal game, a seat on lead that has won "
+                "every trick and holds three or more cards may undertake to win the rest.",
+            ]
+        return "\n".join(lines)
+
+    def legend(self) -> str:
+        return f"{super().legend()} A purse is a seat's blocks, and starts at {_PURSE}."
+
+    def tabletop(self, view: State, seat: int | None) -> Tabletop:
+        is_normal, is_playing = view.contract == NORMAL_GAME, view.phase == PLAY
+        penalty_card = PACK.name(view.grasober)
+        facts = {"Deal": f"{view.deals_done + (view.player >= 0)} of {view.deals}"}
+        facts |= {"Knocked": "payments are doubled"} if view.knocked else {}
+        if not is_normal:
+            contract = f"{self.action_name(view.contract).capitalize()} by player_{view.declarer}"
+            facts["Contract" if is_playing else "Bid"] = contract
+            facts |= {"Aim": aims(view)} if is_playing else {}
+        elif is_playing:
+            facts["Normal game"] = f"avoid the first trick, the last, and {penalty_card}"
+        if view.called_card != NO_CARD:
+            given = "" if view.given_card == NO_CARD else f", for {PACK.name(view.given_card)}"
+            called = f"{PACK.name(view.called_card)} from player_{view.holder}"
+            facts["Exchange"] = f"{called} to player_{view.caller}{given}"
+        notes = [
+            [f"purse {_PURSE + view.score[who]}"]
+            + [f"costs {stake(view) * view.penalties[who]}"] * bool(view.penalties[who])
+            + [f"said {self.action_name(view.bids[who])}"] * bool(view.bids[who] and not view.gone)
+            for who in range(SEATS)
+        ]
+        marks = {penalty_card: f"−{2 * stake(view)}"} if is_normal else {}
+        about_moves = {self.action_name(a): note for a, note in bid_notes(view).items()}
+        asking = {"question": question(view), "about_moves": about_moves}
+        return card_tabletop(view, PACK, facts, notes, marks) | asking
+
+    def props(self, suits: Suits = "german") -> Props:
+        pictures, legend = super().props(suits)
+        penalty_card = PACK.name(self.initial_state()[0].grasober)
+        meaning = f"The penalty card. A purse is a seat's blocks, and starts at {_PURSE}."
+        return Props(pictures, [*legend, (penalty_card, meaning)])
+
+    def possible_holders(self, view: State) -> dict[str, list[int]]:
+        known: Any = np.array([view])[0]
+        place_exchanged_cards(known)
+        return possible_holders_of(PACK, view, known)
+
+    def _heading(self, view: State) -> list[str]:
+        stage = _PHASES[view.phase] if view.player >= 0 else "over"
+        deal = view.deals_done + (view.player >= 0)
+        lines = [f"{self.title}, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}"]
+        if view.knocked:
+            lines.append("Knocked: payments are doubled")
+        bidders = [(view.dealer + 1 + turn) % SEATS for turn in range(SEATS)]
+        calls = [f"p{who} {self.action_name(view.bids[who])}" for who in bidders if view.bids[who]]
+        if calls:
+            lines.append("Auction: " + "  ".join(calls))
+        if view.called_card != NO_CARD:
+            given = "" if view.given_card == NO_CARD else f" for {PACK.name(view.given_card)}"
+            called = PACK.name(view.called_card)
+            lines.append(f"Exchange: p{view.caller} calls {called} from p{view.holder}{given}")
+        if view.contract != NORMAL_GAME:
+            lines.append(f"Contract: {self.action_name(view.contract)} by player_{view.declarer}")
+        return lines
+
+    def _notes(self, view: State) -> list[str]:
+        return [
+            f"penalties {view.penalties[seat]}  purse {_PURSE + view.score[seat]}"
+            for seat in range(SEATS)
+        ]
 
 
 def _duty(view: State, action: int) -> str:
     why = "a higher leaf is in the trick" if has(view.suit_led, action) else "it cannot follow suit"
     return f"a seat must play the penalty card {PACK.name(view.grasober)} when {why}"
-
-
-def why_forced(view: State, action: int) -> str:
-    if reason := why_only_this_card(view):
-        return reason
-    if rules.is_bettel(view.contract):
-        best = PACK.name(view.best_card)
-        return f"in a Bettel a seat must beat {best} if it can, and only this card does"
-    return _duty(view, action)
-
-
-def consequences(before: State, after: State) -> list[str]:
-    causes = {"the first trick": after.tricks_done == 1, "the last": after.tricks_done == TRICKS}
-    costs, stake = np.subtract(after.penalties, before.penalties), rules.stake(after)
-    causes[PACK.name(after.grasober)] = costs.sum() >= 2
-    why = " and ".join(cause for cause, holds in causes.items() if holds)
-    cost = f"it costs {blocks(stake * costs.sum())}, for {why}"
-    lines = trick_taken(before, after, cost * bool(costs.any()))
-    for seat in set(np.flatnonzero(costs)) - {after.leader}:
-        lines.append(f"{blocks(2 * stake)} of that fall on player_{seat}, for keeping it back")
-    if before.phase == rules.CALL and after.phase == rules.GIVE:
-        lines.append(f"{PACK.name(after.called_card)} comes from player_{after.holder}")
-    return lines + [_settlement(before, after)] * int(after.deals_done > before.deals_done)
 
 
 def _settlement(before: State, after: State) -> str:
@@ -137,116 +249,3 @@ def bid_notes(view: State) -> dict[int, str]:
         BETTEL + index: f"{aim}; ±{rules.stake(view) * view.tariffs[index]} from each"
         for index, aim in enumerate((*goals, "no trick", "every trick"))
     }
-
-
-def rules_text(title: str, start: State) -> str:
-    """For the options that the initial state holds."""
-    card = PACK.name(start.grasober)
-    duty = "pays its 2 blocks unless he plays" if start.may_revoke else "must play"
-    lines = [
-        f"{title}: four seats with eight cards each. {TRICK_RULES}",
-        "In the normal game each is for himself. Stakes are paid in blocks. The first trick "
-        f"costs 1, the last 1, and the one with {card} 2. A seat wins 1 block less those costs. "
-        f"The holder of {card} {duty} it when he cannot follow suit, or when leaves were led and a "
-        "higher leaf is in the trick.",
-    ]
-    if start.knocking:
-        lines.append("Before any card is seen, one seat may knock, which doubles all payments.")
-    if start.contracts:
-        bettel, herrenbettel, mord, herrenmord, retourbettel, schleichmord = start.tariffs
-        lines += [
-            "In the auction each seat passes or outbids once; four passes give the normal game. "
-            "A declarer leads, and wins the tariff, given in brackets, from each other seat or "
-            "pays it to each.",
-            f"bettel ({bettel}): take no trick; everybody must beat the best card if able. "
-            f"herrenbettel ({herrenbettel}): the same, with an open hand after the first trick.",
-            f"mord ({mord}): take every trick, after calling a card and giving one for it, or "
-            f"without that exchange as herrenmord ({herrenmord}). The called card's holder may "
-            f"answer retourbettel ({retourbettel}), and play a Bettel instead.",
-            f"schleichmord ({schleichmord}): in the normal game, a seat on lead that has won every "
-            "trick and holds three or more cards may undertake to win the rest.",
-        ]
-    return "\n".join(lines)
-
-
-def action_name(action: int) -> str:
-    return PACK.name(action) if action < CARDS else CALLS[action - CARDS]
-
-
-def announce(state: State, action: int, seat: int | None) -> str:
-    if state.phase == GIVE:
-        is_party = seat in (None, state.caller, state.holder)
-        return f"gives {PACK.name(action) if is_party else 'a card'}"
-    is_call = state.phase == CALL and action < CARDS
-    return "calls " * bool(is_call) + action_name(action)
-
-
-def legend() -> str:
-    return f"{card_legend(PACK)} A purse is a seat's blocks, and starts at {_PURSE}."
-
-
-def describe(view: State, title: str) -> str:
-    lines = [*_heading(view, title), *trick_lines(view, PACK)]
-    return "\n".join(lines + seat_lines(view, PACK, _notes(view)))
-
-
-def scene(view: State, seat: int | None, suits: Suits, title: str) -> Scene:
-    return card_table(view, PACK, seat, suits, _heading(view, title), _notes(view))
-
-
-def tabletop(view: State) -> Tabletop:
-    is_normal, is_playing = view.contract == NORMAL_GAME, view.phase == PLAY
-    facts = {"Deal": f"{view.deals_done + (view.player >= 0)} of {view.deals}"}
-    facts |= {"Knocked": "payments are doubled"} if view.knocked else {}
-    if not is_normal:
-        contract = f"{action_name(view.contract).capitalize()} by player_{view.declarer}"
-        facts["Contract" if is_playing else "Bid"] = contract
-        facts |= {"Aim": aims(view)} if is_playing else {}
-    elif is_playing:
-        facts["Normal game"] = f"avoid the first trick, the last, and {PACK.name(view.grasober)}"
-    if view.called_card != NO_CARD:
-        given = "" if view.given_card == NO_CARD else f", for {PACK.name(view.given_card)}"
-        called = f"{PACK.name(view.called_card)} from player_{view.holder}"
-        facts["Exchange"] = f"{called} to player_{view.caller}{given}"
-    notes = [
-        [f"purse {_PURSE + view.score[who]}"]
-        + [f"costs {stake(view) * view.penalties[who]}"] * bool(view.penalties[who])
-        + [f"said {action_name(view.bids[who])}"] * bool(view.bids[who] and not view.gone)
-        for who in range(SEATS)
-    ]
-    marks = {PACK.name(view.grasober): f"−{2 * stake(view)}"} if is_normal else {}
-    about_moves = {action_name(a): note for a, note in bid_notes(view).items()}
-    asking = {"question": question(view), "about_moves": about_moves}
-    return card_tabletop(view, PACK, facts, notes, marks) | asking
-
-
-def props(suits: Suits, penalty_card: str) -> Props:
-    pictures, legend = card_props(PACK, suits)
-    meaning = f"The penalty card. A purse is a seat's blocks, and starts at {_PURSE}."
-    return Props(pictures, [*legend, (penalty_card, meaning)])
-
-
-def _heading(view: State, title: str) -> list[str]:
-    stage = _PHASES[view.phase] if view.player >= 0 else "over"
-    deal = view.deals_done + (view.player >= 0)
-    lines = [f"{title}, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}"]
-    if view.knocked:
-        lines.append("Knocked: payments are doubled")
-    bidders = [(view.dealer + 1 + turn) % SEATS for turn in range(SEATS)]
-    calls = [f"p{who} {action_name(view.bids[who])}" for who in bidders if view.bids[who]]
-    if calls:
-        lines.append("Auction: " + "  ".join(calls))
-    if view.called_card != NO_CARD:
-        given = "" if view.given_card == NO_CARD else f" for {PACK.name(view.given_card)}"
-        called = PACK.name(view.called_card)
-        lines.append(f"Exchange: p{view.caller} calls {called} from p{view.holder}{given}")
-    if view.contract != NORMAL_GAME:
-        lines.append(f"Contract: {action_name(view.contract)} by player_{view.declarer}")
-    return lines
-
-
-def _notes(view: State) -> list[str]:
-    return [
-        f"penalties {view.penalties[seat]}  purse {_PURSE + view.score[seat]}"
-        for seat in range(SEATS)
-    ]

@@ -11,16 +11,10 @@ from .. import contract
 from ..compiling import Rows, bit, has, rule, spread
 from ..fields import Layout
 from ..game import DRAWN, Game, Start, Statistic
-from ..pictures import Scene, Suits
-from ..pictures.scene import Props, Tabletop
-from ..tricks.cards import CARD_STYLES
-from ..tricks.knowledge import holders_of, possible_holders_of
 from ..tricks.observation import observe_tricks, trick_layout
 from ..tricks.play import NO_CARD, NOBODY
 from ..validation import AnyCase, Settings, Whole, validated
-from . import display
-from .display import CALLS, PACK
-from .knowledge import place_exchanged_cards
+from .display import CALLS, PACK, GrasobernDisplay
 from .rules import (
     AUCTION,
     BETTEL,
@@ -218,7 +212,7 @@ class _Deal(Settings):
     hands: Any = None
 
 
-class Grasobern(Game[Options, State]):
+class Grasobern(GrasobernDisplay, Game[Options, State]):
     """Dodge the first trick, the last and the Green Ober, or bid to take all or none."""
 
     name = "grasobern"
@@ -229,7 +223,6 @@ class Grasobern(Game[Options, State]):
     bid_actions = tuple(range(BETTEL, num_actions))
     unit = "blocks"
     statistics = STATISTICS
-    text_styles = CARD_STYLES
     length_options = ("deals",)
     start_keys = tuple(_Deal.model_fields)
 
@@ -270,47 +263,3 @@ class Grasobern(Game[Options, State]):
 
     def views_from(self, told: Mapping[str, Any]) -> Rows:
         return possible_views(self, PACK, validated(ToldOfGrasobern, told))
-
-    def holders(self, view: State, worlds: Rows) -> dict[str, NDArray[np.int64]]:
-        return holders_of(PACK, view, worlds)
-
-    def possible_holders(self, view: State) -> dict[str, list[int]]:
-        known: Any = np.array([view])[0]
-        place_exchanged_cards(known)
-        return possible_holders_of(PACK, view, known)
-
-    def action_name(self, action: int) -> str:
-        return display.action_name(action)
-
-    def action_aliases(self, action: int) -> list[str]:
-        return PACK.aliases(action) if action < CARDS else []
-
-    def consequences(self, before: State, after: State) -> list[str]:
-        return display.consequences(before, after) + super().consequences(before, after)
-
-    def why_illegal(self, view: State, action: int) -> str:
-        return display.why_illegal(view, action)
-
-    def why_forced(self, view: State, action: int) -> str:
-        return display.why_forced(view, action)
-
-    def rules_text(self) -> str:
-        return display.rules_text(self.title, self.initial_state()[0])
-
-    def announce(self, state: State, action: int, seat: int | None) -> str:
-        return display.announce(state, action, seat)
-
-    def legend(self) -> str:
-        return display.legend()
-
-    def describe(self, view: State, seat: int | None) -> str:
-        return display.describe(view, self.title)
-
-    def scene(self, view: State, seat: int | None, suits: Suits = "german") -> Scene:
-        return display.scene(view, seat, suits, self.title)
-
-    def tabletop(self, view: State, seat: int | None) -> Tabletop:
-        return display.tabletop(view)
-
-    def props(self, suits: Suits = "german") -> Props:
-        return display.props(suits, self.options.penalty_card)

@@ -161,11 +161,6 @@ def unseen_cards(view: Any) -> int:
     return int(view.pack & ~view.gone & ~view.undealt & ~np.bitwise_or.reduce(view.hands))
 
 
-def holders_of(pack: Pack, view: Any, worlds: Rows) -> dict[str, NDArray[np.int64]]:
-    cards = members(unseen_cards(view))
-    return {pack.name(card): (worlds["hands"] >> card & 1).argmax(1) for card in cards}
-
-
 def possible_holders_of(pack: Pack, view: Any, known: Any) -> dict[str, list[int]]:
     """`known` is the view, with any cards added to hands that the seat can place for certain."""
     free, room, lacks = _constraints(known)
