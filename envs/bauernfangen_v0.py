@@ -1,15 +1,10 @@
 """Bauernfangen as a PettingZoo environment."""
 
-from typing import Any
+from functools import partial
 
-from .adapters.aec import GameEnv, make_env
+from .adapters.aec import make_env
 
 __all__ = ["env", "raw_env"]
 
-
-def env(**options: Any) -> GameEnv:
-    """The keywords are the game's options and those of `make_env`."""
-    return make_env("bauernfangen_v0", **options)
-
-
-raw_env = env
+env = raw_env = partial(make_env, "bauernfangen_v0")
+"""The keywords are the game's options and those of `make_env`."""
