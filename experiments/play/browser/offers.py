@@ -25,10 +25,11 @@ from folkzoo.envs.validation import Settings
 from folkzoo.errors import InputError, SettingError, unknown
 from folkzoo.files import is_there, user_path
 from folkzoo.formats import load_header
-from folkzoo.specs import Spec, spec_value, write_spec
+from folkzoo.specs import Spec, spec_value
 from folkzoo.user_code import is_ours, name_of
 
 from ...analysis.review import default_hinter
+from ...config.overrides import with_value
 
 _MOST_RUNS = 30
 _WORLDS = 64
@@ -74,7 +75,8 @@ class Offers:
     def game(self, name: str, options: Mapping[str, Any]) -> AnyGame:
         if name not in self.games:
             raise InputError(unknown("game", name, self.games))
-        offered, chosen = self.games[name], {}
+        offered = self.games[name]
+        given = offered.identity["options"]
         defaults = {field["key"]: field["value"] for field in _fields(offered.options)}
         for key, value in options.items():
             if key not in defaults:
@@ -84,8 +86,8 @@ class Offers:
             if not (isinstance(value, str | int | float) and _PLAIN_TEXT.fullmatch(str(value))):
                 raise _refusal(key, "the page takes only numbers, words and lists of them")
             is_list = _takes_list(offered.options, key)
-            chosen[key] = None if value == "" else _as_list(str(value)) if is_list else value
-        given = _merged(offered.identity["options"], Spec.of(write_spec("game", chosen)).settings)
+            chosen = None if value == "" else _as_list(str(value)) if is_list else value
+            given = with_value(given, key.split("."), chosen)
         try:
             return type(offered)(**given)
         except SettingError as error:
@@ -229,10 +231,3 @@ def _takes_list(options: Settings, key: str) -> bool:
 def _as_list(text: str) -> list[str]:
     """From `1 4 5`, `1, 4, 5` or `[1,4,5]`."""
     return re.findall(r"[^\s,\[\]]+", text)
-
-
-def _merged(options: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(options)
-    for key, value in changes.items():
-        merged[key] = _merged(options[key], value) if isinstance(value, dict) else value
-    return merged
