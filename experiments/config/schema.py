@@ -59,10 +59,6 @@ TrainSection = Annotated[
 ]
 
 
-class _NoSuchVersionError(InputError):
-    pass
-
-
 class GameSettings(Settings):
     name: SpecField
     """A name from `folkzoo list`, or the spec of your own game."""
@@ -82,9 +78,14 @@ class GameSettings(Settings):
 
     def _in_full(self, loader: Loader) -> "GameSettings":
         """With every option, and under a name by which another process finds the game."""
-        game, spec = self.make(loader), self.name
+        try:
+            game, spec = self.make(loader), self.name
+        except SettingError as error:
+            raise SettingError(error.cause, ("options", *error.path)) from None
+        except InputError as error:
+            raise SettingError(str(error), ("name",)) from None
         if self.version not in (None, game.version):
-            raise _NoSuchVersionError(f"{game.name} has no version {self.version}")
+            raise SettingError(f"{game.name} has no version {self.version}", ("version",))
         is_code = spec.given is not None or ":" in spec.name
         if is_known_by_name(game) and (is_ours(type(game).__module__) or not is_code):
             return GameSettings(**game.identity)
@@ -141,14 +142,7 @@ class Config(Settings):
     @field_validator("game")
     @classmethod
     def _with_every_option(cls, given: GameSettings, info: ValidationInfo) -> GameSettings:
-        try:
-            return given._in_full(loader_in(info))
-        except _NoSuchVersionError as error:
-            raise SettingError(str(error), ("version",)) from None
-        except SettingError as error:
-            raise SettingError(error.cause, ("options", *error.path)) from None
-        except InputError as error:
-            raise SettingError(str(error), ("name",)) from None
+        return given._in_full(loader_in(info))
 
     @model_validator(mode="after")
     def _is_consistent(self, info: ValidationInfo) -> Self:
