@@ -118,7 +118,6 @@ def report(
     force: Force = False,
 ) -> None:
     """Write one self-contained HTML page about some runs."""
-
     from ..reports.pages.report import report_page
 
     if out is not None:

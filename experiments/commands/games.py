@@ -86,7 +86,6 @@ def replay(
     force: Force = False,
 ) -> None:
     """Verify game records, and show one game as text, a GIF or a page."""
-
     from ..analysis.review import review_of
     from ..progress import progress_bar
     from ..records.files import game_numbered

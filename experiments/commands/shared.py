@@ -51,7 +51,6 @@ def show(result: "T", as_json: bool, print_tables: "Callable[[T], None]") -> Non
 
 def require_free(path: Path, force: bool, *formats: str) -> None:
     """It must not exist, nor have the suffix of another format than these."""
-
     suffix = path.suffix.lower().lstrip(".")
     if suffix in _FORMATS.split() and suffix not in formats:
         raise InputError(f"this writes a .{formats[0]} file, so it cannot be {path.name}")
@@ -65,7 +64,6 @@ def as_command(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def wrapped(**arguments: Any) -> None:
-
         for stream in (sys.stdout, sys.stderr):
             with suppress(AttributeError):
                 stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
@@ -85,19 +83,16 @@ def as_command(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def say(text: object) -> None:
-
     print(printable(str(text)))
 
 
 def complain(text: str) -> None:
-
     with suppress(OSError):  # whatever read our log may have been stopped with us
         print(printable_lines(text), file=sys.stderr)
 
 
 def _expanded(value: Any) -> Any:
     """A shell leaves the `~` of `--out=~/x` as it is."""
-
     if isinstance(value, list):
         return [_expanded(item) for item in value]
     return user_path(value) if isinstance(value, Path) else value
