@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from folkzoo.envs import State, View, make_game
 from folkzoo.envs.compiling import members
+from folkzoo.envs.devices.arrays import library_of
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.state import Rng
 from folkzoo.envs.streams import uniforms
@@ -204,9 +205,11 @@ def certain(actions: NDArray[np.int64], num_actions: int) -> NDArray[np.float64]
 
 
 def best_actions(scores: NDArray[np.floating], view: View) -> NDArray[np.int64]:
-    return np.asarray(
-        np.where(view.action_mask & ~np.isnan(scores), scores, -np.inf).argmax(axis=1)
-    )
+    xp = library_of(scores)
+    best: NDArray[np.int64] = xp.where(
+        view.action_mask & ~xp.isnan(scores), scores, -np.inf
+    ).argmax(1)
+    return best
 
 
 def sample_actions(probabilities: NDArray[np.floating], view: View) -> NDArray[np.int64]:

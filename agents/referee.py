@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from folkzoo.envs import View
 from folkzoo.envs.compiling import has, kernel
 from folkzoo.envs.compiling.status import working_clock
+from folkzoo.envs.devices.arrays import device_of
 from folkzoo.envs.drivers.actions import checked_actions
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.view import action_masks
@@ -43,7 +44,8 @@ def _blaming(question: Callable[[Agent, View], T]) -> Callable[[Agent, View], T]
             return question(agent, view)
         except FAILURES as error:
             culprit, cause = 0, error
-            for row in range(len(view)):
+            # On a device it is a network, whose faults are those of the whole batch.
+            for row in range(len(view) if device_of(view.legal) is None else 0):
                 try:
                     question(agent, view[row : row + 1])
                 except FAILURES as single:
@@ -65,11 +67,14 @@ def ask_actions(agent: Agent, view: View) -> NDArray[np.int64]:
 @_blaming
 def _ask_with_extras(agent: Agent, view: View) -> tuple[NDArray[np.int64], Extras]:
     actions, given = agent.act_with_extras(view)
+    checked = checked_actions(view.game, actions, view.legal, view.states)
+    if device_of(view.legal) is not None:
+        return checked, given
     extras = {name: np.array(each) for name, each in given.items()}
     for name, each in extras.items():
         if each.shape[:1] != (len(view),) or each.dtype.hasobject:
             raise ValueError(f"the extra {name!r} must be an array with a row for each decision")
-    return checked_actions(view.game, actions, view.legal, view.states), extras
+    return checked, extras
 
 
 @_blaming
@@ -146,7 +151,7 @@ def turns(
     while len(pending := matches.pending()):
         movers = lineups[pending, matches.players[pending]]
         for index, agent in enumerate(agents):
-            rows = pending[movers == index]
+            rows = pending if len(agents) == 1 else pending[movers == index]
             if len(rows) == 0:
                 continue
             view = matches.view(rows, sees_all=agent.sees_all)
@@ -160,6 +165,6 @@ def turns(
                 row = int(rows[error.row])
                 raise MoveError(row, error.position, error.cause, index) from error.__cause__
             yield Turn(index, rows, view, actions, max(working_clock() - started, 0), extras)
-            matches.step(rows, actions)
+            matches.step_unchecked(rows, actions)
             if after_step is not None:
                 after_step(rows)

@@ -19,7 +19,10 @@ from folkzoo.user_code import is_ours
 from .compiling import Rows, dtype_of, kernel, members
 from .compiling.jit import follow_edits
 from .compiling.records import bind, own_rules
+from .compiling.target import own_rows
 from .contract import CHANCE, GameState, at_stake
+from .devices.arrays import as_type, device_of, empty
+from .devices.launch import launch
 from .display import Display, StateT
 from .fields import Layout
 from .state import State
@@ -140,8 +143,8 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
 
     def stakes(self, states: Rows) -> NDArray[np.float32]:
         """Roughly how much rides on each decision, by `at_stake`. Learners scale by it."""
-        stakes = np.empty(len(states), np.float32)
-        _write_stakes(np.ascontiguousarray(states), stakes)
+        stakes = empty(len(states), np.float32, device_of(states))
+        launch(_write_stakes, as_type(states, self.dtype), stakes)
         return stakes
 
     def start_from(self, position: Mapping[str, Any]) -> Start:
@@ -292,5 +295,5 @@ AnyGame = Game[Any, Any]
 
 @kernel
 def _write_stakes(states: Rows, stakes: NDArray[np.float32]) -> None:
-    for row in range(len(states)):
+    for row in own_rows(len(states)):
         stakes[row] = at_stake(states[row])

@@ -8,7 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 from folkzoo.errors import InputError
 
 from .compiling import Rows, kernel
+from .compiling.target import own_rows
 from .contract import MAX_SEATS, conceal, observe, sample_worlds
+from .devices.arrays import DeviceRows, device_of, numbered, zeros
+from .devices.launch import launch
 from .streams import make_streams
 
 
@@ -27,6 +30,8 @@ class Playable(Protocol):
 
 def take_rows(states: Rows, rows: slice | NDArray[np.intp]) -> Rows:
     """A copy of some rows. numpy would copy them field by field, which is many times slower."""
+    if isinstance(states, DeviceRows):
+        return states[numbered(len(states), states.device)[rows] if type(rows) is slice else rows]
     return np.array(states.view(f"V{states.itemsize}")[rows]).view(states.dtype)
 
 
@@ -48,8 +53,8 @@ def sampled_worlds(states: Rows, seat: int, keys: ArrayLike, count: int) -> Rows
 
 
 def observations(game: Playable, states: Rows, seats: NDArray[np.int64]) -> NDArray[np.int8]:
-    out = np.zeros((len(states), game.observation_size), np.int8)
-    _observe_all(states, seats, out)
+    out = zeros((len(states), game.observation_size), np.int8, device_of(states))
+    launch(_observe_all, states, seats, out)
     return out
 
 
@@ -61,7 +66,7 @@ def _conceal_all(states: Rows, seat: int) -> None:
 
 @kernel
 def _observe_all(states: Rows, seats: NDArray[np.int64], out: NDArray[np.int8]) -> None:
-    for row in range(len(states)):
+    for row in own_rows(len(states)):
         observe(states[row], seats[row], out[row])
 
 

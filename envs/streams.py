@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .compiling import Int64, Record, Rows, count, dtype_of, highest, kernel, nth, rule
+from .compiling.target import own_rows
+from .devices.arrays import as_type, device_of, empty, library_of, moved, zeros
+from .devices.launch import launch
 from .validation import require_whole
 
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -84,15 +87,19 @@ def draw_member(stream: Stream, bits: int) -> int:
 
 @kernel
 def _spawn(keys: NDArray[np.int64], indices: NDArray[np.int64], out: NDArray[np.int64]) -> None:
-    for row in range(len(out)):
+    for row in own_rows(len(keys)):
         out[row] = child_key(keys[row], indices[row])
 
 
 def spawn_keys(keys: ArrayLike, indices: ArrayLike) -> NDArray[np.int64]:
     """`child_key` over arrays that broadcast together."""
-    parents, numbers = (np.array(part, np.int64) for part in np.broadcast_arrays(keys, indices))
-    out = np.empty(parents.shape, np.int64)
-    _spawn(parents.reshape(-1), numbers.reshape(-1), out.reshape(-1))
+    if (device := device_of(keys)) is None:
+        parents, numbers = (np.array(part, np.int64) for part in np.broadcast_arrays(keys, indices))
+    else:
+        pair = library_of(keys).broadcast_tensors(keys, moved(indices, device))
+        parents, numbers = (as_type(part, np.int64) for part in pair)
+    out = empty(parents.shape, np.int64, device)
+    launch(_spawn, parents.reshape(-1), numbers.reshape(-1), out.reshape(-1))
     return out
 
 
@@ -111,11 +118,12 @@ def root_key(seed: int | None, *purpose: object) -> int:
 
 
 def make_streams(keys: ArrayLike) -> Rows:
-    streams = np.zeros(np.shape(keys), dtype_of(Stream))
+    streams = zeros(np.shape(keys), dtype_of(Stream), device_of(keys))
     streams["key"] = keys
     return streams
 
 
 def uniforms(keys: ArrayLike) -> NDArray[np.float64]:
     """A number from 0 up to 1 for each key."""
-    return (spawn_keys(keys, 0) & 2**53 - 1) * 2.0**-53
+    bits = spawn_keys(keys, 0) & 2**53 - 1
+    return as_type(bits, np.float64).reshape(bits.shape) * 2.0**-53

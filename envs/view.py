@@ -11,6 +11,7 @@ from folkzoo.errors import InputError
 
 from .compiling import Rows, copy_of, kernel, overwrite, rule
 from .compiling.stack import words_of
+from .compiling.target import own_rows
 from .contract import (
     GameState,
     conceal,
@@ -18,6 +19,8 @@ from .contract import (
     legal_actions,
     list_worlds,
 )
+from .devices.arrays import as_type, device_of, empty, joined, moved, numbered
+from .devices.launch import launch
 from .game import AnyGame
 from .history import History, history_of
 from .rows import observations, sample_all, take_rows
@@ -82,7 +85,7 @@ class View:
     @property
     def player(self) -> NDArray[np.int64]:
         """[rows]: the seat whose view each is."""
-        return self.states["player"].astype(np.int64) if self.viewers is None else self.viewers
+        return as_type(self.states["player"], np.int64) if self.viewers is None else self.viewers
 
     @cached_property
     def action_mask(self) -> NDArray[np.bool_]:
@@ -114,10 +117,12 @@ class View:
 
     def text(self, row: int) -> str:
         """One row's position as text."""
-        return self.game.describe(self.states[row], int(self.player[row]))
+        return self.game.describe(moved(self.states, None)[row], int(self.player[row]))
 
 
 def action_masks(legal: NDArray[np.int64], num_actions: int) -> NDArray[np.bool_]:
+    if (device := device_of(legal)) is not None:
+        return as_type(legal[:, None] & 1 << numbered(num_actions, device), np.bool_)
     octets = legal.astype("<i8").view(np.uint8).reshape(-1, 8)
     return np.unpackbits(octets, axis=1, count=num_actions, bitorder="little").view(np.bool_)
 
@@ -129,16 +134,12 @@ def blind_rows(states: Rows) -> NDArray[np.bool_]:
     return out
 
 
-def join_rows(parts: Sequence[Rows]) -> Rows:
-    return np.concatenate([part.view(f"V{part.itemsize}") for part in parts]).view(parts[0].dtype)
-
-
 def join_views(parts: Sequence[View]) -> View:
     legal, keys, episodes = (
         np.concatenate([getattr(part, name) for part in parts])
         for name in ("legal", "keys", "episodes")
     )
-    states = join_rows([part.states for part in parts])
+    states = joined([part.states for part in parts])
     return View(parts[0].game, states, legal, keys, _episodes=episodes)
 
 
@@ -155,10 +156,11 @@ def view_of(
 
     Without the ids of their `episodes`, each position counts as an episode of its own.
     """
-    if (states["player"][rows] < 0).any():
+    device = device_of(rows)
+    if device is None and (states["player"][rows] < 0).any():
         raise ValueError("no seat is to move")
-    views, legal = np.empty(len(rows), game.dtype), np.empty(len(rows), np.int64)
-    _gather_views(states, np.ascontiguousarray(rows, np.int64), sees_all, views, legal)
+    views, legal = empty(len(rows), game.dtype, device), empty(len(rows), np.int64, device)
+    launch(_gather_views, as_type(rows, np.int64), states, int(sees_all), views, legal)
     episodes = episode_ids(keys) if episodes is None else episodes
     return View(game, views, legal, keys, sees_all, None, episodes)
 
@@ -184,9 +186,9 @@ def listed_worlds(view: Rows, seat: int, first: int, most: int) -> Rows:
 
 @kernel
 def _gather_views(
-    states: Rows, rows: NDArray[np.int64], sees_all: bool, views: Rows, legal: NDArray[np.int64]
+    rows: NDArray[np.int64], states: Rows, sees_all: int, views: Rows, legal: NDArray[np.int64]
 ) -> None:
-    for index in range(len(rows)):
+    for index in own_rows(len(rows)):
         view = views[index]
         overwrite(view, states[rows[index]])
         legal[index] = legal_actions(view)

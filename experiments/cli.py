@@ -31,6 +31,7 @@ for command in (
     measuring.exploit,
     senet.solve,
     measuring.bench,
+    measuring.check_device,
     judging.advise,
     judging.review,
     judging.grade,

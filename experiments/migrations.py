@@ -133,6 +133,8 @@ def upgraded_about(stored: Json) -> Json:
     if stored["version"] == 1:
         stored = _about_in_version_2(stored)
     config = upgraded_config(stored["config"])
+    if config.get("train"):  # so that it equals a later run's, in which this key is written out
+        config = config | {"train": {"precision": "float32"} | config["train"]}
     if "evaluation" in config:
         config = config | {"evaluation": {"margin_over": None} | config["evaluation"]}
     if stored["version"] > 2:

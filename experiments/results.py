@@ -292,6 +292,8 @@ class TrainingResults(Curves):
     ended_by_callback: bool | None = None
     threads: int
     device: str | None = None
+    games_device: str | None = None
+    why_games_on_cpu: str | None = None
     transferred_from: str | None = None
     psro: list[MixtureWeight] | None = None
     seconds: float

@@ -10,7 +10,8 @@ import numpy as np
 from folkzoo.agents import make_agent
 from folkzoo.agents.referee import turns
 from folkzoo.envs import make_game, make_matches
-from folkzoo.envs.view import join_rows, join_views
+from folkzoo.envs.devices.arrays import joined
+from folkzoo.envs.view import join_views
 from folkzoo.experiments.analysis.advice import likely_holders
 
 
@@ -22,7 +23,7 @@ def stated_and_held(name, others, positions, seed):
         dealt = np.flatnonzero(turn.view.states["undealt"] == 0)
         views.append(turn.view[dealt])
         truths.append(matches.states[turn.rows[dealt]])
-    view, hands = join_views(views), join_rows(truths)["hands"]
+    view, hands = join_views(views), joined(truths)["hands"]
     adviser, pairs = make_agent("pimc:network=champion,beliefs=true", game), []
     for row in np.random.default_rng(seed).choice(len(view), positions, replace=False):
         for card, chances in likely_holders(view[row : row + 1], adviser).items():

@@ -5,14 +5,21 @@ Random bids do not help, since nearly all are hopeless. A bonus picks the hands 
 It is adapted in each update, so that the bid is made in about `train.bid_share` of the games.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 
 from folkzoo.envs import View
+from folkzoo.envs.devices.arrays import (
+    as_type,
+    device_of,
+    library_of,
+    moved,
+    numbered,
+    rows_where,
+    zeros,
+)
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import spawn_keys, uniforms
 
@@ -40,26 +47,26 @@ class BidBonuses:
 
     def adapt(self, agent: NetworkAgent, experience: Experience, times: float) -> Experience:
         """Aim at each bid being made so many times. Returns the experience to learn from."""
-        is_open = experience.view.action_mask[:, list(self.game.bid_actions)].any(axis=1)
-        if not len(rows := np.flatnonzero(is_open)):
+        if not len(rows := _rows_with_bids(experience.view)):
             return experience
-        view = experience.view[rows]
-        stakes = self.game.stakes(view.states)
+        view, xp, device = experience.view[rows], library_of(rows), device_of(rows)
+        stakes, actions = self.game.stakes(view.states), experience.actions[rows]
         if (worths := agent.values(view)) is not None:
-            scores = np.where(view.action_mask, worths, -np.inf).astype(np.float32)
+            scores = as_type(xp.where(view.action_mask, worths, -np.inf), np.float32)
             self.bonuses = value_bonuses(self.game, scores / stakes[:, None], times)
             return experience
 
         def paid() -> Experience:
-            amounts = np.zeros(len(experience))
-            amounts[rows] = self.bonuses[experience.actions[rows]] * stakes
+            amounts = zeros(len(experience), np.float64, device)
+            amounts[rows] = moved(self.bonuses, device)[actions] * stakes
             # If the others did not pay it, all would gain by raising the stakes.
             return experience.with_transfers(amounts)
 
         logits, values = reported_outputs(experience, rows) or agent.outputs(view)
         advantages = (paid().returns()[rows, 0] - values[:, 0]) / stakes
-        policy = softmax(np.where(view.action_mask, logits.astype(float), -np.inf), axis=1)
-        self.pay_for(experience.actions[rows], advantages, policy, times)
+        logits = xp.where(view.action_mask, as_type(logits, np.float64), -np.inf)
+        odds = xp.exp(logits - xp.amax(logits, 1)[:, None])
+        self.pay_for(actions, advantages, odds / odds.sum(1)[:, None], times)
         return paid()
 
     def pay_for(
@@ -75,10 +82,11 @@ class BidBonuses:
         """
         self.bonuses = self.bonuses.copy()
         for bid in self.game.bid_actions:
-            costs = self.bonuses[bid] - advantages[actions == bid]
-            self._costs[bid] += (costs - self._costs[bid]).sum() / max(len(costs), _BIDS_REMEMBERED)
-            wanted = min(times, _MOST_OF_ITS_CHANCES * np.count_nonzero(policy[:, bid]))
-            shortfall = np.log((wanted + 1e-30) / (policy[:, bid].sum() + 1e-30))
+            costs = float(self.bonuses[bid]) - as_type(advantages[actions == bid], np.float64)
+            surplus = float((costs - float(self._costs[bid])).sum())
+            self._costs[bid] += surplus / max(len(costs), _BIDS_REMEMBERED)
+            wanted = min(times, _MOST_OF_ITS_CHANCES * int((policy[:, bid] > 0).sum()))
+            shortfall = np.log((wanted + 1e-30) / (float(policy[:, bid].sum()) + 1e-30))
             self.bonuses[bid] = max(self._costs[bid] + _GAIN * min(shortfall, _MOST_SHORTFALL), 0)
 
     def explorer(self, agent: NetworkAgent, epsilon: float) -> Agent:
@@ -106,30 +114,35 @@ class Explorer(Agent):
 
     def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
         """The extras are the action values without the bonuses. An illegal move's is NaN."""
-        scores, bids = self.agent.values(view), list(self.game.bid_actions)
+        scores, xp, device = self.agent.values(view), library_of(view.legal), device_of(view.legal)
         assert scores is not None
-        extras = {OWN_SCORES: scores.astype(np.float32)}
-        rows = np.flatnonzero(view.action_mask[:, bids].any(axis=1))
+        extras = {OWN_SCORES: as_type(scores, np.float32)}
+        rows, bids = _rows_with_bids(view), moved(np.array(self.game.bid_actions, np.int64), device)
         draws = _draws(view.keys[rows], bids)
-        bonuses = self.bonuses[bids] + _NOISE * np.log(draws / (1 - draws) + 1e-30)
-        scores[rows[:, None], np.array(bids, np.intp)] += (
-            bonuses * self.game.stakes(view[rows].states)[:, None]
-        )
-        explorers = np.setdiff1d(np.flatnonzero(uniforms(view.keys) < self.epsilon), rows)
-        scores[explorers] = _draws(view.keys[explorers], range(scores.shape[1]))
+        bonuses = moved(self.bonuses, device)[bids] + _NOISE * xp.log(draws / (1 - draws) + 1e-30)
+        scores[rows[:, None], bids] += bonuses * self.game.stakes(view[rows].states)[:, None]
+        is_random = uniforms(view.keys) < self.epsilon
+        is_random[rows] = False
+        explorers = rows_where(is_random)
+        scores[explorers] = _draws(view.keys[explorers], numbered(scores.shape[1], device))
         return best_actions(scores, view), extras
 
 
 def value_bonuses(game: AnyGame, scores: NDArray[np.floating], times: float) -> NDArray[np.float64]:
     """[actions]: what would have had each bid made so many times. Illegal moves score -inf."""
-    bonuses = np.zeros(game.num_actions)
+    bonuses, xp = np.zeros(game.num_actions), library_of(scores)
     for bid in game.bid_actions:
         if len(own := scores[scores[:, bid] > -np.inf]):
-            gaps = np.delete(own, bid, axis=1).max(axis=1) - own[:, bid]
-            bonuses[bid] = np.quantile(gaps, min(times / len(own), _MOST_OF_ITS_CHANCES))
+            others = own[:, numbered(game.num_actions, device_of(own)) != bid]
+            gaps = xp.amax(others, 1) - own[:, bid]
+            bonuses[bid] = float(xp.quantile(gaps, min(times / len(own), _MOST_OF_ITS_CHANCES)))
     return bonuses.clip(0)
 
 
-def _draws(keys: NDArray[np.int64], actions: Sequence[int]) -> NDArray[np.float64]:
-    keys = spawn_keys(keys[:, None], np.array(actions, np.int64))
-    return uniforms(keys.ravel()).reshape(keys.shape)
+def _rows_with_bids(view: View) -> NDArray[np.intp]:
+    return rows_where(view.legal & sum(1 << bid for bid in view.game.bid_actions))
+
+
+def _draws(keys: NDArray[np.int64], actions: NDArray[np.int64]) -> NDArray[np.float64]:
+    """[keys, actions]"""
+    return uniforms(spawn_keys(keys[:, None], actions))

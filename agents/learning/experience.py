@@ -9,12 +9,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import View
-from folkzoo.envs.compiling import Rows, kernel, scratch
+from folkzoo.envs.compiling import Rows, kernel, rule, scratch
+from folkzoo.envs.compiling.target import own_rows
 from folkzoo.envs.contract import MAX_SEATS
+from folkzoo.envs.devices.arrays import (
+    as_type,
+    device_of,
+    empty,
+    joined,
+    library_of,
+    moved,
+    numbered,
+    zeros,
+)
+from folkzoo.envs.devices.launch import launch
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.rows import observations, take_rows
-from folkzoo.envs.view import join_rows, view_of
+from folkzoo.envs.view import view_of
 from folkzoo.errors import InputError
 
 from ..base import Agent, Extras
@@ -31,6 +43,9 @@ class Experience:
     Forced moves are absent, unless the algorithm asks for them. `states` and `next_states` hold the
     hidden cards; `view` does not. On an axis of "seats from the mover", index 0 is the seat that
     made the decision, and the other seats follow in order.
+
+    An algorithm that declares `supports_tensors` may get tensors in place of the arrays, and its
+    methods then take and give tensors too.
     """
 
     game: AnyGame
@@ -68,62 +83,67 @@ class Experience:
     @property
     def choices(self) -> int:
         """How many of the rows had more than one legal action."""
-        return int(np.count_nonzero(np.bitwise_count(self.view.legal) > 1))
+        legal = self.view.legal
+        return int((legal & legal - 1 != 0).sum())
 
     @property
     def seats(self) -> NDArray[np.int64]:
         """Who made each decision."""
-        return self.states["player"].astype(np.int64)
+        return as_type(self.states["player"], np.int64)
 
     @cached_property
     def view(self) -> View:
         """The decisions as their movers saw them."""
-        rows = np.arange(len(self))
+        rows = numbered(len(self), device_of(self.actions))
         return view_of(self.game, self.states, rows, 0 * rows, episodes=self.episodes[self.games])
 
     @cached_property
     def next_states(self) -> Rows:
         """The whole state at the same seat's next decision, or at the end of the game."""
-        tracks = self.games * self.game.players + self.seats
-        has_next = tracks == np.append(tracks[1:], -1)
-        places = np.where(has_next, np.arange(len(self)) + 1, len(self) + self.games)
-        return take_rows(join_rows([self.states, self.final_states]), places)
+        has_next = _is_as_next(self.games * self.game.players + self.seats)
+        next_rows = numbered(len(self), device_of(has_next)) + 1
+        places = library_of(has_next).where(has_next, next_rows, len(self) + self.games)
+        return take_rows(joined([self.states, self.final_states]), places)
 
     @property
     def payoffs(self) -> NDArray[np.float64]:
         """[games, seats]: the final results, without any reward shaping."""
         scores = self.final_states["score"][:, : self.game.players]
-        return np.asarray(scores / self.game.score_per_unit)
+        return as_type(scores, np.float64) / self.game.score_per_unit
 
     def observations_of(self, place: int) -> NDArray[np.int8]:
         """The observations of the seat `place` seats after the mover, with its private cards."""
         return observations(self.game, self.states, (self.seats + place) % self.game.players)
 
-    def returns(
-        self, values: NDArray[Any] | None = None, gae_lambda: float = 1.0
-    ) -> NDArray[np.float32]:
+    def returns(self, values: Any = None, gae_lambda: float = 1.0) -> NDArray[np.float32]:
         """[decisions, seats from the mover]: λ-returns, bootstrapped from each row's `values`.
 
         With the defaults, they are Monte Carlo returns: the sums of rewards to the end of the deal.
         """
-        values = np.zeros_like(self.rewards) if values is None else values
-        if values.shape != self.rewards.shape:
-            raise ValueError(f"values need the shape {self.rewards.shape}, not {values.shape}")
-        out = np.empty_like(self.rewards)
-        values = np.ascontiguousarray(values, np.float32)
-        _lambda_returns(
-            self.rewards, values, self.continues, self.is_cut_off, float(gae_lambda), out
+        shape, device = tuple(self.rewards.shape), device_of(self.rewards)
+        if values is None:
+            values = zeros(shape, np.float32, device)
+        if values.shape != shape:
+            raise ValueError(f"values need the shape {shape}, not {tuple(values.shape)}")
+        out = empty(shape, np.float32, device)
+        rewards, values = (
+            as_type(moved(each, device), np.float32) for each in (self.rewards, values)
         )
+        endings = self.continues, self.is_cut_off
+        launch(_lambda_returns, rewards, values, *endings, float(gae_lambda), out)
         return out
 
-    def with_transfers(self, amounts: NDArray[np.floating]) -> "Experience":
+    def with_transfers(self, amounts: Any) -> "Experience":
         """With each decision's mover paid its amount, which the other seats pay in equal shares."""
-        if np.shape(amounts) != (len(self),):
-            raise ValueError(f"amounts need the shape {(len(self),)}, not {np.shape(amounts)}")
-        rewards, order = self.rewards.astype(float), np.argsort(self.games << 32 | self.moments)
+        if (shape := tuple(np.shape(amounts))) != (len(self),):
+            raise ValueError(f"amounts need the shape {(len(self),)}, not {shape}")
+        device = device_of(self.actions)
+        amounts = as_type(moved(amounts, device), np.float64)
+        rewards = zeros(tuple(self.rewards.shape), np.float64, device) + self.rewards
+        order = library_of(amounts).argsort(self.games << 32 | self.moments)
         deals = self.games << 16 | self.states["deals_done"]
-        _transfer(order, deals, self.seats, np.ascontiguousarray(amounts, float), rewards)
-        paid = replace(self, rewards=rewards.astype(np.float32))
+        launch(_transfer, order, deals, self.seats, amounts, rewards)
+        paid = replace(self, rewards=as_type(rewards, np.float32))
         vars(paid)["view"] = self.view  # which is the same, and costly to build
         return paid
 
@@ -145,66 +165,70 @@ class _DealEnds:
     """
 
     def __init__(self, matches: Matches) -> None:
-        self._matches, self._deals = matches, matches.states["deals_done"].astype(np.int64)
-        self._keys = [np.zeros(0, np.int64)]
-        self._scores = [np.zeros((0, matches.game.players), np.int64)]
+        self._matches, self._deals = matches, as_type(matches.states["deals_done"], np.int64)
+        nothing = numbered(0, device_of(self._deals))
+        self._keys, self._scores = [nothing], [matches.deal_scores(nothing)]
 
     def note(self, stepped: NDArray[np.intp]) -> None:
-        matches, deals = self._matches, self._matches.states["deals_done"][stepped]
+        matches = self._matches
+        deals = as_type(matches.states["deals_done"][stepped], np.int64)
         ended = stepped[(deals != self._deals[stepped]) | (matches.players[stepped] < 0)]
         self._keys.append(ended << 16 | self._deals[ended])
         self._scores.append(matches.deal_scores(ended))
         self._deals[stepped] = deals
 
     def scores(self, games: NDArray[np.int64], deals: NDArray[Any]) -> NDArray[np.int64]:
-        keys = np.concatenate(self._keys)
-        order = np.argsort(keys)
-        found: NDArray[np.int64] = np.concatenate(self._scores)[
-            order[np.searchsorted(keys[order], games << 16 | deals)]
-        ]
+        keys, xp = joined(self._keys), library_of(games)
+        order = xp.argsort(keys)
+        places = order[xp.searchsorted(keys[order], games << 16 | deals)]
+        found: NDArray[np.int64] = joined(self._scores)[places]
         return found
 
 
 def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64]) -> Experience:
-    """Play the games, and keep the decisions of `agents[LEARNER]`."""
-    game, nothing = matches.game, np.zeros(0, np.int64)
-    parts: list[tuple[Any, ...]] = [(np.zeros(0, game.dtype), nothing, nothing)]
+    """Play the games, and keep the decisions of `agents[LEARNER]`, wherever the games are."""
+    game, device, xp = matches.game, device_of(lineups), library_of(lineups)
+    nothing = numbered(0, device)
+    parts: list[tuple[Any, ...]] = [(zeros(0, game.dtype, device), nothing, nothing)]
     deal_ends, extras = _DealEnds(matches), []
     for turn in turns(matches, agents, lineups, deal_ends.note, extras_from=LEARNER):
         if turn.agent == LEARNER:
             before = take_rows(matches.states, turn.rows)
             parts.append((before, turn.actions, turn.rows))
             extras.append(turn.extras)
-    states = join_rows([part[0] for part in parts])
-    actions, games = (np.concatenate([part[i] for part in parts]) for i in (1, 2))
+    states, actions, games = map(joined, zip(*parts))
 
     tracks = games * game.players + states["player"]
-    order = np.argsort(tracks, kind="stable")
-    states, games, tracks = take_rows(states, order), games[order], tracks[order]
-    has_next = tracks == np.append(tracks[1:], -1)
-    continues = has_next & (states["deals_done"] == np.roll(states["deals_done"], -1))
-    scores = states["score"][:, : game.players]
-    at_end = deal_ends.scores(games, states["deals_done"])
-    later = np.where(continues[:, None], np.roll(scores, -1, axis=0), at_end)
-    from_mover = (states["player"][:, None] + np.arange(game.players)) % game.players
-    rewards = np.take_along_axis(later - scores, from_mover, axis=1) / game.score_per_unit
+    order = xp.argsort(tracks, stable=True)
+    states, games, has_next = take_rows(states, order), games[order], _is_as_next(tracks[order])
+    deals, scores = states["deals_done"], states["score"][:, : game.players]
+    continues = has_next & _is_as_next(deals)
+    later = xp.where(continues[:, None], xp.roll(scores, -1, 0), deal_ends.scores(games, deals))
+    from_mover = (states["player"][:, None] + numbered(game.players, device)) % game.players
+    gains = (later - scores)[numbered(len(order), device)[:, None], from_mover]
+    is_last_deal = deals == matches.states["deals_done"][games]
     return Experience(
         game=game,
         states=states,
         actions=actions[order],
-        rewards=rewards.astype(np.float32),
+        rewards=as_type(as_type(gains, np.float64) / game.score_per_unit, np.float32),
         continues=continues,
-        is_cut_off=~has_next
-        & matches.truncated[games]
-        & (states["deals_done"] == matches.states["deals_done"][games]),
+        is_cut_off=~has_next & matches.truncated[games] & is_last_deal,
         games=games,
         moments=order,
         final_states=matches.states,
-        advice=np.zeros((len(order), 0), np.float32),
+        advice=zeros((len(order), 0), np.float32, device),
         episodes=matches.episodes,
         lineups=lineups,
         extras={name: each[order] for name, each in _joined_extras(extras).items()},
     )
+
+
+def _is_as_next(numbers: NDArray[Any]) -> NDArray[np.bool_]:
+    """Which entries equal the one after them."""
+    same = zeros(len(numbers), np.bool_, device_of(numbers))
+    same[:-1] = numbers[:-1] == numbers[1:]
+    return same
 
 
 def _joined_extras(parts: Sequence[Extras]) -> Extras:
@@ -214,7 +238,7 @@ def _joined_extras(parts: Sequence[Extras]) -> Extras:
     if len(shapes) > 1:
         first, second, *_ = map(dict, sorted(shapes))
         raise InputError(f"an actor must always give the same extras, not {first} and {second}")
-    return {name: np.concatenate([part[name] for part in parts]) for p in parts[:1] for name in p}
+    return {name: joined([part[name] for part in parts]) for p in parts[:1] for name in p}
 
 
 def join_experience(parts: Sequence[Experience]) -> Experience:
@@ -224,13 +248,11 @@ def join_experience(parts: Sequence[Experience]) -> Experience:
     firsts = np.cumsum([0, *(len(part.final_states) for part in parts)])
     names = {each.name for each in fields(Experience)}
     columns: dict[str, Any] = {
-        name: np.concatenate([getattr(part, name) for part in parts])
-        for name in names - {"game", "states", "final_states", "games", "opponents", "extras"}
+        name: joined([getattr(part, name) for part in parts])
+        for name in names - {"game", "games", "opponents", "extras"}
     }
     columns["extras"] = _joined_extras([part.extras for part in parts if len(part)])
     games = np.concatenate([part.games + first for part, first in zip(parts, firsts)])
-    for name in ("states", "final_states"):
-        columns[name] = join_rows([getattr(part, name) for part in parts])
     return Experience(game=parts[0].game, games=games, **columns)
 
 
@@ -243,15 +265,21 @@ def _lambda_returns(
     gae_lambda: float,
     out: NDArray[np.float32],
 ) -> None:
-    for row in range(len(rewards) - 1, -1, -1):
+    """Each seat's decisions in a deal are gone through backwards, from the last."""
+    for last in own_rows(len(rewards)):
+        if continues[last]:
+            continue
         for seat in range(rewards.shape[1]):
-            rest = 0.0
-            if continues[row]:
+            # Truncated: bootstrap from this decision, the last that has a trained value.
+            out[last, seat] = rewards[last, seat] + (
+                values[last, seat] if is_cut_off[last] else 0.0
+            )
+        row = last - 1
+        while row >= 0 and continues[row]:
+            for seat in range(rewards.shape[1]):
                 rest = gae_lambda * out[row + 1, seat] + (1 - gae_lambda) * values[row + 1, seat]
-            elif is_cut_off[row]:
-                # Truncated: bootstrap from this decision, the last that has a trained value.
-                rest = values[row, seat]
-            out[row, seat] = rewards[row, seat] + rest
+                out[row, seat] = rewards[row, seat] + rest
+            row -= 1
 
 
 @kernel
@@ -263,12 +291,26 @@ def _transfer(
     rewards: NDArray[np.float64],
 ) -> None:
     """Each payment goes into the rewards of every seat's latest decision in that deal."""
-    seats, latest, deal = rewards.shape[1], scratch(MAX_SEATS, np.int64), -1
-    for row in order:
-        for seat in range(seats if deals[row] != deal else 0):
+    seats, latest = rewards.shape[1], scratch(MAX_SEATS, np.int64)
+    for first in own_rows(len(order)):
+        deal = deals[order[first]]
+        if first > 0 and deals[order[first - 1]] == deal:
+            continue
+        for seat in range(seats):
             latest[seat] = -1
-        latest[movers[row]], deal = row, deals[row]
-        for seat in range(seats if amounts[row] != 0 else 0):
-            for place in range(seats if latest[seat] >= 0 else 0):
-                is_paid = (seat + place) % seats == movers[row]
-                rewards[latest[seat], place] += amounts[row] * (1 if is_paid else -1 / (seats - 1))
+        for row in order[first:]:
+            if deals[row] != deal:
+                break
+            latest[movers[row]] = row
+            if amounts[row] != 0:
+                _pay(movers[row], amounts[row], latest, rewards)
+
+
+@rule
+def _pay(paid: int, amount: float, latest: NDArray[np.int64], rewards: NDArray[np.float64]) -> None:
+    seats = rewards.shape[1]
+    for seat in range(seats):
+        if latest[seat] >= 0:
+            for place in range(seats):
+                share = 1 if (seat + place) % seats == paid else -1 / (seats - 1)
+                rewards[latest[seat], place] += amount * share

@@ -89,10 +89,13 @@ class League:
 
     def record(self, lineups: NDArray[np.int64], payoffs: NDArray[np.float64]) -> None:
         """Update the win counts against snapshots. A win is a payoff above the table's average."""
+        if not self.settings.pool:
+            return
         own = payoffs[np.arange(len(payoffs)), lineups.argmin(axis=1)]
         points = (1 + np.sign(np.round(own - payoffs.mean(axis=1), 9))) / 2
+        opponents = lineups.max(axis=1)
         for number, snapshot in enumerate(self.snapshots, 1 + len(self.settings.baselines)):
-            met = lineups.max(axis=1) == number
+            met = opponents == number
             if met.any():
                 snapshot.wins = _MEMORY * snapshot.wins + float(points[met].sum())
                 snapshot.games = _MEMORY * snapshot.games + float(met.sum())

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from folkzoo.envs.devices.arrays import Device, moved
 from folkzoo.envs.drivers.matches import Matches
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import spawn_keys
@@ -18,7 +19,7 @@ from folkzoo.specs import Spec
 
 from ..base import Agent
 from ..networks.agent import NetworkAgent
-from ..networks.model import Model
+from ..networks.model import Model, Placement
 from ..referee import ask_policy, ask_values, turns
 from ..registry import load_agent
 from .experience import LEARNER, Experience, collect
@@ -39,6 +40,10 @@ class Rollouts:
     choice_keys: NDArray[np.int64]
     threads: int
     loader: Loader
+    placement: Placement | None = None
+    """Where the opponents' networks run, if that is in torch."""
+    device: Device = None
+    """Where the games run, if that is in tensors."""
 
     def split(self, parts: int) -> list["Rollouts"]:
         arrays = self.lineups, self.deal_keys, self.choice_keys
@@ -57,16 +62,26 @@ class Opponents(Sequence[Agent]):
 
     def __getitem__(self, index: Any) -> Any:
         task, source = self._task, self._task.opponents[operator.index(index)]
-        if isinstance(source, Spec):
-            return load_agent(source, task.game, task.loader)
-        return NetworkAgent(task.game, source.as_in_league, task.threads)
+        if not isinstance(source, Spec):
+            model = replace(source.as_in_league, placement=task.placement)
+            return NetworkAgent(task.game, model, task.threads)
+        agent = load_agent(source, task.game, task.loader)
+        if task.device is None:
+            return agent
+        assert isinstance(agent, NetworkAgent)
+        model = replace(agent.model, placement=task.placement)
+        return NetworkAgent(
+            task.game, model, temperature=agent.temperature, epsilon=agent.settings.epsilon
+        )
 
 
 def play_rollouts(task: Rollouts) -> Experience:
     game, agents = task.game, [task.actor, *Opponents(task)]
-    asked = (task.lineups == LEARNER) & task.keeps_forced_moves
-    matches = Matches(game, task.deal_keys, task.choice_keys, asked=asked)
-    experience = collect(matches, agents, task.lineups)
+    deal_keys, choice_keys, lineups = (
+        moved(each, task.device) for each in (task.deal_keys, task.choice_keys, task.lineups)
+    )
+    asked = (lineups == LEARNER) & task.keeps_forced_moves
+    experience = collect(Matches(game, deal_keys, choice_keys, asked=asked), agents, lineups)
     if task.teacher is None:
         return experience
 

@@ -28,7 +28,7 @@ from folkzoo.loader import Code, Loader
 from folkzoo.specs import Spec, normal_name
 from folkzoo.user_code import split_code_name
 
-from ..networks.model import MAX_LAYERS, MAX_WIDTH, Architecture
+from ..networks.model import MAX_LAYERS, MAX_WIDTH, Architecture, Precision
 from ..networks.suits.shapes import SuitsSettings
 
 ALGORITHMS: dict[str, Any] = {}
@@ -143,7 +143,9 @@ class TrainSettings(Settings):
     With hidden information and `evaluation.exploitability`, a policy's default is 1.
     """
     device: Annotated[str, AnyCase] = "cpu"
-    """The torch device for gradient steps, such as cuda. auto takes a GPU if one works."""
+    """The torch device of the networks and games, such as cuda. auto takes a GPU if one works."""
+    precision: Annotated[Precision, AnyCase] = "float32"
+    """What the layers compute in while training: float32, or bfloat16, which suits a GPU."""
 
     _section: ClassVar = ("train",)
 

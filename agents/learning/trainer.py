@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from folkzoo.envs import View
+from folkzoo.envs.devices.arrays import Device, moved
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike, load_game
 from folkzoo.envs.streams import root_key, spawn_keys
@@ -24,7 +26,7 @@ from ..networks.agent import NetworkAgent
 from ..networks.faithfulness import is_faithful
 from ..networks.inputs import sample_view
 from ..networks.mixture import MixtureAgent
-from ..networks.model import Model
+from ..networks.model import Model, Placement
 from ..networks.model_file import save_model
 from ..networks.modules import (
     load_weights,
@@ -37,6 +39,7 @@ from ..referee import MoveError
 from .algorithms import train_settings
 from .algorithms.base import Algorithm, Metrics
 from .algorithms.imitation import Imitation, ImitationConfig
+from .device_games import why_on_host
 from .experience import LEARNER, Experience, join_experience
 from .first_model import first_model
 from .league import League, Snapshot
@@ -55,10 +58,15 @@ class Trainer:
 
     `settings` is the `train` section of a config. Each update plays whole games, and draws its
     randomness from the seed and its own number, so between updates no game is in flight.
+    With `in_tensors`, even the CPU plays by the code of a GPU, which is for testing that code.
     """
 
     spec_text = "trained"
     """What results call its agent."""
+    games_device: Device
+    """The torch device on which the games run. `None` is the CPU, in numpy."""
+    why_games_on_cpu: str | None
+    """With a GPU: what keeps the games off it."""
 
     def __init__(
         self,
@@ -68,8 +76,9 @@ class Trainer:
         threads: int = 1,
         *,
         loader: Loader | None = None,
+        in_tensors: bool = False,
     ) -> None:
-        self._loader = loader or Loader()
+        self._loader, self._in_tensors = loader or Loader(), in_tensors
         self.game = load_game(game, self._loader)
         self.settings = train_settings(settings or {}, self._loader)
         if isinstance(settings, TrainSettings):  # a config may have chosen this default
@@ -77,7 +86,6 @@ class Trainer:
                 update={"play_temperature": settings.play_temperature}
             )
         self.settings.checked_for(self.game)
-        require_room_for(self.game, self.settings.games)
         self.seed, self.threads = seed, threads
         self.steps = self.updates = 0
         self.transferred_from: str | None = None
@@ -103,16 +111,21 @@ class Trainer:
     def update(self, map_tasks: Map = map, parts: int = 1) -> Metrics:
         """Play `train.games` games, learn from them, and return the metrics.
 
-        The games are split into `parts` tasks for `map_tasks`, which changes no result.
+        The games are split into `parts` tasks for `map_tasks`. Those are played on the CPU, and
+        without a GPU that changes no result.
         """
         self._require_steps_left()
-        with torch_threads(1):
+        if self.games_device is not None and (map_tasks is not map or parts > 1):
+            self.games_device, self.why_games_on_cpu = None, "workers play them"
+            require_room_for(self.game, self.settings.games)
+        with torch_threads(1), _explaining_lack_of_memory():
             self.start()
             rollouts, experience = self._play(map_tasks, parts)
             metrics = self._learn(experience, is_own_play=True)
-            self.league.record(rollouts.lineups, experience.payoffs)
+            payoffs = moved(experience.payoffs, None)
+            self.league.record(rollouts.lineups, payoffs)
             self._keep_snapshot()
-        reward = float(experience.payoffs[rollouts.lineups == LEARNER].mean())
+        reward = float(payoffs[rollouts.lineups == LEARNER].mean())
         return {"steps": self.steps, "updates": self.updates, "reward": reward, **metrics}
 
     def learn_from(self, experience: Experience) -> Metrics:
@@ -166,6 +179,15 @@ class Trainer:
         with self._running_users_code("weights"):
             self.algorithm: Algorithm = kind(self.game, config, self._rng("weights"))
         self.schedule = Schedule(self.algorithm)
+        self.games_device = self.why_games_on_cpu = None
+        if self._in_tensors:
+            self.algorithm.placement = Placement(self.algorithm.device, config.precision)
+        if self.algorithm.placement is not None:
+            self.why_games_on_cpu = why_on_host(self.algorithm, self._loader)
+            if self.why_games_on_cpu is None:
+                self.games_device = self.algorithm.device
+        if self.games_device is None:
+            require_room_for(self.game, self.settings.games)
 
     @property
     def _is_warming_up(self) -> bool:
@@ -226,6 +248,8 @@ class Trainer:
             choice_keys=spawn_keys(self._key("choices"), games),
             threads=threads,
             loader=self._loader,
+            placement=self.algorithm.placement,
+            device=self.games_device,
         )
 
     def _learn(self, experience: Experience, *, is_own_play: bool) -> Metrics:
@@ -290,6 +314,16 @@ class Trainer:
 
     def _rng(self, use: str) -> np.random.Generator:
         return np.random.default_rng(self._key(use) % 2**64)
+
+
+@contextmanager
+def _explaining_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError:
+        raise InputError(
+            "the GPU's memory is too small for this update: lower train.games or train.minibatch"
+        ) from None
 
 
 def require_room_for(game: AnyGame, games: int) -> None:

@@ -1,6 +1,7 @@
 """Agents that play from a trained model."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from pydantic import Field
 
 from folkzoo.envs import View
 from folkzoo.envs.compiling import Rows, kernel
+from folkzoo.envs.compiling.target import own_rows
+from folkzoo.envs.devices.arrays import as_type, device_of, empty, library_of
+from folkzoo.envs.devices.launch import launch
 from folkzoo.envs.drivers.actions import draw_actions
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.streams import uniforms
@@ -32,7 +36,7 @@ from .model import Model
 from .model_file import CHAMPION, ModelSettings, find_model
 
 if TYPE_CHECKING:
-    from .modules import ModuleScorer
+    from .module_scorer import ModuleScorer
 
 OWN_SCORES, OWN_VALUES = "folkzoo.scores", "folkzoo.values"
 """The names of the extras in which our actors report their network's outputs."""
@@ -80,17 +84,20 @@ class NetworkAgent(Agent):
         self._threads = threads
         chosen = self.settings.temperature
         self.temperature = float(model.temperature if chosen is None else chosen)
-        self.scorer = self._new_scorer()
+        if model.placement is None:  # so that a bad model is refused at once
+            _ = self.scorer
 
     def act(self, view: View) -> NDArray[np.int64]:
         return self._choose(view, self._logits(view))
 
     def _choose(self, view: View, logits: Floats) -> NDArray[np.int64]:
-        actions, streams = np.empty(len(view), np.int64), view.streams()
-        _draw(logits, view.legal, self.temperature, streams, actions)
+        actions = empty(len(view), np.int64, device_of(logits))
+        streams = view.streams()
+        launch(_draw, logits, view.legal, self.temperature, streams, actions)
         if self.settings.epsilon:
             is_random = uniforms(view.keys) < self.settings.epsilon
-            actions[is_random] = draw_actions(view.legal, streams)[is_random]
+            random = draw_actions(view.legal, streams)
+            actions = library_of(actions).where(is_random, random, actions)
         return actions
 
     def probabilities(self, view: View) -> NDArray[np.float64]:
@@ -104,7 +111,7 @@ class NetworkAgent(Agent):
         if self.model.kind == "policy":
             return None
         scores = self._scores(view)[:, : self.game.num_actions]
-        return np.where(view.action_mask, scores, np.nan).astype(float)
+        return as_type(library_of(scores).where(view.action_mask, scores, np.nan), np.float64)
 
     def outputs(self, view: View) -> tuple[Floats, Floats]:
         """The network's scores, [rows, actions], and its values, [rows, seats from the mover]."""
@@ -115,16 +122,13 @@ class NetworkAgent(Agent):
         """A worker builds its own scorer, since a user's module may not pickle."""
         return {name: value for name, value in vars(self).items() if name != "scorer"}
 
-    def __setstate__(self, attributes: dict[str, Any]) -> None:
-        vars(self).update(attributes)
-        self.scorer = self._new_scorer()
-
-    def _new_scorer(self) -> "CompiledScorer | ModuleScorer":
-        if not self.model.needs_users_code:
+    @cached_property
+    def scorer(self) -> "CompiledScorer | ModuleScorer":
+        if not (self.model.needs_users_code or self.model.placement):
             return CompiledScorer(self.model, self.game, self._threads)
-        from . import modules  # it imports torch
+        from . import module_scorer  # it imports torch
 
-        return modules.ModuleScorer(self.model, self.game)
+        return module_scorer.ModuleScorer(self.model, self.game)
 
     def _logits(self, view: View) -> Floats:
         """At a temperature of 1, a `suits` network's values give the prior that searches use."""
@@ -138,14 +142,14 @@ class NetworkAgent(Agent):
 
     def _scores(self, view: View) -> Floats:
         self.require_own_game(view)
-        return np.ascontiguousarray(self.scorer.scores(view))
+        return as_type(self.scorer.scores(view), np.float32)
 
 
 class ReportingAgent(NetworkAgent):
     """A policy that hands back its network's scores and values with each move."""
 
     def act_with_extras(self, view: View) -> tuple[NDArray[np.int64], Extras]:
-        scores, values = map(np.ascontiguousarray, self.outputs(view))
+        scores, values = (as_type(each, np.float32) for each in self.outputs(view))
         return self._choose(view, scores), {OWN_SCORES: scores, OWN_VALUES: values}
 
 
@@ -183,7 +187,7 @@ def _draw(
     streams: Rows,
     actions: NDArray[np.int64],
 ) -> None:
-    for row in range(len(legal)):
+    for row in own_rows(len(scores)):
         actions[row] = draw_action(scores[row], legal[row], temperature, streams[row])
 
 

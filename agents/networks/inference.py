@@ -13,6 +13,7 @@ from folkzoo.envs.compiling.asking import ask_python
 from folkzoo.envs.compiling.lanes import Floats as Floats
 from folkzoo.envs.compiling.lanes import aligned
 from folkzoo.envs.compiling.stack import uncleared
+from folkzoo.envs.compiling.target import rough_exp
 from folkzoo.envs.contract import (
     FINISHED,
     MAX_ACTIONS,
@@ -210,7 +211,7 @@ def softmax(scores: Floats, legal: int, temperature: float, out: NDArray[np.floa
         action = lowest(rest)
         rest ^= bit(action)
         gap = scores[action] - scores[best]
-        out[action] = np.exp(gap / temperature) if temperature > 0 else action == best
+        out[action] = rough_exp(gap / temperature) if temperature > 0 else action == best
         total += out[action]
     while legal:
         out[lowest(legal)] /= total

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.envs import View
+from folkzoo.envs.devices.arrays import device_of, moved
 from folkzoo.envs.drivers.random_games import random_views
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.view import join_views
@@ -39,13 +40,22 @@ def sample_view(game: AnyGame, games: int = 16, moves: int | None = 40) -> View:
 
 
 class Inputs:
-    """Called with a view, it gives float32 [rows, size]; for `suits`, int8."""
+    """Called with a view, it gives float32 [rows, size]. Our own networks take int8.
+
+    With `is_for_ours`, observations are not scaled, since our MLP does that itself.
+    """
 
     def __init__(
-        self, game: AnyGame, encoder: Code | None, architecture: Architecture = "mlp"
+        self,
+        game: AnyGame,
+        encoder: Code | None,
+        architecture: Architecture = "mlp",
+        *,
+        is_for_ours: bool = False,
     ) -> None:
-        self.encoder, self._scale = encoder, input_scale(game)
-        self._is_for_suits = architecture == "suits"
+        self.encoder, self._is_for_suits = encoder, architecture == "suits"
+        self._scales = {} if is_for_ours else {None: input_scale(game)}
+        """By device."""
         self.size = suits.input_size(game.players) if self._is_for_suits else game.observation_size
         if encoder is not None:
             self._encode = encoder.as_function()
@@ -55,13 +65,18 @@ class Inputs:
         if self._is_for_suits:
             return suits.encode(view)
         if self.encoder is None:
-            return np.asarray(view.observation * self._scale)
+            return self._scaled(view.observation) if self._scales else view.observation
         features = self._features(view)
         if features.shape[1] != self.size:
             raise InputError(
                 f"the encoder {self.encoder} gave {self.size} features, then {features.shape[1]}"
             )
         return features
+
+    def _scaled(self, observations: NDArray[np.int8]) -> NDArray[np.float32]:
+        if (device := device_of(observations)) not in self._scales:
+            self._scales[device] = moved(self._scales[None], device)
+        return observations * self._scales[device]
 
     def _features(self, view: View) -> NDArray[Any]:
         try:

@@ -17,6 +17,8 @@ from .sparse_linear import sparse_linear
 
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
+        if not input.is_cpu:
+            return super().forward(input)
         # At our sizes this is faster than `addmm`, which first copies the bias into every row.
         return (input @ self.weight.T).add_(self.bias)
 

@@ -1,7 +1,7 @@
 """A trained network as plain arrays."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,19 @@ MAX_LAYERS = 8
 Kind = Literal["policy", "action_values", "afterstate_values"]
 Activation = Literal["relu", "tanh"]
 Architecture = Literal["mlp", "suits"]
+Precision = Literal["float32", "bfloat16"]
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The torch device on which a network runs, and the numbers that its layers compute in."""
+
+    device: Any
+    precision: Precision = "float32"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker gets `None` in its place, and so plays on its own CPU."""
+        return type(None), ()
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,8 @@ class Model:
     """Which of ours it is, unless it is a user's."""
     mixture: tuple[tuple[float, "Model"], ...] = ()
     """For PSRO: the snapshots that play in this network's place, each after its weight."""
+    placement: Placement | None = None
+    """For a model that plays a trainer's games: where torch runs it. No file holds this."""
 
     @property
     def as_in_league(self) -> "Model":

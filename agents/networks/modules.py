@@ -4,7 +4,7 @@ import copy
 import random
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -13,25 +13,16 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
 from folkzoo.errors import InputError
 from folkzoo.formats import Tensors
 from folkzoo.loader import Code
 from folkzoo.user_code import FAILURES, describe_failure
 
-from .afterstates import afterstates
-from .inputs import Inputs
 from .mlp import MLP, ClampedMLP
-from .model import Model
+from .model import Model, Precision
 from .suits.module import Suits
 from .suits.shapes import size_of
-from .threads import torch_threads
-
-# A matrix product rounds by its shape and its threads. With both fixed, a move does not depend on
-# the batch that it came in, so workers change no result.
-_ROWS_AT_ONCE = 128
-
 
 # Global generators belong to the whole process, so trainers in several threads take turns.
 _GENERATORS = threading.RLock()
@@ -66,6 +57,15 @@ def evaluating(network: nn.Module) -> Iterator[None]:
     finally:
         for module, was_training in modes:
             module.training = was_training
+
+
+def computing_in(precision: Precision, device: torch.device) -> AbstractContextManager[Any]:
+    """A context in which matrix products have this precision. Weights stay float32."""
+    is_reduced = precision != "float32"
+    if not is_reduced and not torch.is_autocast_enabled(device.type):
+        return nullcontext()
+    # The cache would keep the weights as they were before a gradient step.
+    return torch.autocast(device.type, torch.bfloat16, is_reduced, cache_enabled=False)
 
 
 def outputs_of(network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor]:
@@ -147,34 +147,6 @@ def module_of(model: Model, game: AnyGame, inputs: int) -> nn.Module:
     return network.eval()
 
 
-class ModuleScorer:
-    """Scores moves with a model that needs torch: a user's network, or the MLP with an encoder."""
-
-    def __init__(self, model: Model, game: AnyGame) -> None:
-        self.kind, self.inputs = model.kind, Inputs(game, model.encoder)
-        with torch_threads(1):
-            self.network = module_of(model, game, self.inputs.size)
-
-    def scores(self, view: View) -> NDArray[np.float32]:
-        if self.kind != "afterstate_values":
-            return self.outputs(view)[0]
-        rows, actions = np.nonzero(view.action_mask)
-        after = afterstates(view.game, view[rows].states, actions)
-        scores = np.zeros(view.action_mask.shape, np.float32)
-        scores[rows, actions] = after.worth(self.outputs(after.view)[1])[:, 0]
-        return scores
-
-    def outputs(self, view: View) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-        rows = -(-max(len(view), 1) // _ROWS_AT_ONCE) * _ROWS_AT_ONCE
-        padded = np.zeros((rows, self.inputs.size), np.float32)
-        with torch_threads(1), torch.no_grad():
-            if len(view):
-                padded[: len(view)] = self.inputs(view)
-            parts = torch.split(torch.from_numpy(padded), _ROWS_AT_ONCE)
-            scores, values = zip(*(outputs_of(self.network, part) for part in parts))
-            return torch.cat(scores)[: len(view)].numpy(), torch.cat(values)[: len(view)].numpy()
-
-
 def twin_if_stochastic(
     network: nn.Module, model: Model, game: AnyGame, inputs: Tensor
 ) -> nn.Module | None:
@@ -184,7 +156,7 @@ def twin_if_stochastic(
     modes = {_uncompiled(f"{name}."): each.training for name, each in network.named_modules()}
     for name, module in twin.named_modules():
         module.training = modes.get(_uncompiled(f"{name}."), True)
-    sample = inputs[:_ROWS_AT_ONCE]
+    sample = inputs[:128]
     with evaluating(twin):
         in_play = outputs_of(twin, sample)[0]
     with seeded(0), torch.no_grad():

@@ -21,7 +21,10 @@ def sparse_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) ->
     """`torch.nn.functional.linear`, which is quicker for int8 inputs on the CPU."""
     is_compiled = inputs.is_cpu and not numba.config.DISABLE_JIT
     if inputs.dtype != torch.int8 or not is_compiled or len(weight) % TILE:
-        return torch.nn.functional.linear(inputs.to(weight.dtype), weight, bias)
+        # Under autocast, going by way of float32 would only cost time.
+        dtype, kind = weight.dtype, inputs.device.type
+        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else dtype
+        return torch.nn.functional.linear(inputs.to(dtype), weight, bias)
     bias = weight.new_zeros(len(weight)) if bias is None else bias
     return _SparseLinear.apply(inputs, weight, bias)  # type: ignore[no-any-return, no-untyped-call]
 

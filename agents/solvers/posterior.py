@@ -19,9 +19,10 @@ from folkzoo.envs.contract import (
     retrace,
     total_weight,
 )
+from folkzoo.envs.devices.arrays import joined
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.rows import take_rows
-from folkzoo.envs.view import MOVER, count_worlds, join_rows, listed_worlds, view_hashes
+from folkzoo.envs.view import MOVER, count_worlds, listed_worlds, view_hashes
 from folkzoo.envs.world_history import past_of_deal
 
 from .agent_policy import AgentPolicy
@@ -59,7 +60,7 @@ def posterior(policy: AgentPolicy, view: Rows, seat: int) -> tuple[Rows, Floats]
         if sum(map(len, weights)) > MAX_NODES:
             raise TreeTooLargeError(f"over {MAX_NODES:,} deals fit what a seat has seen")
     chances = np.concatenate(weights)
-    return join_rows(worlds), chances / chances.sum()
+    return joined(worlds), chances / chances.sum()
 
 
 def _likelihoods(policy: AgentPolicy, worlds: Rows, seat: int) -> Floats:

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..compiling import Rows, members
+from ..devices.arrays import joined
 from ..game import AnyGame
 from ..rows import concealed, observations, sampled_worlds, take_rows
-from ..view import count_worlds, join_rows, listed_worlds
+from ..view import count_worlds, listed_worlds
 from . import faults
 from .compiled_play import Positions, legal_actions_in
 from .faults import ContractError, blaming, require, shown
@@ -94,7 +95,7 @@ def check_listed(game: AnyGame, state: Rows, sampled: Rows, seat: int) -> None:
         if total > _MOST_LISTED:
             return
         half = max(total // 2, 0)
-        worlds = join_rows(
+        worlds = joined(
             [listed_worlds(view, seat, 0, half), listed_worlds(view, seat, half, total)]
         )
     known = {world.tobytes() for world in worlds}

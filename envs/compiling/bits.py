@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .jit import primitive, rule
 from .lanes import FEATURES, vector_at
+from .target import on_gpu
 
 _ALL = (1 << 64) - 1
 _HAS_QUICK_PDEP = "+bmi2" in FEATURES and "+vaes" in FEATURES  # AMD's was slow before Zen 3
@@ -75,7 +76,7 @@ def _deposit(source: int, mask: int) -> int:
 @rule
 def nth(bits: int, index: int) -> int:
     """The member that has `index` members below it."""
-    if _HAS_QUICK_PDEP:
+    if _HAS_QUICK_PDEP and not on_gpu():
         return lowest(_deposit(bit(index), bits))
     # A fixed number of rounds serves most sets, and the processor cannot mispredict it.
     for skipped in range(7):

@@ -42,42 +42,53 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        entry = self._entry(sig, target_context.codegen())
-        with suppress(OSError):
-            # It may be deleted between the two.
-            if _is_whole(entry) and (stored := _files(entry).load(entry.name)):
-                with suppress(OSError):
-                    os.utime(entry)  # which tells `_prune` that it is in use
-                return CompileResult._rebuild(target_context, *stored)
+        if stored := load_entry(entry_for(self.function, sig, target_context.codegen())):
+            return CompileResult._rebuild(target_context, *stored)
         return None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
-        if cres.library.has_dynamic_globals:
-            return
-        entry = self._entry(sig, cres.codegen)
-        # A cache that cannot be written costs time and nothing else.
-        with suppress(OSError):
-            entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-            with tempfile.TemporaryDirectory(dir=entry.parent, prefix=".") as scratch:
-                draft = Path(scratch, "entry")
-                draft.mkdir()
-                _files(draft).save(entry.name, cres._reduce())
-                (draft / _CHECKSUM).write_bytes(_checksum(draft))
-                if not _is_whole(entry):  # another process may be reading one that is
-                    shutil.rmtree(entry, ignore_errors=True)
-                    draft.rename(entry)
-            _prune(entry.parent)
+        if not cres.library.has_dynamic_globals:
+            save_entry(entry_for(self.function, sig, cres.codegen), cres._reduce())
 
-    def _entry(self, sig: Any, codegen: Any) -> Path:
-        digest = fingerprint(
-            self.function,
-            filter(None, map(class_of, _record_dtypes(sig))),
-            str(sig),
-            codegen.magic_tuple(),
-            (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),
-            _toolchain_digest(),
-        )
-        return cache_folder() / f"{self.function.__name__}-{digest}"
+
+def entry_for(function: Callable[..., Any], signature: Any, codegen: Any, *more: object) -> Path:
+    """The folder of a kernel's code. `more` is whatever else that code depends on."""
+    digest = fingerprint(
+        function,
+        filter(None, map(class_of, _record_dtypes(signature))),
+        str(signature),
+        codegen.magic_tuple(),
+        (sys.version, numba.__version__, np.__version__, numba.config.BOUNDSCHECK),
+        _toolchain_digest(),
+        *more,
+    )
+    return cache_folder() / f"{function.__name__}-{digest}"
+
+
+def load_entry(entry: Path) -> Any:
+    """What was saved there, or `None` if that is missing or damaged."""
+    with suppress(OSError):
+        # It may be deleted between the two.
+        if _is_whole(entry) and (stored := _files(entry).load(entry.name)):
+            with suppress(OSError):
+                os.utime(entry)  # which tells `_prune` that it is in use
+            return stored
+    return None
+
+
+def save_entry(entry: Path, code: Any) -> None:
+    # A cache that cannot be written costs time and nothing else.
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with tempfile.TemporaryDirectory(dir=entry.parent, prefix=".") as scratch:
+            draft = Path(scratch, "entry")
+            draft.mkdir()
+            _files(draft).save(entry.name, code)
+            (draft / _CHECKSUM).write_bytes(_checksum(draft))
+            if not _is_whole(entry):  # another process may be reading one that is
+                shutil.rmtree(entry, ignore_errors=True)
+                draft.rename(entry)
+        _prune(entry.parent)
 
 
 def has_mark(name: str) -> bool:

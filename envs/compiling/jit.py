@@ -5,7 +5,8 @@ import inspect
 import sys
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, ParamSpec, Protocol, TypeVar, cast
 
 import numba
@@ -155,21 +156,29 @@ class _Kernel(_Dispatcher):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function, KernelCompiler, nogil=True)
         self._cache = KernelCache(function)
-        self.entry_points: dict[np.dtype[Any], Callable[..., Any]] = {}
+        self.entry_points: dict[Any, Callable[..., Any]] = {}
+        """Those of `specialised`, by dtype, and those that a GPU has loaded."""
 
     def forget(self) -> None:
         super().forget()
         self.entry_points.clear()
 
     def _compile_for_args(self, *args: Any, **kws: Any) -> Any:
-        _compiling.error = None
-        try:
-            with counted_as_compiling(), holding_interrupts():
-                return super()._compile_for_args(*args, **kws)
-        except Exception as error:
-            if _compiling.error is None and not isinstance(error, CompileError):
-                raise
-            raise (_compiling.error or error).with_traceback(None) from None
+        with _compiling_for_a_user():
+            return super()._compile_for_args(*args, **kws)
+
+
+@contextmanager
+def _compiling_for_a_user() -> Iterator[None]:
+    """With the time counted, with Ctrl-C working, and with a fault traced to the user's rule."""
+    _compiling.error = None
+    try:
+        with counted_as_compiling(), holding_interrupts():
+            yield
+    except Exception as error:
+        if _compiling.error is None and not isinstance(error, CompileError):
+            raise
+        raise (_compiling.error or error).with_traceback(None) from None
 
 
 class _Primitive(_Intrinsic):  # type: ignore[misc]
@@ -236,6 +245,16 @@ def specialised(function: Any, *examples: Any) -> Callable[..., Any]:
     if dtype not in function.entry_points:
         function.entry_points[dtype] = function._compile_for_args(*examples)
     return function.entry_points[dtype]
+
+
+def llvm_code(function: Callable[..., Any], signature: Any) -> tuple[Any, str]:
+    """A function's LLVM module, with all the rules that it calls, and its symbol there."""
+    with _compiling_for_a_user():
+        compiled = _Rule(function)
+        compiled.compile(signature)
+        result = compiled.overloads[signature]
+        result.library.finalize()
+        return result.library.with_its_rules(), result.fndesc.llvm_func_name
 
 
 def primitive(

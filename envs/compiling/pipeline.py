@@ -111,6 +111,9 @@ class _RuleLibrary(_Library):
         self.callers = [name.removeprefix(prefix) for name in names if name.startswith(prefix)]
 
     def _get_module_for_linking(self) -> Any:
+        return self.with_its_rules()
+
+    def with_its_rules(self) -> Any:
         """The rule with all that it calls. A kernel drops what it has inlined."""
         rules, others, kept = [self], {}, set()
         for rule in rules:

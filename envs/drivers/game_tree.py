@@ -15,9 +15,9 @@ from ..contract import (
     possible_events,
     total_weight,
 )
+from ..devices.arrays import joined
 from ..rows import take_rows
 from ..streams import draw_member, make_streams, spawn_keys
-from ..view import join_rows
 
 _PATHS = 4000
 _HOPELESS = 1e40  # leaves
@@ -72,7 +72,7 @@ def after_chance(states: Rows) -> tuple[Rows, NDArray[np.int64], NDArray[np.floa
         parts.append((take_rows(states, settled), sources[settled], chances[settled]))
         if not len(rest):
             reached, rows, weights = zip(*parts)
-            return join_rows(reached), np.concatenate(rows), np.concatenate(weights)
+            return joined(reached), np.concatenate(rows), np.concatenate(weights)
         found = successors(take_rows(states, rest))
         parents = rest[found.parents]
         states, sources, chances = found.states, sources[parents], chances[parents] * found.chances

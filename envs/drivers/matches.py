@@ -3,12 +3,13 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from folkzoo.errors import InputError
 from folkzoo.machine import require_memory
 
 from ..compiling import Rows, copy_of, count, kernel, lowest, overwrite
+from ..compiling.target import own_rows
 from ..contract import (
     CUT_OFF,
     apply_action,
@@ -17,6 +18,8 @@ from ..contract import (
     settle_chance,
     tally,
 )
+from ..devices.arrays import as_type, device_of, moved, numbered, rows_where, zeros
+from ..devices.launch import launch
 from ..registry import GameLike, make_game
 from ..streams import episode_ids, make_streams, root_key, spawn_keys
 from ..validation import IllegalActionError, require_whole
@@ -48,26 +51,28 @@ class Matches:
     ) -> None:
         size = len(deal_keys)
         self.game = game = make_game(game)
-        self.states = np.zeros(size, game.dtype)
-        self.players = np.zeros(size, np.int64)
-        self.decisions = np.zeros(size, np.int64)
-        self.counts = np.zeros((size, game.players, counters), np.int32)
-        self.legal = np.zeros(size, np.int64)
-        self.asked = np.zeros((size, game.players), np.bool_)
+        self._device = device = device_of(deal_keys)
+        self.states: Rows = zeros(size, game.dtype, device)
+        self.players: NDArray[np.int64] = zeros(size, np.int64, device)
+        self.decisions: NDArray[np.int64] = zeros(size, np.int64, device)
+        self.counts: NDArray[np.int32] = zeros((size, game.players, counters), np.int32, device)
+        self.legal: NDArray[np.int64] = zeros(size, np.int64, device)
+        self.asked: NDArray[np.bool_] = zeros((size, game.players), np.bool_, device)
         """[games, seats]: the seats whose forced moves are left for them to make."""
         self.asked[:] = False if asked is None else asked
-        self._deal_scores = np.zeros((size, game.players), np.int64)
+        self._deal_scores: NDArray[np.int64] = zeros((size, game.players), np.int64, device)
         self._streams = make_streams(deal_keys)
-        self._choice_keys = np.zeros(size, np.int64)
-        self.episodes = np.zeros(size, np.int64)
+        self._choice_keys = zeros(size, np.int64, device)
+        self.episodes: NDArray[np.int64] = zeros(size, np.int64, device)
         """[games]: the ids that the views have."""
-        self._start = game.initial_state() if start is None else start
-        if self._start.dtype != game.dtype or self._start.shape not in ((1,), (size,)):
+        start = game.initial_state() if start is None else start
+        if start.dtype != game.dtype or start.shape not in ((1,), (size,)):
             raise InputError(f"start must be an array of 1 or {size} states of {game}")
-        game.require_own_states(self._start)
+        game.require_own_states(start)
+        self._start = moved(start, device)
         if 0 < counters < game.counters:
             raise InputError(f"{game} has {game.counters} counters, not {counters}")
-        self.restart(np.arange(size), deal_keys, choice_keys)
+        self.restart(numbered(size, device), deal_keys, choice_keys)
 
     def restart(
         self, rows: NDArray[np.intp], deal_keys: NDArray[np.int64], choice_keys: NDArray[np.int64]
@@ -77,11 +82,11 @@ class Matches:
         self._streams[rows], self._choice_keys[rows] = make_streams(deal_keys), choice_keys
         self.decisions[rows] = self.counts[rows] = 0
         self.episodes[rows] = episode_ids(choice_keys)
-        self._advance(rows, np.full(len(rows), _RESTART))
+        self._advance(rows, zeros(len(rows), np.int64, self._device) + _RESTART)
 
     def pending(self) -> NDArray[np.intp]:
         """The rows in which a seat has to decide."""
-        return np.flatnonzero(self.players >= 0)
+        return rows_where(self.players >= 0)
 
     def view(self, rows: NDArray[np.intp], *, sees_all: bool = False) -> View:
         """The pending decisions in these rows, as an agent takes them."""
@@ -99,10 +104,16 @@ class Matches:
         if not (rows[1:] > rows[:-1]).all() and len(np.unique(rows)) < len(rows):
             raise InputError("a row is given twice")
         checked = checked_actions(self.game, actions, self.legal[rows], self.states, rows)
-        self._advance(rows, checked)
+        self.step_unchecked(rows, checked)
+
+    def step_unchecked(self, rows: NDArray[np.intp], actions: NDArray[np.int64]) -> None:
+        """For the referee, which has checked these moves."""
+        self._advance(rows, actions)
         self.decisions[rows] += 1
 
-    def _checked(self, rows: ArrayLike) -> NDArray[np.intp]:
+    def _checked(self, rows: Any) -> NDArray[np.intp]:
+        if self._device is not None:  # only the trainer plays there, and a check would hold it up
+            return as_type(rows, np.intp)
         array, size = np.asarray(rows), len(self.states)
         if array.ndim != 1 or (
             array.size and (array.dtype.kind not in "iu" or array.min() < 0 or array.max() >= size)
@@ -112,7 +123,9 @@ class Matches:
 
     def _advance(self, rows: NDArray[np.intp], actions: NDArray[np.int64]) -> None:
         results = self.counts, self._deal_scores, self.players, self.legal
-        _advance(rows, actions, self._start, self.asked, self.states, self._streams, *results)
+        launch(
+            _advance, rows, actions, self._start, self.asked, self.states, self._streams, *results
+        )
 
     def deal_scores(self, rows: NDArray[np.intp]) -> NDArray[np.int64]:
         """[rows, seats]: the scores after each row's last step, up to the end of that deal."""
@@ -131,7 +144,7 @@ class Matches:
     @property
     def truncated(self) -> NDArray[np.bool_]:
         """[games]: whether each was cut off before its end."""
-        return np.equal(self.players, CUT_OFF)
+        return as_type(self.players == CUT_OFF, np.bool_)
 
 
 def make_matches(game: GameLike, /, size: int, seed: int | None = None, **options: Any) -> Matches:
@@ -156,8 +169,9 @@ def _advance(
     players: NDArray[np.int64],
     legal: NDArray[np.int64],
 ) -> None:
-    for index, row in enumerate(rows):
-        state, action = states[row], actions[index]
+    for index in own_rows(len(rows)):
+        row, action = rows[index], actions[index]
+        state = states[row]
         deal = state.deals_done
         while True:
             is_same_deal = state.deals_done == deal

@@ -5,11 +5,11 @@ from itertools import product
 from folkzoo.errors import InputError
 
 from ..compiling import Rows, bit, has, lowest, members
+from ..devices.arrays import joined
 from ..game import AnyGame
 from ..tricks.cards import Pack, read_moves
 from ..tricks.play import NO_CARD, NOBODY
 from ..tricks.typed_positions import Retelling, Seat, Told, Typed, cards_named
-from ..view import join_rows
 from .rules import CALL, CARDS, GIVE, PLAY, SEATS, open_seat
 
 _UNSEEN = ("?", "??", "x", "xx", "*")
@@ -51,7 +51,7 @@ def possible_views(game: AnyGame, pack: Pack, told: ToldOfGrasobern) -> Rows:
             views[view.tobytes()] = view
     if not views:
         raise max(refusals, key=lambda refusal: refusal[0])[1]  # the reading that went furthest
-    return join_rows(list(views.values()))
+    return joined(list(views.values()))
 
 
 class _Retelling(Retelling):

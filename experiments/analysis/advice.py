@@ -13,10 +13,11 @@ from folkzoo.agents.referee import MoveError, ask_actions, ask_analysis
 from folkzoo.agents.registry import AgentLike
 from folkzoo.agents.search.base import DeterminizingSearch
 from folkzoo.envs import Matches, State, View, make_game
+from folkzoo.envs.devices.arrays import joined
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.rows import concealed, take_rows
 from folkzoo.envs.streams import root_key, spawn_keys
-from folkzoo.envs.view import join_rows, view_of
+from folkzoo.envs.view import view_of
 from folkzoo.errors import InputError
 
 from ..arena.luck import luck_between
@@ -195,7 +196,7 @@ def tried_in_play(view: View, player: Agent, judge: Agent | None) -> Analysis:
     gains = matches.deal_scores(everyone)[everyone, movers] - starts["score"][everyone, movers]
     results = gains / game.score_per_unit
     if judge is not None:
-        luck = luck_between(judge, *(join_rows([step[i] for step in steps]) for i in (1, 2)))
+        luck = luck_between(judge, *(joined([step[i] for step in steps]) for i in (1, 2)))
         results -= (1 - 2 * movers) * np.bincount(np.concatenate([step[0] for step in steps]), luck)
     results = results.reshape(-1, tries)
     values, errors = np.full((2, *view.action_mask.shape), np.nan)

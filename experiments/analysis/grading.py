@@ -20,12 +20,13 @@ from folkzoo.agents.solvers.solutions import (
     shipped_benchmark,
 )
 from folkzoo.envs import Matches
+from folkzoo.envs.devices.arrays import joined
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.registry import GameLike, load_game
 from folkzoo.envs.rows import take_rows
 from folkzoo.envs.streams import root_key, spawn_keys, uniforms
 from folkzoo.envs.validation import require_whole
-from folkzoo.envs.view import join_rows, view_of
+from folkzoo.envs.view import view_of
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
 
@@ -146,7 +147,7 @@ def draw_benchmark(perfect: GreedyAgent) -> Benchmark:
     places = np.arange(len(order)) - np.searchsorted(games[order], games[order])
     drawn = order[places < _FROM_EACH_GAME]
 
-    states = take_rows(join_rows([turn.view.states for turn in seen]), drawn)
+    states = take_rows(joined([turn.view.states for turn in seen]), drawn)
     view = view_of(game, states, np.arange(len(drawn)), 0 * drawn)
     # Openings come up again and again, and are kept once.
     kept = np.sort(np.unique(view.observation, axis=0, return_index=True)[1])

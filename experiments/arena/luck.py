@@ -20,10 +20,11 @@ from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.agents.search.defaults import play_left
 from folkzoo.envs.compiling import Rows
 from folkzoo.envs.contract import CHANCE
+from folkzoo.envs.devices.arrays import joined
 from folkzoo.envs.drivers.game_tree import after_chance
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.rows import take_rows
-from folkzoo.envs.view import join_rows, view_of
+from folkzoo.envs.view import view_of
 
 Played = tuple[Rows, Sequence[int]]
 """One game: its states (one before each action, then the final one), and its actions."""
@@ -74,7 +75,7 @@ def _around_throws(game: AnyGame, games: Sequence[Played]) -> tuple[Rows, Rows]:
     for states, actions in games:
         moved = afterstates(game, states[:-1], np.array(actions, np.int64)).view.states
         sources += [game.initial_state(), moved]
-    return join_rows(sources), join_rows([states for states, _ in games])
+    return joined(sources), joined([states for states, _ in games])
 
 
 def _throws(judge: Agent, before: Rows, after: Rows) -> _Throws:

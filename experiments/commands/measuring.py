@@ -131,3 +131,27 @@ def bench(
         print_table(*table)
     for note in results.skipped:
         print(note)
+
+
+def check_device(
+    device: Annotated[str, typer.Argument(metavar="DEVICE", help="A torch device, such as cuda.")],
+    seconds: Annotated[float, typer.Option(min=0, help="The length of one timing.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Check a device's games and learners against the CPU, and time them. Status 1 on a fault."""
+    from ..bench import device_check
+    from ..progress import progress_bar
+    from ..reports.printing import print_table
+
+    with progress_bar("Checking") as report:
+        found = device_check.check_device(device.lower(), seconds, report)
+    if as_json:
+        print_json(found.to_dict())
+    else:
+        verdicts = [[label, fault or "passed"] for label, fault in found.faults.items()]
+        print_table(f"{found.device}, against the CPU", ["check", "result"], verdicts)
+    if any(found.faults.values()):
+        raise typer.Exit(1)
+    if not as_json:
+        rates = [[label, f"{rate:,.0f}"] for label, rate in found.rates.items()]
+        print_table("Decisions a second", ["workload", "rate"], rates)

@@ -1,13 +1,14 @@
 """Tasks in worker processes on this machine."""
 
+import itertools
 import math
 import os
 import signal
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
@@ -28,11 +29,15 @@ class Processes(RemoteWorkers):
     """loky's processes, which do not run the user's script again, so that needs no main guard.
 
     Each is a pool of its own, served by a thread. In a shared pool, one death would end every task.
+    With `gpus`, each process is shown only one of those, in turn.
     """
 
-    def __init__(self, count: int, loader: Loader) -> None:
+    def __init__(self, count: int, loader: Loader, gpus: Sequence[str] = ()) -> None:
         super().__init__(loader)
         self.count = count
+        environments = itertools.cycle([{"CUDA_VISIBLE_DEVICES": gpu} for gpu in gpus] or [{}])
+        self._environments: dict[int, dict[str, str]] = defaultdict(environments.__next__)
+        """By thread, so that a process that is started again keeps its GPU."""
         self._threads: ThreadPoolExecutor | None = None
         self._pools: dict[int, Any] = {}
         """By the thread that serves it."""
@@ -76,7 +81,10 @@ class Processes(RemoteWorkers):
                     if thread not in self._pools:
                         arguments = bundle, os.getpid(), self._stop, self._saved
                         self._pools[thread] = loky.ProcessPoolExecutor(
-                            1, initializer=_start_worker, initargs=arguments
+                            1,
+                            initializer=_start_worker,
+                            initargs=arguments,
+                            env=self._environments[thread],
                         )
                     future: Future[bytes] = self._pools[thread].submit(_run, task)
                 return future.result()

@@ -1,5 +1,6 @@
 """The `compute` section of a config, and the workers that it chooses."""
 
+import os
 from multiprocessing import current_process
 from typing import Annotated, ClassVar, Literal
 
@@ -20,7 +21,7 @@ class ComputeSettings(Settings):
     address: str | None = None
     """With ray, the cluster to join, such as auto. By default a private one is started."""
     workers: Annotated[Whole, Field(ge=1, le=1024)] | None = None
-    """Worker processes. Defaults to one for each core, wherever that saves time."""
+    """Worker processes. Defaults to one for each core, if that saves time, or for each GPU."""
     threads: Annotated[Whole, Field(ge=1, le=1024)] | None = None
     """Threads of a training run. Defaults to one for each core, or to 1 within a sweep."""
 
@@ -37,9 +38,22 @@ class ComputeSettings(Settings):
 
 
 def make_workers(settings: ComputeSettings, loader: Loader, device: str = "cpu") -> Workers:
-    """`device` is where the tasks compute gradients, if they do."""
+    """`device` is where the tasks train, if they do. On GPUs, each worker gets one of its own."""
     if settings.backend == "ray":
         return RayWorkers(settings.workers, settings.address, loader, device)
-    count = settings.workers or usable_cores()
+    gpus = _gpus_for(device)
+    count = settings.workers or len(gpus) or usable_cores()
     # A worker of multiprocessing.Pool may not have children.
-    return Processes(count, loader) if count > 1 and not current_process().daemon else Workers()
+    if count == 1 or current_process().daemon:
+        return Workers()
+    return Processes(count, loader, gpus if device in ("auto", "cuda") else [])
+
+
+def _gpus_for(device: str) -> list[str]:
+    """The GPUs that runs on this device may take, as `CUDA_VISIBLE_DEVICES` names them."""
+    if device not in ("auto", "cuda"):
+        return [device] if device.startswith("cuda:") else []
+    import torch
+
+    count, named = torch.cuda.device_count(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return named.split(",")[:count] if named else [str(number) for number in range(count)]

@@ -28,7 +28,7 @@ from .inputs import (
 
 EXTENDABLE = ("train.steps", "arena.deals", "arena.max_deals", "sweep.seeds", "tune.trials")
 _NEWEST = {"checkpoint": 2, "totals": 1}
-_FREE = ("compute.", "train.device", "train.checkpoint_seconds")
+_FREE = ("compute.", "train.device", "train.precision", "train.checkpoint_seconds")
 
 
 def is_as_finished(folder: RunFolder) -> bool:

@@ -25,7 +25,7 @@ from .. import migrations
 from ..arena.evaluation import rate_snapshots
 from ..charts import learning_curves, save_chart
 from ..compute.settings import make_workers
-from ..compute.workers import Stopwatch, Workers
+from ..compute.workers import RemoteWorkers, Stopwatch, Workers
 from ..config import Config
 from ..measures import Exam, Finding, Measure, measures_in
 from ..progress import Report
@@ -60,6 +60,9 @@ class _Progress(Curves):
     """The latest point of the curve, in words."""
     ended_short_of: int | None = None
     """If a callback has ended the run: its `train.steps` then. Another target lets it go on."""
+    games_device: str = "cpu"
+    why_games_on_cpu: str | None = None
+    """These two are of the latest update."""
     measures_its_model: bool = False
     """False for a run that an earlier release began, whose curves must go on as they were.
 
@@ -122,7 +125,12 @@ class TrainingRun:
                 self._save()
             while not self._is_done:
                 stopwatch = Stopwatch(workers)
-                metrics = trainer.update(stopwatch.map, workers.count)
+                if isinstance(workers, RemoteWorkers):
+                    metrics = trainer.update(stopwatch.map, workers.count)
+                else:
+                    metrics = trainer.update()
+                self.progress.games_device = str(trainer.games_device or "cpu")
+                self.progress.why_games_on_cpu = trainer.why_games_on_cpu
                 self.progress.seconds += stopwatch.seconds
                 self.checkpoint.after_update()
                 metrics["seconds"] = self.progress.seconds
@@ -259,6 +267,8 @@ class TrainingRun:
             steps=trainer.steps,
             threads=trainer.threads,
             device=str(trainer.algorithm.device),
+            games_device=self.progress.games_device,
+            why_games_on_cpu=self.progress.why_games_on_cpu,
             transferred_from=trainer.transferred_from,
             seconds=self.progress.seconds,
             evaluation=exam.against_opponents(),

@@ -8,8 +8,9 @@ from folkzoo.agents.referee import turns
 from folkzoo.agents.search.beliefs import draw_worlds
 from folkzoo.envs import make_env, make_matches
 from folkzoo.envs.compiling import kernel
+from folkzoo.envs.devices.arrays import joined
 from folkzoo.envs.rows import concealed
-from folkzoo.envs.view import join_rows, join_views
+from folkzoo.envs.view import join_views
 from folkzoo.errors import InputError
 from tests.calibration import misses_by_fifth, stated_and_held
 from tests.support import play
@@ -36,7 +37,7 @@ def third_tricks(game, agent):
         chosen = np.flatnonzero(turn.view.states["cards_played"] == 8)
         views.append(turn.view[chosen])
         truths.append(matches.states[turn.rows[chosen]])
-    return join_views(views), join_rows(truths)
+    return join_views(views), joined(truths)
 
 
 @pytest.mark.slow

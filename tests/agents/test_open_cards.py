@@ -7,10 +7,10 @@ from folkzoo.agents import make_agent
 from folkzoo.agents.referee import turns
 from folkzoo.agents.search import solve_open_cards
 from folkzoo.envs import Matches, make_batch, make_env, make_game
+from folkzoo.envs.devices.arrays import joined
 from folkzoo.envs.drivers.game_tree import successors
 from folkzoo.envs.grasobern import rules
 from folkzoo.envs.rows import take_rows
-from folkzoo.envs.view import join_rows
 from folkzoo.errors import InputError
 from tests.support import ONE_SUIT_EACH, new_matches, play
 
@@ -42,7 +42,7 @@ def endings(game, cards_left, games):
     for turn in turns(matches, agents, lineups):
         left = turn.view.states["hand_size"] * game.players - turn.view.states["cards_played"]
         found.append(take_rows(matches.states, turn.rows[np.isin(left, cards_left)]))
-    return join_rows(found)
+    return joined(found)
 
 
 @pytest.mark.parametrize("contract", range(rules.BETTEL, rules.SCHLEICHMORD + 1))

@@ -16,6 +16,8 @@ from .base import Algorithm
 class Averaged(Algorithm):
     """An algorithm whose saved model is the running average of its network's weights."""
 
+    supports_tensors = True
+
     def newest_share(self) -> float:
         """Of this update's weights in the average, which so covers the last fifth of the run."""
         return 5 / (5 + self.updates)
@@ -39,8 +41,10 @@ class AveragedPolicy(Averaged):
     In self-play a policy circles round the equilibrium, and the average is nearer the centre.
     """
 
+    supports_tensors = True
+
     def agent(self, **settings: Any) -> NetworkAgent:
-        return NetworkAgent(self.game, Algorithm.model(self), self.threads, **settings)
+        return self._agent_of(Algorithm.model(self), **settings)
 
 
 def _blend(average: nn.Module, network: nn.Module, share: float) -> None:

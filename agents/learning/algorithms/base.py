@@ -18,6 +18,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from folkzoo.envs import Settings, View
+from folkzoo.envs.devices.arrays import find_device, is_gpu
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import validated
 from folkzoo.errors import DivergedError, InputError
@@ -26,8 +27,15 @@ from ...base import Agent
 from ...networks.agent import NetworkAgent
 from ...networks.inputs import Inputs, input_scale
 from ...networks.mlp import MLP
-from ...networks.model import Kind, Model
-from ...networks.modules import build_network, evaluating, outputs_of, seeded, weights_of
+from ...networks.model import Kind, Model, Placement
+from ...networks.modules import (
+    build_network,
+    computing_in,
+    evaluating,
+    outputs_of,
+    seeded,
+    weights_of,
+)
 from ...networks.suits.module import Suits
 from ...networks.suits.shapes import require_trick_game
 from ...networks.threads import torch_threads, useful_threads
@@ -44,7 +52,7 @@ _ROWS_IN_CACHE = 2048
 _BASE_ATTRIBUTES = {
     *("game", "config", "settings", "rng", "updates", "progress", "threads", "device"),
     *("network", "trained", "optimiser", "bid_bonuses", "_inputs", "_logged", "_rates_used"),
-    "_just_played",
+    *("placement", "_just_played"),
 }
 
 
@@ -135,6 +143,11 @@ class Algorithm(ABC):
     """Whether bonuses on the bids reach it, so that `train.rehearsal` has an effect."""
     supports_records: ClassVar[bool] = True
     """Whether it can learn from games that others played, in `train_on_records`."""
+    supports_tensors: ClassVar[bool] = True
+    """Whether its methods take games that ran on a GPU: an `Experience` or a `View` of tensors.
+
+    This alone is not inherited: it speaks for the methods of the class that declares it.
+    """
     starts_from_any_kind: ClassVar[bool] = False
     """Whether `train.init` may be a model of another `kind` than its own."""
 
@@ -146,8 +159,10 @@ class Algorithm(ABC):
             self.settings_class, config.algorithm.settings if is_declared else {}
         )
         self.updates, self.progress, self.threads = 0, 0.0, 1
-        self.device = find_device(config.device)
-        self._inputs = Inputs(game, config.users_encoder, config.architecture)
+        self.device = find_device(config.device, "train.device")
+        self.placement = Placement(self.device, config.precision) if is_gpu(self.device) else None
+        is_ours = config.users_network is None
+        self._inputs = Inputs(game, config.users_encoder, config.architecture, is_for_ours=is_ours)
         self._logged: dict[str, list[Tensor]] = defaultdict(list)
         self._rates_used: list[float] = []
         self._just_played: Experience | None = None
@@ -216,12 +231,16 @@ class Algorithm(ABC):
 
     def agent(self, **settings: Any) -> NetworkAgent:
         """The network as it is now, as an agent. It takes `temperature` and `epsilon`."""
-        return NetworkAgent(self.game, self.model(), self.threads, **settings)
+        return self._agent_of(self.model(), **settings)
 
     def values_agent(self, network: nn.Module) -> NetworkAgent:
         """Another network like its own, as an agent that reads the scores as action values."""
         model = replace(Algorithm.model(self), kind="action_values", tensors=weights_of(network))
-        return NetworkAgent(self.game, model, self.threads, temperature=0)
+        return self._agent_of(model, temperature=0)
+
+    def _agent_of(self, model: Model, **settings: Any) -> NetworkAgent:
+        placed = replace(model, placement=self.placement)
+        return NetworkAgent(self.game, placed, self.threads, **settings)
 
     @property
     def rehearses(self) -> bool:
@@ -293,26 +312,24 @@ class Algorithm(ABC):
             raise InputError(f"loss() must return a tensor with one number, not {loss!r:.60}")
         self._just_played = None  # the network that played it is about to change
         self.optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        with computing_in("float32", self.device):  # autocast is for the way forward alone
+            loss.backward()  # type: ignore[no-untyped-call]
         self.log(grad_norm=_clip_gradients(self.trained, self.config.max_grad_norm))
         self._rates_used.append(float(self.optimiser.param_groups[0]["lr"]))
         self.optimiser.step()
 
     def inputs(self, view: View) -> Tensor:
         """What the network takes for these decisions: the encoder's features, or observations."""
-        config = self.config
-        is_mlp = config.users_network is None and config.architecture == "mlp"
-        is_mlp_on_observations = is_mlp and config.encoder is None
-        return self.tensor(view.observation if is_mlp_on_observations else self._inputs(view))
+        return self.tensor(self._inputs(view))
 
-    def tensor(self, array: NDArray[Any]) -> Tensor:
+    def tensor(self, array: NDArray[Any] | Tensor) -> Tensor:
         """The array as a tensor on `self.device`, where the networks are."""
-        return torch.from_numpy(array).to(self.device)
+        return torch.as_tensor(array).to(self.device)
 
     def predict(self, network: nn.Module, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """A network's scores and values for many rows, without gradients and as it plays."""
         with evaluating(network):
-            parts = torch.split(inputs, _ROWS_IN_CACHE)
+            parts = torch.split(inputs, _ROWS_IN_CACHE if inputs.is_cpu else self.config.minibatch)
             scores, values = zip(*(outputs_of(network, part) for part in parts))
             return torch.cat(scores), torch.cat(values)
 
@@ -353,7 +370,8 @@ class Algorithm(ABC):
         self._rates_used.clear()
         _keep_frozen_layers_still(self.trained)
         rows = min(self.config.minibatch, len(experience))
-        with torch_threads(useful_threads(self.network, rows, self._threads_for_torch)):
+        threads = useful_threads(self.network, rows, self._threads_for_torch)
+        with torch_threads(threads), computing_in(self.config.precision, self.device):
             self.update(experience)
         metrics = {name: torch.stack(each).mean().item() for name, each in self._logged.items()}
         weights_are_finite = all(weight.isfinite().all() for weight in self.trained.parameters())
@@ -379,15 +397,25 @@ class Algorithm(ABC):
             )
         minibatches = -(-size // self.config.minibatch)
         for _ in range(self.config.epochs):
-            for rows in self.tensor(self.rng.permutation(size)).tensor_split(minibatches):
+            for rows in self._shuffled(size).tensor_split(minibatches):
                 yield Minibatch(self.network, columns, rows)
+
+    def _shuffled(self, size: int) -> Tensor:
+        if not is_gpu(self.device):
+            return self.tensor(self.rng.permutation(size))
+        # The host would take longer to shuffle than a GPU takes to learn.
+        with seeded(int(self.rng.integers(2**63))):
+            return torch.randperm(size, device=self.device)
 
 
 def _clip_gradients(networks: nn.Module, longest: float) -> Tensor:
     """Returns their length. `clip_grad_norm_` is slower, as it also scales short gradients."""
     gradients = [weight.grad for weight in networks.parameters() if weight.grad is not None]
-    length: Tensor = nn.utils.get_total_norm(gradients, foreach=False)
-    if length > longest:
+    is_cuda = any(gradient.is_cuda for gradient in gradients)
+    length: Tensor = nn.utils.get_total_norm(gradients, foreach=is_cuda)
+    if not length.is_cpu:  # asking a GPU whether they are too long would hold it up
+        nn.utils.clip_grads_with_norm_(networks.parameters(), longest, length)
+    elif length > longest:
         for gradient in gradients:
             gradient.mul_(longest / length)
     return length
@@ -415,16 +443,3 @@ def probabilities(log_policy: Tensor) -> Tensor:
 def at_actions(table: Tensor, actions: Tensor) -> Tensor:
     """[rows]: of [rows, actions], each row's entry for its action."""
     return table.gather(1, actions[:, None])[:, 0]
-
-
-def find_device(name: str) -> torch.device:
-    """It is tried at once, since torch may see a card that it has no kernels for."""
-    try:
-        device = torch.device("cuda" if name == "auto" else name)
-        torch.ones(1).to(device).add(1).item()
-    except (AssertionError, ImportError, RuntimeError) as error:
-        if name == "auto":
-            return torch.device("cpu")
-        cause = str(error).splitlines()[0]
-        raise InputError(f"train.device is {name}, which torch cannot use: {cause}") from None
-    return device

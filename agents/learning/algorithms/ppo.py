@@ -93,6 +93,7 @@ class PPO(PolicyGradient):
     config: PPOConfig
     kind = "policy"
     supports_records = False
+    supports_tensors = True
 
     @classmethod
     def search_space(cls, game: AnyGame, config: PPOConfig) -> SearchSpace:
@@ -118,7 +119,7 @@ class PPO(PolicyGradient):
             data["log_magnet"] = masked_log_softmax(magnet_scores, data["masks"])
 
         # Returns and values have a column for each seat. The first is the mover's.
-        returns = self.tensor(experience.returns(old_values.cpu().numpy(), config.gae_lambda))
+        returns = self.tensor(experience.returns(old_values, config.gae_lambda))
         # Dividing by the stake changes no best move, and keeps rare high stakes from dominating.
         stakes = self.tensor(self.game.stakes(experience.states))[:, None] ** config.stake_power
         advantages = ((returns - old_values) / stakes)[:, 0]
@@ -184,9 +185,9 @@ class PPO(PolicyGradient):
 
     def _every_hand(self, experience: Experience) -> Tensor:
         """The critic's input: the mover's observation, then the private part of the others'."""
-        private, others = private_entries(self.game), range(1, self.game.players)
-        hands = [experience.observations_of(place)[:, private] for place in others]
-        return self.tensor(np.hstack([experience.view.observation, *hands]))
+        private, others = self.tensor(private_entries(self.game)), range(1, self.game.players)
+        hands = [self.tensor(experience.observations_of(place))[:, private] for place in others]
+        return torch.hstack([self.tensor(experience.view.observation), *hands])
 
     def _minibatches(self, columns: Mapping[str, Tensor]) -> Iterator[Minibatch]:
         """Yield minibatches, recomputing the old probabilities if the network is stochastic.

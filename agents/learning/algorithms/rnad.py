@@ -59,6 +59,7 @@ class RNaD(AveragedPolicy, PolicyGradient):
     config: RNaDConfig
     supports_league = False
     supports_records = False
+    supports_tensors = True
 
     iteration = -1
     reward_scale = 0.0
@@ -92,8 +93,8 @@ class RNaD(AveragedPolicy, PolicyGradient):
         penalties = config.eta * self.reward_scale * log_ratios * data["masks"]
 
         paid = at_actions(penalties, data["actions"])
-        transformed = experience.with_transfers(-paid.cpu().numpy())
-        returns = self.tensor(transformed.returns(values.cpu().numpy(), config.gae_lambda))
+        transformed = experience.with_transfers(-paid)
+        returns = self.tensor(transformed.returns(values, config.gae_lambda))
 
         # Every move's penalty is known. The rest is sampled, so it is weighted by importance.
         surprise = returns[:, 0] + paid - values[:, 0]

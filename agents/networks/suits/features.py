@@ -27,7 +27,10 @@ from folkzoo.envs.compiling import (
     rule,
     scratch,
 )
+from folkzoo.envs.compiling.target import own_rows
 from folkzoo.envs.contract import GameState, seats_after
+from folkzoo.envs.devices.arrays import device_of, zeros
+from folkzoo.envs.devices.launch import launch
 from folkzoo.envs.tricks.play import (
     MAX_HANDS,
     TrickState,
@@ -98,8 +101,9 @@ def input_size(seats: int) -> int:
 
 def encode(view: View) -> NDArray[np.int8]:
     """[rows, input_size]: the network's inputs, for torch."""
-    out = np.zeros((len(view), input_size(view.game.players)), np.int8)
-    _encode(view.states, FACTS.copy(), out)
+    device = device_of(view.states)
+    out = zeros((len(view), input_size(view.game.players)), np.int8, device)
+    launch(_encode, view.states, zeros(1, FACTS.dtype, device), out)
     return out
 
 
@@ -107,7 +111,7 @@ def encode(view: View) -> NDArray[np.int8]:
 def _encode(views: Rows, facts: Rows, out: NDArray[np.int8]) -> None:
     active, counts = scratch(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
     slots = scratch(CARDS, np.int8)
-    for row in range(len(views)):
+    for row in own_rows(len(views)):
         size, own = suit_size(views[row].seats), copy_of(facts[0])
         list_features(views[row], own, slots, active, counts)
         for part in range(PARTS):

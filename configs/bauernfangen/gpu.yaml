@@ -1,0 +1,23 @@
+# ppo on bauernfangen, sized for one large GPU. It is not tuned.
+game: bauernfangen
+train:
+  device: cuda
+  precision: bfloat16
+  network: suits:width=128,blocks=2
+  steps: 500_000_000
+  games: 16_384
+  epochs: 1
+  minibatch: 32_768
+  optimiser: muon
+  learning_rate: 0.004
+  gae_lambda: 0.88
+  entropy: 0.03
+  final_entropy: 0.01
+  adam_beta1: 0.9
+  advantage_scale: latest
+evaluation:
+  margin_over: champion:version=1
+  deals: 2000
+  curve_points: 4
+  curve_deals: 250
+  snapshot_deals: 0

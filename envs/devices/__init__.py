@@ -1,0 +1,1 @@
+"""Games on a torch device: arrays there, and kernels that run there."""
