@@ -171,7 +171,7 @@ def _assembled(rules: Any, entry_point: ir.Module) -> str:
         if each.is_declaration and _NEEDS_A_LIBRARY.match(each.name)
     ]
     if lacking:
-        raise NeedsHostError(f"its rules use {lacking[0]}, which only the CPU has")
+        raise NeedsHostError(f"the game's rules use {lacking[0]}, which only the CPU has")
     return str(machine.emit_assembly(llvm.parse_assembly(_COPY.sub(_in_pieces, str(module)))))
 
 

@@ -60,6 +60,10 @@ def remarks_on(results: RunResults) -> Iterator[str]:
             else:
                 text = interval_text(figure, signed=not metric.lower_is_better)
                 yield f"{metric.title[0].upper()}{metric.title[1:]}: {text} {metric.unit}"
+        if results.why_games_on_cpu:
+            yield f"The games ran on the CPU, since {results.why_games_on_cpu}."
+        elif results.games_device not in (None, "cpu"):
+            yield f"The games ran on {results.games_device}."
     if isinstance(results, ArenaResults):
         if results.margins and len(results.agents) == 2:
             first, second = (agent.name for agent in ranked(results.agents))

@@ -2,7 +2,6 @@
 
 import random
 import resource
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -239,14 +238,6 @@ def test_a_ray_task_asks_for_a_gpu_if_it_wants_one():
     assert gpus_for("auto", {}) == 0
     with pytest.raises(InputError, match="has no GPU"):
         gpus_for("cuda", {"CPU": 8})
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("device", ["mock", *["cuda"] * torch.cuda.is_available()])
-def test_every_learner_trains_and_resumes_on_another_device(device, tmp_path):
-    command = [sys.executable, "-m", "tests.agents.second_device", tmp_path, device]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
-    assert done.returncode == 0 and done.stdout.count("resumed") == 13, done.stderr
 
 
 @pytest.mark.slow

@@ -78,7 +78,7 @@ def test_check_prints_the_resolved_config():
 
 @pytest.mark.parametrize("name", shipped_configs())
 def test_every_shipped_config_is_valid_and_listed(name):
-    checked = cli("check", name)
+    checked = cli("check", name, *["train.device=cpu"] * name.endswith("/gpu"))
     assert checked.status == 0 or "`folkzoo solve` makes one" in checked.err
     assert name in cli("list").out
 
