@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from folkzoo.errors import InputError
 
-from .compiling import Rows, copy_of, kernel, members
+from .compiling import Rows, copy_of, kernel
 from .compiling.jit import specialised
+from .compiling.listing import listed
 from .contract import (
     CHANCE,
     apply_event,
@@ -86,14 +87,14 @@ class State:
     @property
     def legal_actions(self) -> list[int]:
         """The mover's actions in rising order. Empty at a chance event and at the end."""
-        return members(self._possible) if self._player >= 0 else []
+        return self._possible.copy() if self._player >= 0 else []
 
     @property
     def chance_outcomes(self) -> list[tuple[int, float]]:
         """Each possible outcome with its probability. Empty unless a chance event comes next."""
         if self._player != CHANCE:
             return []
-        weights = np.zeros(self._possible.bit_length(), np.int64)
+        weights = np.zeros(self._possible[-1] + 1, np.int64)
         self._weigh(self._row, weights)
         return list(_chances(weights.tobytes()))
 
@@ -128,7 +129,7 @@ class State:
 
         If the rules forbid it, an `IllegalActionError` says which, and nothing changes.
         """
-        if type(action) is not int or action < 0 or not self._possible >> action & 1:
+        if type(action) is not int or action not in self._possible:
             action = self._checked(action)
         self._player, self._possible = self._apply(self._row, action)
         self._events.append(action)
@@ -210,8 +211,9 @@ class State:
         if self.is_over:
             raise IllegalActionError("the game is over")
         if not self.is_chance:
-            return int(self.game.checked_action(action, self._rows, self._possible))
-        outcomes = members(self._possible)
+            legal = sum(1 << each for each in self._possible)
+            return int(self.game.checked_action(action, self._rows, legal))
+        outcomes = self._possible
         if isinstance(action, np.integer) and action in outcomes:
             return int(action)
         raise IllegalActionError(
@@ -279,33 +281,33 @@ def _key(rng: Rng) -> int:
 
 
 @kernel
-def _apply(states: Rows, event: int) -> tuple[int, int]:
+def _apply(states: Rows, event: int) -> tuple[int, list[int]]:
     state = states[0]
     if event >= 0:
         apply_event(state, event)
-    return state.player, possible_events(state)
+    return state.player, listed(possible_events(state))
 
 
 @kernel
 def _settle(
     states: Rows, streams: Rows, key: int, first: int, drawn: bytearray
-) -> tuple[int, int, int]:
+) -> tuple[int, list[int], int]:
     state, stream, count = states[0], copy_of(streams[0]), 0
     stream.key, stream.position = key, first
     while state.player == CHANCE and count < len(drawn):
         drawn[count] = draw_outcome(state, stream)
         apply_event(state, drawn[count])
         count += 1
-    return state.player, possible_events(state), count
+    return state.player, listed(possible_events(state)), count
 
 
 @kernel
-def _sample(states: Rows, streams: Rows, key: int, seat: int) -> int:
+def _sample(states: Rows, streams: Rows, key: int, seat: int) -> list[int]:
     view, stream = copy_of(states[0]), copy_of(streams[0])
     stream.key = key
     conceal(view, seat)
     sample_worlds(view, seat, stream, states)
-    return possible_events(states[0])
+    return listed(possible_events(states[0]))
 
 
 @kernel

@@ -28,6 +28,8 @@ SMALLER = {
     r"--tolerance [\d.]+": "--tolerance 5",
     r"(--pieces |pieces=|senet-full-)3": r"\g<1>2",
     r"--rounds \d+ --seconds [\d.]+": "--rounds 1 --seconds 0 --learning-seconds 0.1 --no-peers",
+    r"check-device cuda": "check-device cpu --seconds 0",
+    r"(?<=/gpu)$| train\.device=cuda": " train.device=cpu",
     r"chat_bots\.py:Chat": "heuristic",  # which would download a language model
 }
 # What a page takes for granted.

@@ -5,6 +5,8 @@ with the action that it took there. Each leaf adds its payoff to each responder'
 by the chance that the others lead there. Then, from the last information state to the first, the
 best of its sequences is added to the sequence that led to it.
 
+A position is a leaf as soon as the responders' payoffs no longer depend on anyone's moves.
+
 A level that grows large is split into public states, which share no information state and so are
 solved one by one. Compare Johanson and others, "Accelerating best response calculation in large
 extensive games" (2011).
@@ -16,15 +18,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from folkzoo.envs.compiling import Rows, bit, copy_of, count, kernel, lowest, overwrite, rule
+from folkzoo.envs.compiling import (
+    Rows,
+    bit,
+    copy_of,
+    count,
+    has,
+    kernel,
+    large_rule,
+    lowest,
+    overwrite,
+    scratch,
+)
 from folkzoo.envs.contract import (
     CHANCE,
     GameState,
-    apply_action,
     apply_event,
     chance_weight,
     deal_is_over,
-    mover_actions,
     possible_events,
     total_weight,
 )
@@ -41,6 +52,8 @@ _NODES_IN_A_PART = 2000
 _PARTS_FOR_THREADS = 32
 _SEQUENCE_SALT = 0x2545F4914F6CDD1D
 _NO_CHOICE = -1
+_FORKS_TO_SETTLE = 200
+_FORKS_LEFT, _HAS_END = range(2)
 
 Floats = NDArray[np.float64]
 
@@ -51,7 +64,7 @@ class Response(NamedTuple):
     best: Floats
     """[seats]: of each responder, when it alone plays a best response."""
     own: Floats
-    """[seats]: when all follow the agent."""
+    """[seats]: of each responder, when all follow the agent."""
     first_actions: Floats
     """If all roots are one decision of a responder: of each legal action, with best play after."""
 
@@ -116,7 +129,7 @@ def best_response(
 class _Walk:
     def __init__(self, policy: AgentPolicy, responders: list[int], deal: int) -> None:
         self.policy, self.responders, self.deal = policy, responders, deal
-        self.nodes_seen = 0
+        self.nodes_seen, self._seats = 0, sum(1 << seat for seat in responders)
         game = policy.game
         is_checked = game.hides_information and game.has_users_rules
         self._views_by_depth: list[tuple[Ints, int]] | None = [] if is_checked else None
@@ -160,7 +173,10 @@ class _Walk:
             levels.append((choices.parents, choices.bounds))
             best = np.concatenate([best, np.zeros(choices.bounds[-1] - len(best))])
             after = nodes.room_for(children)
-            size = _expand(nodes, events, is_dealing, choices, self.deal, after, best, own)
+            # Against an agent that does not mix, the tree is too narrow to repay the search.
+            is_mixed = np.count_nonzero(choices.policy) > len(choices.policy)
+            leaves = self.deal, self._seats, _FORKS_TO_SETTLE if is_mixed else 0
+            size = _expand(nodes, events, is_dealing, choices, *leaves, after, best, own)
             nodes = after.first(size)
         for parents, bounds in reversed(levels):
             np.add.at(best, parents, np.maximum.reduceat(best[: bounds[-1]], bounds[:-1]))
@@ -246,12 +262,14 @@ def _expand(
     is_dealing: bool,
     choices: _Choices,
     deal: int,
+    responders: int,
+    forks: int,
     after: _Nodes,
     best: Floats,
     own: Floats,
 ) -> int:
     """Write the children that can be reached, and return how many. Leaves go into the totals."""
-    size, seats = 0, len(own)
+    size, seats, search = 0, len(own), scratch(2, np.int64)
     for row in range(len(events)):
         state, choice = nodes.states[row], choices.numbers[row]
         mover, waits = state.player, is_dealing and state.player != CHANCE
@@ -278,22 +296,40 @@ def _expand(
             overwrite(after.states[size], state)
             if not waits:
                 apply_event(after.states[size], event)
-            end = copy_of(after.states[size])
-            if not _ends_without_choice(end, deal):
+            end, search[_FORKS_LEFT], search[_HAS_END] = copy_of(state), forks, False
+            if not _is_settled(copy_of(after.states[size]), deal, responders, end, search):
                 size += 1
                 continue
             for seat in range(seats):
-                best[after.sequences[size, seat]] += after.reach[size, seat] * end.score[seat]
-                own[seat] += after.reach[size, seats] * end.score[seat]
+                if has(responders, seat):
+                    best[after.sequences[size, seat]] += after.reach[size, seat] * end.score[seat]
+                    own[seat] += after.reach[size, seats] * end.score[seat]
     return size
 
 
-@rule
-def _ends_without_choice(state: GameState, deal: int) -> bool:
-    """Make forced moves, and say whether they end the deal. Most of a tree is its last trick."""
+@large_rule
+def _is_settled(state: GameState, deal: int, responders: int, end: GameState, search: Ints) -> bool:
+    """Whether the responders score the same however the deal goes on. `end` gets one such end.
+
+    It gives up once the search has no forks left. Most of a tree is in its last tricks, where that
+    is quicker than asking an agent about them.
+    """
     while not deal_is_over(state, deal):
-        legal = mover_actions(state)
-        if count(legal) != 1:
+        events = possible_events(state)
+        while count(events) > 1:
+            search[_FORKS_LEFT] -= 1
+            if search[_FORKS_LEFT] < 0:
+                return False
+            branch = copy_of(state)
+            apply_event(branch, lowest(events))
+            if not _is_settled(branch, deal, responders, end, search):
+                return False
+            events &= events - 1
+        apply_event(state, lowest(events))
+    if not search[_HAS_END]:
+        search[_HAS_END] = True
+        overwrite(end, state)
+    for seat in range(state.seats):
+        if has(responders, seat) and state.score[seat] != end.score[seat]:
             return False
-        apply_action(state, lowest(legal))
     return True

@@ -1,4 +1,4 @@
-"""The disk cache of compiled kernels: one checksummed folder per kernel, published by a rename."""
+"""The disk cache of compiled kernels: a checksummed folder for each, published by a rename."""
 
 import functools
 import hashlib
@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -26,6 +26,8 @@ from folkzoo.files import user_path
 
 from .fingerprint import fingerprint
 from .records import class_of
+
+T = TypeVar("T")
 
 _CHECKSUM = "sha256"
 _ENTRY_NAME = re.compile(r".+-[0-9a-f]{32}")
@@ -42,13 +44,14 @@ class KernelCache(NullCache):  # type: ignore[misc]
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         target_context.refresh()
-        if stored := load_entry(entry_for(self.function, sig, target_context.codegen())):
-            return CompileResult._rebuild(target_context, *stored)
-        return None
+        entry = entry_for(self.function, sig, target_context.codegen())
+        stored = load_entry(entry, lambda folder: _files(folder).load(entry.name))
+        return CompileResult._rebuild(target_context, *stored) if stored else None
 
     def save_overload(self, sig: Any, cres: Any) -> None:
         if not cres.library.has_dynamic_globals:
-            save_entry(entry_for(self.function, sig, cres.codegen), cres._reduce())
+            entry = entry_for(self.function, sig, cres.codegen)
+            save_entry(entry, lambda folder: _files(folder).save(entry.name, cres._reduce()))
 
 
 def entry_for(function: Callable[..., Any], signature: Any, codegen: Any, *more: object) -> Path:
@@ -65,25 +68,25 @@ def entry_for(function: Callable[..., Any], signature: Any, codegen: Any, *more:
     return cache_folder() / f"{function.__name__}-{digest}"
 
 
-def load_entry(entry: Path) -> Any:
-    """What was saved there, or `None` if that is missing or damaged."""
-    with suppress(OSError):
-        # It may be deleted between the two.
-        if _is_whole(entry) and (stored := _files(entry).load(entry.name)):
+def load_entry(entry: Path, read: Callable[[Path], T]) -> T | None:
+    """What `read` gives for the entry's folder, or `None` if that is missing or damaged."""
+    with suppress(OSError):  # it may be deleted at any time
+        if _is_whole(entry):
             with suppress(OSError):
                 os.utime(entry)  # which tells `_prune` that it is in use
-            return stored
+            return read(entry)
     return None
 
 
-def save_entry(entry: Path, code: Any) -> None:
+def save_entry(entry: Path, write: Callable[[Path], object]) -> None:
+    """Have `write` fill a folder, and publish that. Its name must end in a fingerprint."""
     # A cache that cannot be written costs time and nothing else.
     with suppress(OSError):
         entry.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         with tempfile.TemporaryDirectory(dir=entry.parent, prefix=".") as scratch:
             draft = Path(scratch, "entry")
             draft.mkdir()
-            _files(draft).save(entry.name, code)
+            write(draft)
             (draft / _CHECKSUM).write_bytes(_checksum(draft))
             if not _is_whole(entry):  # another process may be reading one that is
                 shutil.rmtree(entry, ignore_errors=True)
@@ -127,7 +130,8 @@ def _is_whole(entry: Path) -> bool:
 
 
 def _checksum(folder: Path) -> bytes:
-    content = b"".join(path.read_bytes() for path in sorted(folder.glob("kernel*")))
+    files = sorted(path for path in folder.iterdir() if path.name != _CHECKSUM)
+    content = b"".join(path.read_bytes() for path in files)
     return hashlib.sha256(content).hexdigest().encode()
 
 

@@ -28,6 +28,7 @@ ENTRY = "entry"
 """Its parameters are 64-bit words: the number of threads, the address of the shared tables'
 directory, and then each number of the kernel's, or each array's address and length."""
 
+_FILE = "kernel.ptx"
 _TRIPLE = "nvptx64-nvidia-cuda"
 _OLDEST_GPU = "sm_60"  # the driver assembles PTX for any later one
 _WORD, _POINTER = ir.IntType(64), ir.PointerType()
@@ -64,13 +65,14 @@ def ptx_of(function: Callable[..., Any], kinds: Kinds) -> str:
     with counted_as_compiling():
         codegen = cpu_target.target_context.codegen()
         entry = entry_for(function, signature, codegen, kinds, Path(__file__).read_bytes())
-        ptx: str | None = load_entry(entry)
-    if ptx is None:
-        rules, symbol = llvm_code(function, signature)
-        with counted_as_compiling():
-            ptx = _assembled(rules, _entry_point(rules.get_function(symbol), kinds))
-        save_entry(entry, ptx)
-    return ptx
+        ptx = load_entry(entry, lambda folder: (folder / _FILE).read_text())
+    if ptx is not None:
+        return ptx
+    rules, symbol = llvm_code(function, signature)
+    with counted_as_compiling():
+        made = _assembled(rules, _entry_point(rules.get_function(symbol), kinds))
+    save_entry(entry, lambda folder: (folder / _FILE).write_text(made))
+    return made
 
 
 def _numba_type(kind: Any) -> Any:

@@ -33,11 +33,10 @@ from .source import (
     load_source,
     name_of_object,
     refusing_unfit,
-    require_fit,
-    require_small,
     shortest_name,
 )
-from .tree import Tree, walk
+from .stored_tree import tree_of
+from .tree import Tree
 
 
 class OpenSpielOptions(Settings):
@@ -196,7 +195,5 @@ def _tree_of(name: str, game_class: type) -> tuple[Tree, int]:
 
     The class is a part of the cache's key, since a name may be registered again.
     """
-    require_fit(source := load_source(name))
-    require_small(source)
-    tree = walk(source)
+    tree = tree_of(load_source(name))
     return tree, share(tree.tables)

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from folkzoo.errors import InputError, unknown
@@ -94,6 +95,20 @@ def _sample_of_play(source: Any) -> list[Any]:
                 if getattr(kind, f"provides_{part}"):
                     seen.append(getattr(state, part)())
     return seen
+
+
+def is_built_in(source: Any) -> bool:
+    """Whether OpenSpiel's C++ has all of its rules: no Python class, file or wrapped game does."""
+    parameters = source.get_parameters()
+    is_wrapper = any(isinstance(each, dict) for each in parameters.values())
+    reads_a_file = any("file" in name for name in parameters)
+    return type(source).__module__.startswith("pyspiel") and not (is_wrapper or reads_a_file)
+
+
+def pyspiel_stamp() -> tuple[int, int]:
+    """What tells one build of OpenSpiel from another, even under one version number."""
+    library = Path(_pyspiel().__file__).stat()
+    return library.st_size, library.st_mtime_ns
 
 
 def hides_information(source: Any) -> bool:

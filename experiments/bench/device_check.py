@@ -90,7 +90,8 @@ def _random_steps(batch: Batch, out: Step) -> Callable[[], None]:
     if batch.device.type != "cuda":
         return advance
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.device(batch.device), torch.cuda.graph(graph, stream=torch.cuda.Stream()):
+    stream = torch.cuda.Stream(batch.device)  # type: ignore[no-untyped-call]
+    with torch.cuda.device(batch.device), torch.cuda.graph(graph, stream=stream):
         advance()
     return graph.replay
 

@@ -253,3 +253,21 @@ def test_cfr_takes_a_view_at_two_depths_for_one_information_state():
     tree = GameTree(HiddenTurn())
     assert sorted(tree.view.player) == [0, 1]
     assert tree.values(cfr_plus(tree, 10)) == pytest.approx([0, 0])
+
+
+@pytest.mark.parametrize("game", [GRASOBERN, "bauernfangen"])
+def test_leaving_out_settled_lines_spares_questions_and_changes_no_gain(game, monkeypatch):
+    def measured():
+        asked.clear()
+        return measure_exploitability(game, Counting, cards=2, deals=6)["nash_conv"], sum(asked)
+
+    class Counting(Uneven):
+        def probabilities(self, view):
+            asked.append(len(view) * (movers_cards(view.states).max() <= 2))
+            return super().probabilities(view)
+
+    asked = []
+    gain, questions = measured()
+    monkeypatch.setattr(walking, "_FORKS_TO_SETTLE", 0)
+    whole_gain, all_questions = measured()
+    assert gain == pytest.approx(whole_gain, abs=1e-9) and gain > 0 and questions < all_questions

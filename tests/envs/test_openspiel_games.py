@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 from collections import defaultdict
+from unittest.mock import Mock
 
 import numpy as np
 import pyspiel
@@ -14,6 +15,7 @@ from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Trainer
 from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.envs import InputError, State, check_game, make_game, make_matches
+from folkzoo.envs.openspiel import stored_tree
 from folkzoo.envs.openspiel.source import shortest_name
 from folkzoo.envs.rows import concealed, sampled_worlds
 from folkzoo.envs.view import view_of
@@ -279,6 +281,23 @@ def test_an_open_efg_file_tells_its_chance_events_apart_and_follows_an_edit(tmp_
 
 def test_a_tree_just_over_the_limit_is_refused_before_it_is_stored(monkeypatch):
     monkeypatch.setattr("folkzoo.envs.openspiel.source.MAX_NODES", 2**11 - 1)
-    monkeypatch.setattr("folkzoo.envs.openspiel.game.walk", None)
+    monkeypatch.setattr("folkzoo.envs.openspiel.stored_tree.walk", None)
     with pytest.raises(InputError, match="its tree has over"):
         make_game("openspiel:game=nim(pile_sizes=11;0)")
+
+
+def test_a_built_in_games_tree_is_walked_once_and_any_others_each_time(tmp_path, monkeypatch):
+    monkeypatch.setenv("FOLKZOO_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr(stored_tree, "walk", walk := Mock(wraps=stored_tree.walk))
+    first, second = (stored_tree.tree_of(pyspiel.load_game("kuhn_poker")) for _ in range(2))
+    assert walk.call_count == 1 and first[1:] == second[1:]
+    assert all(map(np.array_equal, first.tables, second.tables))
+    next(tmp_path.glob("tree-*/tables.npz")).write_bytes(b"damaged")
+    assert stored_tree.tree_of(pyspiel.load_game("kuhn_poker"))[1:] == first[1:]
+    assert (
+        len(stored_tree.tree_of(pyspiel.load_game("kuhn_poker(players=3)")).tables.scores[0]) == 3
+    )
+    (file := tmp_path / "game.efg").write_text(pyspiel.get_kuhn_poker_efg_data())
+    for name in 2 * ["python_kuhn_poker", GOOFSPIEL, f"efg_game(filename={file})"]:
+        stored_tree.tree_of(pyspiel.load_game(name))
+    assert walk.call_count == 9

@@ -198,3 +198,11 @@ def test_matches_play_to_the_end_and_refuse_bad_rows():
     assert (np.abs(matches.returns) == 1).all()
     with pytest.raises(IllegalActionError, match="game 2 is over"):
         matches.step([2], [0])
+
+
+def test_changing_the_list_of_legal_actions_changes_no_state():
+    state = make_game("bauernfangen").new_state()
+    state.settle_chance(0)
+    twin, legal = state.copy(), state.legal_actions
+    state.legal_actions.clear()
+    assert state.legal_actions == twin.legal_actions == sorted(legal) and len(legal) > 1
