@@ -165,6 +165,6 @@ def turns(
                 row = int(rows[error.row])
                 raise MoveError(row, error.position, error.cause, index) from error.__cause__
             yield Turn(index, rows, view, actions, max(working_clock() - started, 0), extras)
-            matches.step_unchecked(rows, actions)
+            matches.step(rows, actions)
             if after_step is not None:
                 after_step(rows)

@@ -53,6 +53,7 @@ class Checkpoint:
             "updates": trainer.updates,
             "learner_updates": algorithm.updates,
             "threads": trainer.threads,
+            "device": algorithm.device.type,
             "snapshots": [
                 [each.steps, each.model.kind, each.wins, each.games, each.margins]
                 for each in trainer.league.snapshots
@@ -108,9 +109,12 @@ class Checkpoint:
         parameters = self._named_parameters()
         for names in about.get("optimised", [])[self._first_groups :]:
             algorithm.optimiser.add_param_group({"params": [parameters[name] for name in names]})
+        was_on_cpu = about.get("device") == "cpu"
         for part in filter(groups.__contains__, self._packers):
             owner, fresh = self._part(part)
-            unpacker = Unpacker(owner, groups[part], algorithm.device, trainer.game.dtype)
+            unpacker = Unpacker(
+                owner, groups[part], algorithm.device, trainer.game.dtype, was_on_cpu
+            )
             state = unpacker.unpack(json.loads(groups[part]["layout"].tobytes()), fresh)
             if part != "shaping":  # which is filled in place
                 owner.load_state_dict(

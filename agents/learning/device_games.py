@@ -73,6 +73,6 @@ def _trial(game: AnyGame, architecture: Architecture, device: Device) -> Iterato
             matches = Matches(game, spawn_keys(keys, step), keys)
             continue
         view = matches.view(rows)
-        matches.step_unchecked(rows, draw_actions(view.legal, view.streams()))
+        matches.step(rows, draw_actions(view.legal, view.streams()))
         seen = view.states, view.observation, inputs(view), game.stakes(view.states)
         yield *seen, matches.states, matches.legal, matches.deal_scores(rows)

@@ -225,13 +225,21 @@ class Packer:
 
 
 class Unpacker:
-    """Restores what a `Packer` packed. Tensors that were not on the CPU go to `device`."""
+    """Restores what a `Packer` packed. Tensors that were not on the CPU go to `device`.
+
+    If the whole run `was_on_cpu`, they all go there, but those that `__init__` puts elsewhere.
+    """
 
     def __init__(
-        self, owner: Any, arrays: Tensors, device: torch.device, states: np.dtype[Any]
+        self,
+        owner: Any,
+        arrays: Tensors,
+        device: torch.device,
+        states: np.dtype[Any],
+        was_on_cpu: bool = False,
     ) -> None:
         self._classes, self._arrays = _data_classes(owner), arrays
-        self._device, self._states = device, states
+        self._device, self._states, self._was_on_cpu = device, states, was_on_cpu
         self._seen: dict[int, Any] = {}
 
     def unpack(self, packed: Sequence[Any], fresh: Any = None) -> Any:
@@ -260,7 +268,7 @@ class Unpacker:
                 dtype = self._states if dtype == self._states else dtype
                 return self._array(content).view(dtype).reshape(more[1])[()]
             case "tensor":
-                return self._tensor(content, *more)
+                return self._tensor(fresh, content, *more)
             case "generator":
                 generator = np.random.Generator(getattr(np.random, content["bit_generator"])())
                 generator.bit_generator.state = content
@@ -303,8 +311,10 @@ class Unpacker:
         name, start, shape = stored
         return self._arrays[name][start : start + math.prod(shape)].reshape(shape).copy()
 
-    def _tensor(self, stored: Any, is_cpu: bool = False, dtype: str = "") -> Tensor:
+    def _tensor(self, fresh: Any, stored: Any, is_cpu: bool = False, dtype: str = "") -> Tensor:
         tensor = torch.from_numpy(self._array(stored)).to(getattr(torch, dtype, None))
+        if self._was_on_cpu:
+            return tensor.to(fresh.device if isinstance(fresh, Tensor) else self._device)
         return tensor if is_cpu else tensor.to(self._device)
 
     def _record(self, name: str, values: Sequence[Any]) -> Any:

@@ -222,6 +222,8 @@ class Trainer:
             rollouts = self._rollouts(threads=self.threads if parts == 1 else 1)
             experience = join_experience(list(map_tasks(play_rollouts, rollouts.split(parts))))
         except MoveError as error:
+            if isinstance(error.__cause__, torch.OutOfMemoryError):
+                raise error.__cause__ from None
             raise InputError(f"an agent failed in update {self.updates + 1}: {error}") from None
         if experience.choices == 0:
             raise InputError(

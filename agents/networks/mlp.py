@@ -12,13 +12,13 @@ from torch import Tensor, nn
 from folkzoo.envs.game import AnyGame
 
 from .model import Activation
-from .sparse_linear import sparse_linear
+from .sparse_linear import aligned_linear, sparse_linear
 
 
 class _Linear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if not input.is_cpu:
-            return super().forward(input)
+            return aligned_linear(input, self.weight, self.bias)
         # At our sizes this is faster than `addmm`, which first copies the bias into every row.
         return (input @ self.weight.T).add_(self.bias)
 

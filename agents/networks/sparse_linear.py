@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional
 
 from folkzoo.envs.compiling import bit, kernel, lowest, rule
 from folkzoo.envs.compiling.lanes import LANES, Floats, add_times, load
@@ -19,14 +20,26 @@ Bits = NDArray[np.int64]
 
 def sparse_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`torch.nn.functional.linear`, which is quicker for int8 inputs on the CPU."""
-    is_compiled = inputs.is_cpu and not numba.config.DISABLE_JIT
-    if inputs.dtype != torch.int8 or not is_compiled or len(weight) % TILE:
-        # Under autocast, going by way of float32 would only cost time.
-        dtype, kind = weight.dtype, inputs.device.type
-        dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else dtype
-        return torch.nn.functional.linear(inputs.to(dtype), weight, bias)
+    if not inputs.is_cpu:
+        return aligned_linear(inputs, weight, bias)
+    if inputs.dtype != torch.int8 or numba.config.DISABLE_JIT or len(weight) % TILE:
+        return functional.linear(inputs.to(weight.dtype), weight, bias)
     bias = weight.new_zeros(len(weight)) if bias is None else bias
     return _SparseLinear.apply(inputs, weight, bias)  # type: ignore[no-any-return, no-untyped-call]
+
+
+def aligned_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The same on a GPU, whose tensor cores want widths that are multiples of 8."""
+    outputs, kind = len(weight), inputs.device.type
+    more_outputs, more_inputs = (-size % 8 for size in weight.shape)
+    if more_inputs:
+        inputs = functional.pad(inputs, (0, more_inputs))
+    if more_inputs or more_outputs:
+        weight = functional.pad(weight, (0, more_inputs, 0, more_outputs))
+        bias = None if bias is None else functional.pad(bias, (0, more_outputs))
+    dtype = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else weight.dtype
+    product = functional.linear(inputs.to(dtype), weight, bias)
+    return product[..., :outputs] if more_outputs else product
 
 
 class _SparseLinear(torch.autograd.Function):

@@ -70,6 +70,8 @@ def find_device(name: Any, setting: str = "device") -> Device:
 
 def device_of(array: Any) -> Device:
     """Where an array is. numpy's arrays, lists and numbers give `None`."""
+    if type(array) is np.ndarray:  # the usual case, for which each call counts
+        return None
     device = getattr(array, "device", None)
     return None if isinstance(device, str) else device
 
@@ -147,11 +149,11 @@ def as_type(array: Any, dtype: Any) -> Array:
 
 def is_like(array: Any, shape: tuple[int, ...], dtype: Any, device: Device) -> bool:
     """Whether a kernel can write to it as to an array from `empty`."""
-    if array.shape != shape or device_of(array) != device:
-        return False
     if device is None:
-        return bool(array.dtype == dtype and array.flags.carray)
-    return bool(array.dtype == torch_dtype(dtype) and array.is_contiguous())
+        is_writable = isinstance(array, np.ndarray) and array.flags.carray
+        return bool(is_writable and array.dtype == dtype and array.shape == shape)
+    is_writable = device_of(array) == device and array.is_contiguous()
+    return bool(is_writable and array.dtype == torch_dtype(dtype) and array.shape == shape)
 
 
 def rows_where(condition: Any) -> Array:

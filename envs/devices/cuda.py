@@ -57,7 +57,9 @@ class Gpu:
             cause = c_char_p()
             self._driver.cuGetErrorString(status, byref(cause))
             words = (cause.value or b"an unknown error").decode()
-            raise NeedsHostError(f"{name} failed on {self._device}: {words}")
+            # After a launch has failed, the GPU is of no use to the networks either.
+            failure = RuntimeError if name == "cuLaunchKernel" else NeedsHostError
+            raise failure(f"{name} failed on {self._device}: {words}")
 
 
 @functools.cache

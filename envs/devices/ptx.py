@@ -14,6 +14,7 @@ import llvmlite.binding as llvm
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.core import callconv
 from numba.core.registry import cpu_target
 
 from folkzoo.errors import InputError
@@ -32,6 +33,7 @@ _FILE = "kernel.ptx"
 _TRIPLE = "nvptx64-nvidia-cuda"
 _OLDEST_GPU = "sm_60"  # the driver assembles PTX for any later one
 _WORD, _POINTER = ir.IntType(64), ir.PointerType()
+_SUCCESSES = callconv.RETCODE_OK, callconv.RETCODE_NONE
 
 _HOST_TARGET = re.compile(r'^target (triple|datalayout).*|"target-(cpu|features)"="[^"]*"', re.M)
 # The back end has no library of functions, and ends the process if it is asked for one.
@@ -113,7 +115,11 @@ def _entry_point(kernel: Any, kinds: Kinds) -> ir.Module:
     is_needed = builder.icmp_signed("<", builder.call(_thread_number(module), []), threads)
     with builder.if_then(is_needed):
         builder.store(directory, _directory_variable(module))
-        builder.call(ir.Function(module, called, kernel.name), arguments)
+        status = builder.call(ir.Function(module, called, kernel.name), arguments)
+        # A rule that raises must stop the GPU, or its game would stand still for ever.
+        is_fine = builder.or_(*(builder.icmp_signed("==", status, each) for each in _SUCCESSES))
+        with builder.if_then(builder.not_(is_fine)):
+            builder.call(ir.Function(module, ir.FunctionType(ir.VoidType(), []), "llvm.trap"), [])
     builder.ret_void()
     return module
 

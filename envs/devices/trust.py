@@ -20,7 +20,8 @@ def require_same(trial: Trial, device: Device, what: str, start: np.ndarray[Any,
     key = what, device, start.dtype, start.tobytes()
     if not is_gpu(device) or key in _trusted:
         return
-    for step, (found, expected) in enumerate(zip(trial(device), trial(None))):
+    # The CPU goes first, since it can say why a rule raises.
+    for step, (expected, found) in enumerate(zip(trial(None), trial(device))):
         for theirs, ours in zip(found, expected):
             if moved(theirs, None).tobytes() != ours.tobytes():
                 raise InputError(

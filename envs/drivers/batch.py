@@ -151,14 +151,12 @@ class Batch:
         if is_gpu(self.device):  # which clears them all at once far faster than a row in a thread
             step.observation[:] = 0
 
-        def step_slice(begin: int, end: int) -> None:
-            own = tuple(each[begin:end] for each in outputs)
-            launch(_step, *(each[begin:end] for each in games), *shared, own)
-
         if self.threads == 1:
             launch(_step, *games, *shared, outputs)
         else:
-            over_slices(step_slice, self.size, self.threads)
+            over_slices(
+                functools.partial(_step_slice, games, shared, outputs), self.size, self.threads
+            )
         return step
 
     def random_actions(self) -> NDArray[np.int64]:
@@ -226,6 +224,7 @@ class Batch:
         if not self._has_begun:
             raise RuntimeError("call reset() first")
 
+    @functools.cached_property
     def _step_arrays(self) -> list[tuple[tuple[int, ...], type]]:
         size, game = self.size, self.game
         return [
@@ -238,11 +237,10 @@ class Batch:
         ]
 
     def _new_step(self) -> Step:
-        return Step(*(empty(shape, dtype, self.device) for shape, dtype in self._step_arrays()))
+        return Step(*(empty(shape, dtype, self.device) for shape, dtype in self._step_arrays))
 
     def _checked(self, out: Step) -> Step:
-        arrays: dict[str, NDArray[Any]] = out._asdict()
-        for (name, array), (shape, dtype) in zip(arrays.items(), self._step_arrays()):
+        for name, array, (shape, dtype) in zip(out._fields, out, self._step_arrays):
             if not is_like(array, shape, dtype, self.device):
                 kind = "array" if self.device is None else f"tensor on {self.device}"
                 wanted = f"a writable, contiguous {np.dtype(dtype)} {kind} of the shape {shape}"
@@ -264,6 +262,11 @@ def make_batch(
     With a torch `device`, such as "cuda" or "cpu", its steps are tensors on that device.
     """
     return Batch(make_game(game, **options), size, seed, threads, device)
+
+
+def _step_slice(games: Any, shared: Any, outputs: Any, begin: int, end: int) -> None:
+    own = tuple(each[begin:end] for each in outputs)
+    launch(_step, *(each[begin:end] for each in games), *shared, own)
 
 
 @rule

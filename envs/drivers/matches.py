@@ -51,6 +51,7 @@ class Matches:
     ) -> None:
         size = len(deal_keys)
         self.game = game = make_game(game)
+        # Only the trainer plays on a device. Its moves are not checked again, which would stall it.
         self._device = device = device_of(deal_keys)
         self.states: Rows = zeros(size, game.dtype, device)
         self.players: NDArray[np.int64] = zeros(size, np.int64, device)
@@ -96,23 +97,23 @@ class Matches:
             self.game, self.states, rows, keys, sees_all=sees_all, episodes=self.episodes[rows]
         )
 
-    def step(self, rows: NDArray[np.intp], actions: object) -> None:
+    def step(self, rows: NDArray[np.intp], actions: Any) -> None:
         """Make one move in each of these distinct rows, or raise and make none."""
         rows = self._checked(rows)
+        if self._device is None:
+            actions = self._checked_moves(rows, actions)
+        self._advance(rows, actions)
+        self.decisions[rows] += 1
+
+    def _checked_moves(self, rows: NDArray[np.intp], actions: object) -> NDArray[np.int64]:
         if (ended := rows[self.players[rows] < 0]).size:
             raise IllegalActionError(f"game {ended[0]} is over")
         if not (rows[1:] > rows[:-1]).all() and len(np.unique(rows)) < len(rows):
             raise InputError("a row is given twice")
-        checked = checked_actions(self.game, actions, self.legal[rows], self.states, rows)
-        self.step_unchecked(rows, checked)
-
-    def step_unchecked(self, rows: NDArray[np.intp], actions: NDArray[np.int64]) -> None:
-        """For the referee, which has checked these moves."""
-        self._advance(rows, actions)
-        self.decisions[rows] += 1
+        return checked_actions(self.game, actions, self.legal[rows], self.states, rows)
 
     def _checked(self, rows: Any) -> NDArray[np.intp]:
-        if self._device is not None:  # only the trainer plays there, and a check would hold it up
+        if self._device is not None:
             return as_type(rows, np.intp)
         array, size = np.asarray(rows), len(self.states)
         if array.ndim != 1 or (

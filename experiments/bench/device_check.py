@@ -81,7 +81,10 @@ def _fault_of_batch(game: str, device: torch.device) -> str:
 
 
 def _random_steps(batch: Batch, out: Step) -> Callable[[], None]:
-    """A function that makes `_STEPS_AT_ONCE` random steps, as one CUDA graph where it can."""
+    """A function that makes `_STEPS_AT_ONCE` random steps, as one CUDA graph where it can.
+
+    A graph holds only addresses, so the caller must keep the batch.
+    """
 
     def advance() -> None:
         for _ in range(_STEPS_AT_ONCE):
@@ -125,7 +128,7 @@ def _stepping(game: str, size: int, device: torch.device) -> Workload:
     def run() -> int:
         advance()
         int(out.player[0])  # which waits for the device
-        return _STEPS_AT_ONCE * size
+        return _STEPS_AT_ONCE * batch.size
 
     return Workload(run)
 

@@ -126,6 +126,17 @@ def test_a_rule_that_needs_the_cpu_is_named_and_training_plays_there():
     assert trainer.update()["steps"] > 16 and "only the CPU has" in trainer.why_games_on_cpu
 
 
+@on_the_mock
+def test_a_rule_that_raises_stops_the_device():
+    def raising(state):
+        if on_gpu():
+            raise ValueError("no such position")
+        return 0
+
+    with pytest.raises(RuntimeError, match="cuLaunchKernel failed"):
+        make_batch(poker_that_pays(raising), 4, device=DEVICE)
+
+
 def test_the_code_comes_from_the_cache_next_time(monkeypatch):
     make_batch("senet", 2, device=DEVICE).reset()
     batches._reset.entry_points.clear()
@@ -215,12 +226,29 @@ def test_every_learner_trains_and_resumes(game, train, tmp_path):
         assert results["games_device"] == "cpu" and "numpy" in results["why_games_on_cpu"]
 
 
+class Centring(PPO):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.mean, self.on_host = None, torch.zeros(2)
+
+    def loss(self, batch):
+        self.mean = batch.returns.mean(0) if self.mean is None else self.mean
+        self.on_host = self.on_host + (batch.returns - self.mean).mean(0).cpu()
+        return super().loss(batch)
+
+
+@pytest.mark.parametrize("algorithm", [Centring, "deep_cfr", "nfsp"])
 @pytest.mark.parametrize(("first", "second"), [(DEVICE, "cpu"), ("cpu", DEVICE)])
-def test_a_run_moves_between_devices(first, second, tmp_path):
+def test_a_run_moves_between_devices(algorithm, first, second, tmp_path):
     with contextlib.suppress(KeyboardInterrupt):
-        run(config_of(KUHN, {"optimiser": "muon"}, first), tmp_path, stop_half_way)
+        run(
+            config_of(KUHN, {"algorithm": algorithm, "optimiser": "muon"}, first),
+            tmp_path,
+            stop_half_way,
+        )
     results = resume(tmp_path, overrides=[f"train.device={second}"])
-    assert results["device"] == results["games_device"] == second and results["steps"] >= 300
+    assert results["device"] == second and results["steps"] >= 300
+    assert results["games_device"] == (second if algorithm is Centring else "cpu")
 
 
 @on_the_mock

@@ -129,7 +129,7 @@ class Driver:
     """NVIDIA's driver, as far as we use it. An exception in a method would only be printed."""
 
     CONTEXT, STREAM = 0x7F00_0000_0001, 0x7F00_0000_0002
-    INVALID_CONTEXT, INVALID_PTX, MISALIGNED_ADDRESS = 201, 218, 716
+    INVALID_CONTEXT, INVALID_PTX, LAUNCH_FAILED = 201, 218, 719
 
     def __init__(self):
         self.kernels, self.contexts, self.ptx = [], [], []
@@ -182,8 +182,8 @@ class Driver:
             return self.INVALID_CONTEXT
         if not blocks or (y, z, ty, tz, shared, extra) != (1, 1, 1, 1, 0, None):
             return 1
-        misaligned = self.kernels[function - 1](parameters, blocks, threads)
-        return self.MISALIGNED_ADDRESS if misaligned else 0
+        faults = self.kernels[function - 1](parameters, blocks, threads)
+        return self.LAUNCH_FAILED if faults else 0
 
     @c_function(c_int, POINTER(c_char_p))
     def cuGetErrorString(self, status, text):

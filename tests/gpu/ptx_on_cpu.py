@@ -1,7 +1,7 @@
 """Runs PTX on the CPU, by translating it into C. It knows the instructions that our kernels use.
 
-Every register is 64 bits, which an instruction reads and writes as its own type. Like a GPU, it
-refuses an access that is not aligned, and clamps a shift. It says nothing of speed.
+Every register is 64 bits, which an instruction reads and writes as its own type. As on a GPU, it
+clamps a shift, and an access that is not aligned is a fault, as a trap is.
 """
 
 import ctypes
@@ -17,8 +17,8 @@ PRELUDE = """
 typedef uint8_t u8, b8; typedef uint16_t u16, b16; typedef uint32_t u32, b32;
 typedef uint64_t u64, b64, pred; typedef float f32; typedef double f64;
 typedef int8_t s8; typedef int16_t s16; typedef int32_t s32; typedef int64_t s64;
-static u64 misaligned;
-static void *at(u64 place, u64 size) { misaligned += place % size != 0; return (void *)place; }
+static u64 faults;
+static void *at(u64 place, u64 size) { faults += place % size != 0; return (void *)place; }
 static f32 as_f32(u64 bits) { u32 low = bits; f32 x; memcpy(&x, &low, 4); return x; }
 static f64 as_f64(u64 bits) { f64 x; memcpy(&x, &bits, 8); return x; }
 static u64 of_f32(f32 x) { u32 bits; memcpy(&bits, &x, 4); return bits; }
@@ -35,10 +35,10 @@ static u32 permuted(u32 low, u32 high, u32 choices) {
 # Backwards, so that a thread cannot count on the ones before it.
 LAUNCH = """
 u64 launch(u64 **parameters, u64 blocks, u64 threads) {
-    misaligned = 0;
+    faults = 0;
     for (u64 block = blocks; block--;)
         for (u64 thread = threads; thread--;) entry(parameters, block, threads, thread);
-    return misaligned;
+    return faults;
 }
 """
 OPERATORS = {"add": "+", "sub": "-", "and": "&", "or": "|", "xor": "^", "div": "/", "rem": "%"}
@@ -46,7 +46,7 @@ COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": "
 
 
 def compiled(ptx):
-    """A function of (the addresses of the parameters, blocks, threads): misaligned accesses."""
+    """A function of (the addresses of the parameters, blocks, threads) that counts faults."""
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder, "kernel.so")
         options = "-w -shared -fPIC -fwrapv -fno-strict-aliasing -ffp-contract=off -xc - -lm"
@@ -119,7 +119,9 @@ def parts_of(operand):
 
 def instruction(name, *modifiers, operands):
     kind = modifiers[-1] if modifiers else ""
-    if name == "ret":
+    if name == "trap":
+        return "faults++; return;"
+    if name in ("ret", "exit"):
         return "return;"
     if name == "bra":
         return f"goto {c_name(operands[0])};"

@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 import torch
 
+from folkzoo.agents import Agent
 from folkzoo.agents.learning import PPO, Trainer
-from folkzoo.envs import IllegalActionError, make_batch
+from folkzoo.agents.networks.agent import NetworkAgent
+from folkzoo.agents.referee import turns
+from folkzoo.envs import IllegalActionError, make_batch, make_game, make_matches
 from folkzoo.errors import InputError
 from tests.experiments.parts_for_tests import encode, shape
 from tests.odd_games import every_game, odd_game
@@ -152,7 +155,19 @@ def test_bfloat16_changes_the_rounding_and_leaves_the_weights_float32(network):
     assert {each.dtype for each in reduced.model().tensors.values()} == {np.dtype(np.float32)}
 
 
-def test_a_lack_of_memory_is_explained(monkeypatch):
-    monkeypatch.setattr(PPO, "prepare", Mock(side_effect=torch.OutOfMemoryError))
+@pytest.mark.parametrize(("owner", "method"), [(PPO, "prepare"), (NetworkAgent, "outputs")])
+def test_a_lack_of_memory_is_explained(owner, method, monkeypatch):
+    monkeypatch.setattr(owner, method, Mock(side_effect=torch.OutOfMemoryError))
     with pytest.raises(InputError, match=r"lower train\.games"):
         Trainer("kuhn_poker", {"games": 16}).update()
+
+
+def test_an_agent_cannot_make_a_move_legal_by_changing_its_view():
+    class Cheat(Agent):
+        def act(self, view):
+            view.legal[:] = 2**self.game.num_actions - 1
+            return np.zeros(len(view), np.int64)
+
+    game = make_game("grasobern")
+    with pytest.raises(IllegalActionError):
+        list(turns(make_matches(game, 4, 0), [Cheat(game)], np.zeros((4, 4), np.int64)))

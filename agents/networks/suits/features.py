@@ -27,6 +27,7 @@ from folkzoo.envs.compiling import (
     rule,
     scratch,
 )
+from folkzoo.envs.compiling.stack import uncleared
 from folkzoo.envs.compiling.target import own_rows
 from folkzoo.envs.contract import GameState, seats_after
 from folkzoo.envs.devices.arrays import device_of, zeros
@@ -109,7 +110,7 @@ def encode(view: View) -> NDArray[np.int8]:
 
 @kernel
 def _encode(views: Rows, facts: Rows, out: NDArray[np.int8]) -> None:
-    active, counts = scratch(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
+    active, counts = uncleared(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
     slots = scratch(CARDS, np.int8)
     for row in own_rows(len(views)):
         size, own = suit_size(views[row].seats), copy_of(facts[0])

@@ -51,9 +51,9 @@ class Suits(nn.Module):
         suits = sparse_linear(by_suit.flatten(0, 1), self.suit.weight)
         suits = (torch.unflatten(suits, 0, (SUITS, -1)) + table).relu_()
         for pool, back, own in zip(self.pool, self.back, self.own):
-            pooled = pool(table.add(suits.sum(dim=0), alpha=0.5)).relu_()
+            pooled = pool(_shared(table, suits)).relu_()
             suits = suits + (own(suits) + back(pooled)).relu_()
-        head = self.head(self.pool[-1](table.add(suits.sum(dim=0), alpha=0.5)).relu_())
+        head = self.head(self.pool[-1](_shared(table, suits)).relu_())
 
         stakes = (128 * digits[:, ::2].float() + digits[:, 1::2]) / self.score_per_unit
         values = head[:, CALLS : CALLS + self.seats] * stakes[:, :1]
@@ -76,3 +76,8 @@ class Suits(nn.Module):
 
     def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *_: Any) -> None:
         self.gives_logits = prefix + GIVES_LOGITS in state
+
+
+def _shared(table: Tensor, suits: Tensor) -> Tensor:
+    # Under autocast, a sum would otherwise be float32.
+    return table.add(suits.sum(dim=0, dtype=suits.dtype), alpha=0.5)
