@@ -25,6 +25,7 @@ from .devices.arrays import as_type, device_of, empty
 from .devices.launch import launch
 from .display import Display, StateT
 from .fields import Layout
+from .rows import take_rows
 from .state import State
 from .validation import IllegalActionError, Settings, validated
 
@@ -176,6 +177,10 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
 
     def initial_state(self) -> Rows:
         """An array of one state, which awaits its first chance event."""
+        return take_rows(self._initial_state, slice(None))
+
+    @cached_property
+    def _initial_state(self) -> Rows:
         states = np.zeros(1, self.dtype)
         states[0].player = CHANCE
         states[0].seats = self.players

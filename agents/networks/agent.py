@@ -84,8 +84,6 @@ class NetworkAgent(Agent):
         self._threads = threads
         chosen = self.settings.temperature
         self.temperature = float(model.temperature if chosen is None else chosen)
-        if model.placement is None:  # so that a bad model is refused at once
-            _ = self.scorer
 
     def act(self, view: View) -> NDArray[np.int64]:
         return self._choose(view, self._logits(view))
@@ -124,6 +122,7 @@ class NetworkAgent(Agent):
 
     @cached_property
     def scorer(self) -> "CompiledScorer | ModuleScorer":
+        """It is built on first use, since a trainer makes agents that it never asks."""
         if not (self.model.needs_users_code or self.model.placement):
             return CompiledScorer(self.model, self.game, self._threads)
         from . import module_scorer  # it imports torch
@@ -155,6 +154,10 @@ class ReportingAgent(NetworkAgent):
 
 class StoredAgent(NetworkAgent):
     """The model in a file or a run folder."""
+
+    def __init__(self, game: AnyGame, model: Model, threads: int = 1, /, **settings: Any) -> None:
+        super().__init__(game, model, threads, **settings)
+        _ = self.scorer  # so that a model that cannot play is refused at once
 
 
 class ChampionAgent(StoredAgent):

@@ -64,7 +64,10 @@ def test_a_users_copy_of_the_mlp_makes_the_same_moves(game, algorithm, search):
     )
 
 
-def test_many_searches_cost_no_more_calls_than_the_longest():
+def test_many_searches_cost_no_more_calls_than_the_longest(
+    monkeypatch,
+):
+    monkeypatch.setattr("folkzoo.agents.networks.module_scorer._USES_BEFORE_A_TRIAL", None)
     search = make_agent("gumbel:simulations=8", "senet", network=twins("senet")[1])
     view, Copy.calls = sample_view(search.game, 4)[:5], 0
     search.act(view)
