@@ -134,6 +134,15 @@ def at_stake(state: GameState) -> float:
 
 
 @generic
+def team_of(state: GameState, seat: int) -> int:
+    """Optional: a number that the seat shares with its partners, and with no other seat.
+
+    Arenas and leagues seat one agent in all seats of a team, as the teams are at the game's start.
+    """
+    return seat
+
+
+@generic
 def is_blind(state: GameState) -> bool:
     """Optional: whether this is a decision before the cards are dealt, such as Grasobern's knock.
 

@@ -3,6 +3,7 @@
 import operator
 import re
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -20,7 +21,7 @@ from .compiling import Rows, dtype_of, kernel, members
 from .compiling.jit import follow_edits
 from .compiling.records import bind, own_rules
 from .compiling.target import own_rows
-from .contract import CHANCE, GameState, at_stake
+from .contract import CHANCE, GameState, at_stake, team_of
 from .devices.arrays import as_type, device_of, empty
 from .devices.launch import launch
 from .display import Display, StateT
@@ -164,6 +165,21 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     def result_unit(self) -> str:
         """Results are measured from the table's average, which is worth saying if it is not 0."""
         return self.unit if self.is_zero_sum or self.players == 1 else self.unit + ABOVE_AVERAGE
+
+    @cached_property
+    def teams(self) -> tuple[tuple[int, ...], ...]:
+        """The seats of each team, by `team_of`. Where no teams compete, each seat is its own."""
+        start, by_team = self.initial_state()[0], defaultdict(list)
+        for seat in range(self.players):
+            by_team[team_of(start, seat)].append(seat)
+        if len(by_team) == 1:
+            return tuple((seat,) for seat in range(self.players))
+        return tuple(map(tuple, by_team.values()))
+
+    @property
+    def has_teams(self) -> bool:
+        """Whether any seat has a partner."""
+        return len(self.teams) < self.players
 
     @property
     def counters(self) -> int:

@@ -34,7 +34,7 @@ from .results import Estimate, Evaluation
 
 class EvaluationSettings(Settings):
     opponents: tuple[SpecField, ...] = (Spec.of("random"), Spec.of("heuristic"))
-    """Agent specs. The trained agent plays alone against a table of each, in every seat.
+    """Agent specs. The trained agent plays against a table of each, in every seat or team.
 
     The default has `heuristic` only if the game has one. In a card game it also has `champion`, if
     one ships for the rules.

@@ -203,7 +203,7 @@ class NashConv(Result):
 
 
 class Evaluation(Outcome):
-    """A trained agent's result, alone at a table of one opponent."""
+    """A trained agent's result, alone or as a team at a table of one opponent."""
 
     opponent: str
     transferred_from: str | None = None

@@ -6,6 +6,7 @@ Vinyals and others, "Grandmaster level in StarCraft II using multi-agent reinfor
 approach to multiagent reinforcement learning" (2017).
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,6 +17,7 @@ from folkzoo.specs import Spec
 from ..networks.model import Model
 from ..solvers.matrix_games import max_entropy_nash
 from .experience import LEARNER
+from .rollouts import seats_by_team
 from .settings import OpponentSettings
 
 _MEMORY = 0.9  # decay of the win and game counts, in each update that meets the snapshot
@@ -37,8 +39,8 @@ class Snapshot:
 class League:
     """The pool of opponents, and the distribution from which each training game draws one."""
 
-    def __init__(self, settings: OpponentSettings) -> None:
-        self.settings = settings
+    def __init__(self, settings: OpponentSettings, teams: Sequence[Sequence[int]]) -> None:
+        self.settings, self.teams = settings, teams
         self.snapshots: list[Snapshot] = []
         self._meta_strategy = np.zeros(0)
 
@@ -80,12 +82,12 @@ class League:
         weights = zip(self.meta_strategy().round(6).tolist(), self.snapshots)
         return tuple((weight, each.model.as_in_league) for weight, each in weights if weight > 0)
 
-    def lineups(self, games: int, seats: int, rng: np.random.Generator) -> NDArray[np.int64]:
-        """[games, seats]: the learner in a random seat, and one drawn opponent in all the rest."""
+    def lineups(self, games: int, rng: np.random.Generator) -> NDArray[np.int64]:
+        """[games, seats]: the learner in a random team, and one drawn opponent in all the rest."""
         shares = self.shares()
-        lineups = np.repeat(rng.choice(len(shares), games, p=shares)[:, None], seats, axis=1)
-        lineups[np.arange(games), rng.integers(seats, size=games)] = LEARNER
-        return lineups
+        opponents = rng.choice(len(shares), games, p=shares)
+        is_learner = seats_by_team(self.teams)[rng.integers(len(self.teams), size=games)]
+        return np.where(is_learner, LEARNER, opponents[:, None])
 
     def record(self, lineups: NDArray[np.int64], payoffs: NDArray[np.float64]) -> None:
         """Update the win counts against snapshots. A win is a payoff above the table's average."""

@@ -102,17 +102,23 @@ def play_rollouts(task: Rollouts) -> Experience:
     return replace(experience, advice=advice.astype(np.float32))
 
 
+def seats_by_team(teams: Sequence[Sequence[int]]) -> NDArray[np.int64]:
+    """[teams, seats]: 1 where the seat is in the team."""
+    seats = range(sum(map(len, teams)))
+    return np.array([[seat in team for seat in seats] for team in teams], np.int64)
+
+
 def margin_between(
     game: AnyGame, model: Model, other: Model, deal_keys: NDArray[np.int64], threads: int
 ) -> float:
-    """Half of the one's result alone among the other, less the reverse, on duplicate deals."""
-    alone = np.eye(game.players, dtype=np.int64)
-    lineups = np.tile(np.vstack([1 - alone, alone]), (len(deal_keys), 1))
-    keys = np.repeat(deal_keys, 2 * game.players)
+    """Half of the one's result as a team among the other, less the reverse, on duplicate deals."""
+    team = seats_by_team(game.teams)
+    lineups = np.tile(np.vstack([1 - team, team]), (len(deal_keys), 1))
+    keys = np.repeat(deal_keys, 2 * len(team))
     matches = Matches(game, keys, spawn_keys(keys, np.arange(len(keys))))
     agents = [NetworkAgent(game, each.as_in_league, threads) for each in (model, other)]
     for _ in turns(matches, agents, lineups):
         pass
     results = matches.returns - matches.returns.mean(axis=1, keepdims=True)
-    signs = np.tile(np.vstack([alone, -alone]), (len(deal_keys), 1))
-    return float((results * signs).sum() / len(keys))
+    signs = np.tile(np.vstack([team, -team]), (len(deal_keys), 1))
+    return float((results * signs).sum() / np.abs(signs).sum())

@@ -89,7 +89,7 @@ class Trainer:
         self.seed, self.threads = seed, threads
         self.steps = self.updates = 0
         self.transferred_from: str | None = None
-        self.league = League(self.settings.opponents)
+        self.league = League(self.settings.opponents, self.game.teams)
         self.renew_algorithm()
         with self._running_users_code("shaping set-up"):
             shaping = self.settings.shaping
@@ -245,7 +245,7 @@ class Trainer:
             opponents=self.league.opponents,
             teacher=settings.teacher if self.algorithm.needs_teacher else None,
             advice_kind=self.algorithm.advice_kind,
-            lineups=self.league.lineups(len(games), self.game.players, self._rng("lineups")),
+            lineups=self.league.lineups(len(games), self._rng("lineups")),
             deal_keys=deal_keys,
             choice_keys=spawn_keys(self._key("choices"), games),
             threads=threads,

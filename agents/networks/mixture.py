@@ -68,7 +68,7 @@ def _from_snapshots(
 
 
 class MixtureAgent(Agent):
-    """Each seat draws one snapshot for each deal, which plays as it did in the meta-game."""
+    """Each seat or team draws a snapshot for each deal, which plays as in the meta-game."""
 
     settings_class = NetworkSettings
 
@@ -77,10 +77,14 @@ class MixtureAgent(Agent):
         self.weights = np.array([weight for weight, _ in model.mixture])
         self.members = [NetworkAgent(game, each, threads, **settings) for _, each in model.mixture]
         self.model, self.transferred_from = model, model.transferred_from
+        self._teams = np.zeros(game.players, np.int64)
+        """By seat."""
+        for number, team in enumerate(game.teams):
+            self._teams[list(team)] = number
 
     def act(self, view: View) -> NDArray[np.int64]:
         deals = view.states["deals_done"].astype(np.int64)
-        tickets = uniforms(spawn_keys(view.episodes, deals * MAX_SEATS + view.player))
+        tickets = uniforms(spawn_keys(view.episodes, deals * MAX_SEATS + self._teams[view.player]))
         drawn = np.searchsorted(self.weights.cumsum(), tickets * self.weights.sum())
         actions = np.empty(len(view), np.int64)
         for number in np.unique(drawn):
@@ -90,7 +94,8 @@ class MixtureAgent(Agent):
 
     def probabilities(self, view: View) -> NDArray[np.float64] | None:
         """The equivalent behaviour strategy: a snapshot counts as far as it explains past moves."""
-        if not retrace.supports(self.game.dtype):
+        # Partners who draw together are no independent seats, so they have no such strategy.
+        if self.game.has_teams or not retrace.supports(self.game.dtype):
             return None
         earlier, rows, actions = view.earlier_decisions()
         beliefs = np.tile(self.weights[:, None], len(view))

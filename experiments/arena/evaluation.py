@@ -1,4 +1,4 @@
-"""Evaluation of one agent: it plays each seat in turn, with one opponent in all the other seats."""
+"""Evaluation of one agent: it plays each seat or team in turn, with one opponent in the rest."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +18,7 @@ from ..progress import Report, silent
 from ..results import CurvePoint, Evaluation, Margin, SnapshotRatings
 from .contest import Contest
 from .play import play_deals
-from .schedule import labels_for, make_schedule, pairwise
+from .schedule import labels_for, pairwise, round_robin
 from .summary import arena_results, breakdown
 from .totals import Totals
 
@@ -37,8 +37,8 @@ def contest_against(
     purpose: str,
     judge: str | None = None,
 ) -> Contest:
-    """A contest of `agent` alone against copies of `opponent`."""
-    labels, schedule = labels_for(["trained", opponent]), pairwise([(0, 1)], game.players)
+    """A contest of `agent`, alone or with its partners, against copies of `opponent`."""
+    labels, schedule = labels_for(["trained", opponent]), pairwise([(0, 1)], game)
     return Contest(game, [agent, opponent], labels, schedule, seed, loader, purpose, judge=judge)
 
 
@@ -77,7 +77,7 @@ def measure_margin(
     contest: Contest, deals: int, workers: Workers | None = None, report: Report = silent
 ) -> Margin:
     """Play a contest made by `contest_against` both ways round, on the same deals."""
-    both_ways = replace(contest, schedule=pairwise([(0, 1), (1, 0)], contest.game.players))
+    both_ways = replace(contest, schedule=pairwise([(0, 1), (1, 0)], contest.game))
     found = played(both_ways, deals, workers, report).margin(0, 1)
     return Margin(opponent=contest.names_of(contest.agents())[1], **dict(found))
 
@@ -91,7 +91,7 @@ def rate_snapshots(trainer: "Trainer", deals: int) -> SnapshotRatings | None:
     chosen = [snapshots[int(place)] for place in places]
     agents = [NetworkAgent(game, snapshot.model, trainer.threads) for snapshot in chosen]
     labels = [f"{snapshot.steps:,}" for snapshot in chosen]
-    schedule = make_schedule(labels, game.players, "alone")
+    schedule = round_robin(len(labels), game)
     contest = Contest(game, agents, labels, schedule, trainer.seed, Loader(), "snapshots")
     results = arena_results(played(contest, deals))
     ratings = [

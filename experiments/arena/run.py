@@ -67,7 +67,7 @@ def play_arena(
 def make_contest(game: AnyGame, settings: ArenaSettings, seed: int, loader: Loader) -> Contest:
     """The contest that the settings describe. It loads every agent, so a bad spec fails at once."""
     labels = labels_for(settings.agents)
-    schedule = make_schedule(labels, game.players, settings.seating)
+    schedule = make_schedule(labels, game, settings.seating)
     judge = luck_judge(game, settings.table) if settings.wants_adjusting else None
     if judge is not None:
         load_agent(judge, game, loader)

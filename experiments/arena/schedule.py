@@ -12,6 +12,7 @@ from itertools import combinations, permutations
 import numpy as np
 from numpy.typing import NDArray
 
+from folkzoo.envs.game import AnyGame
 from folkzoo.errors import InputError
 from folkzoo.specs import Spec
 
@@ -52,15 +53,13 @@ def labels_for(specs: Sequence[Spec | str]) -> list[str]:
     return labels
 
 
-def make_schedule(labels: Sequence[str], seats: int, seating: Seating) -> Schedule:
+def make_schedule(labels: Sequence[str], game: AnyGame, seating: Seating) -> Schedule:
     """A round robin of all pairs of entrants or, for `mixed` seating, one table of them all."""
-    entrants = len(labels)
-    if seating == "auto":
-        seating = "mixed" if entrants == seats > 2 else "alone"
-    if seating == "pairs" and seats < 4:
-        raise InputError(f"pairs need four or more seats, and this game has {seats}")
+    entrants, seats = len(labels), game.players
+    if seating == "auto" and entrants == seats > 2 and not game.has_teams:
+        seating = "mixed"
     if seating != "mixed":
-        return pairwise(list(permutations(range(entrants), 2)), seats, seating)
+        return round_robin(entrants, game, seating)
     if entrants != seats:
         raise InputError(f"a mixed table needs one agent for each of {seats} seats, not {entrants}")
     # Every order round the table is a line, so that nobody always follows the same neighbour.
@@ -70,15 +69,29 @@ def make_schedule(labels: Sequence[str], seats: int, seating: Seating) -> Schedu
     return Schedule("mixed", lineups, [(entrant, entrant) for entrant in range(entrants)], lineups)
 
 
-def pairwise(pairings: list[tuple[int, int]], seats: int, seating: Seating = "alone") -> Schedule:
-    """A schedule in which each pairing's entrant takes one seat, or two, in every possible way.
+def round_robin(entrants: int, game: AnyGame, seating: Seating = "auto") -> Schedule:
+    return pairwise(list(permutations(range(entrants), 2)), game, seating)
+
+
+def pairwise(pairings: list[tuple[int, int]], game: AnyGame, seating: Seating = "auto") -> Schedule:
+    """A schedule in which each pairing's entrant takes a seat, a pair or a team, each in turn.
 
     Its opponent takes the other seats.
     """
+    seats = game.players
+    if seating == "auto":
+        seating = "teams" if game.has_teams else "alone"
+    if seating == "pairs" and seats < 4:
+        raise InputError(f"pairs need four or more seats, and this game has {seats}")
+    if seating == "teams" and not game.has_teams:
+        raise InputError(f"{game.name} has no teams; pairs seats each agent with a copy of itself")
+    sides = list(combinations(range(seats), 2 if seating == "pairs" else 1))
+    if seating == "teams":
+        sides = list(game.teams)
     # If the two sides have equally many seats, one game counts for both (A, B) and (B, A).
     games: dict[tuple[int, ...], list[int]] = {}
     for pairing, (entrant, opponent) in enumerate(pairings):
-        for taken in combinations(range(seats), 2 if seating == "pairs" else 1):
+        for taken in sides:
             lineup = tuple(entrant if seat in taken else opponent for seat in range(seats))
             counts_for = games.setdefault(lineup, [UNCOUNTED] * seats)
             for seat in taken:

@@ -16,7 +16,7 @@ _MAX_DEALS = 10_000_000
 _FLAG = TypeAdapter(bool)
 
 Deals = Annotated[Whole, Field(ge=2, le=10**10)]
-Seating = Literal["auto", "alone", "pairs", "mixed"]
+Seating = Literal["auto", "alone", "teams", "pairs", "mixed"]
 
 
 class ArenaSettings(Settings):
@@ -27,7 +27,10 @@ class ArenaSettings(Settings):
     deals: Deals = 1000
     """How many deals to play: a minimum with `precision`, and a maximum with `until_decided`."""
     seating: Annotated[Seating, AnyCase] = "auto"
-    """alone, pairs or mixed. auto is mixed if three or more agents fill the table, else alone."""
+    """alone, teams, pairs or mixed.
+
+    auto is teams if the game has any, mixed if three or more agents fill the table, and else alone.
+    """
     precision: Annotated[Real, Field(gt=0)] | None = None
     """Play on until every agent's 95% interval is within this of its mean."""
     until_decided: bool = False

@@ -148,7 +148,7 @@ class Totals:
         games = self.contest.schedule.scores_per_pairing
         mean, variance = self._moments(np.eye(len(self.squares))[pairing])
         single = self.squares[pairing] / (self.deals * games) - (mean / games) ** 2
-        is_defined = variance > 0 and self.contest.schedule.seating != "pairs"
+        is_defined = variance > 0 and self.contest.schedule.seating not in ("pairs", "teams")
         return float(games * single / variance) if is_defined else None
 
     @property

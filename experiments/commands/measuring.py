@@ -15,7 +15,7 @@ def arena(
         int | None, typer.Option(help="Default: 1000, or with --until-decided as many as it takes.")
     ] = None,
     seed: Seed = 0,
-    seating: Annotated[str, typer.Option(help="alone, pairs, mixed or auto.")] = "auto",
+    seating: Annotated[str, typer.Option(help="alone, teams, pairs, mixed or auto.")] = "auto",
     precision: Annotated[
         float | None, typer.Option(help="Play until every 95% interval is within this of its mean.")
     ] = None,

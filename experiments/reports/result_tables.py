@@ -163,7 +163,11 @@ def _arena_tables(results: ArenaResults) -> Iterator[Table]:
         columns["rating"] = lambda agent: interval_text(agent.rating)
         columns["Nash weight"] = lambda agent: f"{agent.nash.weight:.2f}" if agent.nash else "-"
         columns["Nash margin"] = lambda agent: f"{agent.nash.margin:+.3f}" if agent.nash else "-"
-    seating = {"alone": "each alone against each other", "pairs": "in pairs"}
+    seating = {
+        "alone": "each alone against each other",
+        "pairs": "in pairs",
+        "teams": "each as a whole team, with results for each partner",
+    }
     note = (
         f"{results.game}, {seating.get(results.seating, 'at one table')}: {results.deals:,} deals, "
         f"{results.games:,} games, {results.truncated:,} truncated; ± is a 95% interval"

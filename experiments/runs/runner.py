@@ -142,6 +142,10 @@ def check(config: Config, loader: Loader, *, is_resumed: bool = False) -> None:
         for measure in measures_in(each.evaluation):
             measure.check(each.evaluation, game, loader)
         needs_history = each.evaluation.exploitability and train.opponents.weighting == "psro"
+        if needs_history and game.has_teams:
+            raise InputError(
+                "PSRO's mixture has no NashConv in a game with teams, whose partners draw together"
+            )
         if needs_history and not retrace.supports(game.dtype):
             raise InputError(
                 f"the NashConv of PSRO's mixture needs a seat's earlier moves, and {game.name} "

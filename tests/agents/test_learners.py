@@ -18,6 +18,7 @@ from folkzoo.errors import InputError
 from folkzoo.experiments import load_config, measure_exploitability, play_arena
 from tests.support import against, new_matches
 
+ALONE = [(0,), (1,), (2,), (3,)]
 CARDS = "bauernfangen:deals_per_leg=1"
 
 
@@ -141,10 +142,12 @@ def test_the_sparse_layer_has_the_gradients_of_the_dense_one():
 
 
 def test_a_league_meets_the_snapshots_that_it_loses_to_most():
-    league = League(OpponentSettings(latest=1, pool=2, baselines={"random": 1}, weighting="pfsp"))
+    league = League(
+        OpponentSettings(latest=1, pool=2, baselines={"random": 1}, weighting="pfsp"), ALONE
+    )
     league.snapshots = [Snapshot(0, None), Snapshot(1, None)]
     assert league.shares() == pytest.approx([0.25] * 4)
-    lineups = league.lineups(4000, 4, np.random.default_rng(0))
+    lineups = league.lineups(4000, np.random.default_rng(0))
     assert set((lineups == 0).sum(axis=1)) == {1, 4}
     wins = np.where(lineups.max(axis=1, keepdims=True) == 2, 1.0, -1.0)
     league.record(lineups, np.where(lineups == 0, 3 * wins, -wins))
@@ -152,7 +155,7 @@ def test_a_league_meets_the_snapshots_that_it_loses_to_most():
 
 
 def test_psro_plays_the_nash_mixture_of_its_snapshots():
-    league = League(OpponentSettings(weighting="psro"))
+    league = League(OpponentSettings(weighting="psro"), ALONE)
     # Rock, paper and scissors, of which the last wins double; then one that loses to all.
     margins = [[], [1], [-1, 2], [-1, -1, -1]]
     league.snapshots = [Snapshot(0, None, margins=each) for each in margins]

@@ -69,7 +69,9 @@ def test_many_searches_cost_no_more_calls_than_the_longest(
 ):
     monkeypatch.setattr("folkzoo.agents.networks.module_scorer._USES_BEFORE_A_TRIAL", None)
     search = make_agent("gumbel:simulations=8", "senet", network=twins("senet")[1])
-    view, Copy.calls = sample_view(search.game, 4)[:5], 0
+    view = sample_view(search.game, 4)[:5]
+    search.act(view[:1])  # which builds the network, and tries it
+    Copy.calls = 0
     search.act(view)
     together, alone = Copy.calls, []
     for row in range(len(view)):

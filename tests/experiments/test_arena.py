@@ -2,6 +2,7 @@ import csv
 import json
 import os
 from collections import defaultdict
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -51,7 +52,9 @@ def test_a_deterministic_agent_scores_exactly_zero_against_itself(game, entrants
     ("seats", "seating", "entrants"), [(4, "alone", 3), (4, "pairs", 2), (5, "mixed", 5)]
 )
 def test_every_entrant_counts_equally_often_in_every_seat(seats, seating, entrants):
-    schedule = make_schedule("abcde"[:entrants], seats, seating)
+    schedule = make_schedule(
+        "abcde"[:entrants], SimpleNamespace(players=seats, has_teams=False), seating
+    )
     for counts_for in schedule.counts_for:
         times = [(counts_for == pairing).sum(axis=0) for pairing in range(len(schedule.pairings))]
         assert len(np.unique(times)) == 1
