@@ -74,8 +74,8 @@ def _fault_of_batch(game: str, device: torch.device) -> str:
         advance()
         for _ in range(_STEPS_AT_ONCE):
             ours.step(ours.random_actions(), out=expected)
-        for name, wanted, tensor in zip(Step._fields, expected, found):
-            if not np.array_equal(wanted, moved(tensor, None)):
+        for name in Step._fields:
+            if not np.array_equal(getattr(expected, name), moved(getattr(found, name), None)):
                 return f"its {name} differs from the CPU's"
     return ""
 
