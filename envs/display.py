@@ -51,6 +51,9 @@ class Display(ABC, Generic[StateT]):
 
         The default says what was paid.
         """
+        return self._payments(before, after)
+
+    def _payments(self, before: StateT, after: StateT) -> list[str]:
         gains = np.subtract(after.score, before.score)[: after.seats] / self.score_per_unit
         paid = (f"player_{seat} {gain:+g}" for seat, gain in enumerate(gains))
         return [f"{self.unit.capitalize()}: {', '.join(paid)}"] if gains.any() else []

@@ -265,8 +265,7 @@ class Unpacker:
             case "raw":
                 fields = [tuple(tuple(p) if type(p) is list else p for p in f) for f in more[0]]
                 dtype = np.dtype(fields) if fields[0][0] else np.dtype(fields[0][1])
-                dtype = self._states if dtype == self._states else dtype
-                return self._array(content).view(dtype).reshape(more[1])[()]
+                return self._as_states(self._array(content).view(dtype).reshape(more[1]))[()]
             case "tensor":
                 return self._tensor(fresh, content, *more)
             case "generator":
@@ -310,6 +309,16 @@ class Unpacker:
             return self._arrays[stored].copy()
         name, start, shape = stored
         return self._arrays[name][start : start + math.prod(shape)].reshape(shape).copy()
+
+    def _as_states(self, rows: Any) -> Any:
+        """Rows of the game's states in today's layout, in which a later field is 0."""
+        names = self._states.names or ()
+        if not rows.dtype.names or rows.dtype.names[-1] != names[-1]:  # which names their class
+            return rows
+        states = np.zeros(rows.shape, self._states)
+        for name in set(names[:-1]) & set(rows.dtype.names):
+            states[name] = rows[name]
+        return states
 
     def _tensor(self, fresh: Any, stored: Any, is_cpu: bool = False, dtype: str = "") -> Tensor:
         tensor = torch.from_numpy(self._array(stored)).to(getattr(torch, dtype, None))

@@ -56,7 +56,7 @@ class Inputs:
         self.encoder, self._is_for_suits = encoder, architecture == "suits"
         self._scales = {} if is_for_ours else {None: input_scale(game)}
         """By device."""
-        self.size = suits.input_size(game.players) if self._is_for_suits else game.observation_size
+        self.size = suits.sizes_in(game).inputs if self._is_for_suits else game.observation_size
         if encoder is not None:
             self._encode = encoder.as_function()
             self.size = self._features(sample_view(game, 4)).shape[1]

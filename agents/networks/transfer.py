@@ -18,7 +18,7 @@ def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
     """
     if model.architecture == "suits":
         return replace(
-            model, tensors=for_players(model.tensors, game.players), transferred_from=str(source)
+            model, tensors=for_players(model.tensors, game), transferred_from=str(source)
         )
     tensors = dict(model.tensors)
     if model.network is None:

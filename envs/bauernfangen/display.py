@@ -3,8 +3,8 @@
 from ..compiling import members
 from ..contract import FINISHED
 from ..pictures import Suits
-from ..pictures.scene import Props, Tabletop
-from ..tricks.display import TRICK_RULES, TrickDisplay, card_tabletop, trick_taken, tricks_so_far
+from ..pictures.scene import Props
+from ..tricks.display import TRICK_RULES, TrickDisplay, trick_taken, tricks_so_far
 from .rules import FARMERS, State, is_catching, worth
 
 
@@ -61,14 +61,13 @@ class BauernfangenDisplay(TrickDisplay[State]):
     def legend(self) -> str:
         return f"{super().legend()} A balance is a seat's euros so far."
 
-    def tabletop(self, view: State, seat: int | None) -> Tabletop:
-        deal = int(view.deals_done) + int(view.player >= 0)
-        aim, sign = ("catch", "+") if deal > view.deals_to_avoid else ("avoid", "−")
-        facts = {"Deal": f"{deal} of {view.deals}", "Aim": f"{aim} the farmers"}
-        facts["Pot"] = f"{self.pot(view):.2f} euros"
-        marks = {self.pack.name(card): f"{sign}{worth(1 << card)}" for card in members(FARMERS)}
-        notes = [[note] for note in self._notes(view)]
-        return card_tabletop(view, self.pack, facts, notes, marks) | {"question": "Play a card."}
+    def facts(self, view: State) -> dict[str, str]:
+        aim = "catch" if _is_return_leg(view) else "avoid"
+        return {"Aim": f"{aim} the farmers", "Pot": f"{self.pot(view):.2f} euros"}
+
+    def marks(self, view: State) -> dict[str, str]:
+        sign = "+" if _is_return_leg(view) else "−"
+        return {self.pack.name(card): f"{sign}{worth(1 << card)}" for card in members(FARMERS)}
 
     def props(self, suits: Suits = "german") -> Props:
         pictures, legend = super().props(suits)
@@ -87,6 +86,11 @@ class BauernfangenDisplay(TrickDisplay[State]):
 
     def _notes(self, view: State) -> list[str]:
         return [f"balance {cents / 100:+.2f}" for cents in view.score[: view.seats]]
+
+
+def _is_return_leg(view: State) -> bool:
+    """Of the deal whose cards are on the table, even if it has ended."""
+    return bool(view.deals_done + (view.player >= 0) > view.deals_to_avoid)
 
 
 def _taken(view: State) -> list[int]:

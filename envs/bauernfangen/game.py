@@ -10,14 +10,12 @@ from pydantic import Field, field_validator, model_validator
 from folkzoo.errors import InputError, SettingError
 
 from .. import contract
-from ..compiling import Rows, bit, count
+from ..compiling import bit, count
 from ..contract import seats_after
 from ..fields import Layout
-from ..game import DRAWN, Game, Start, Statistic
-from ..tricks.cards import Pack
+from ..game import Start, Statistic
+from ..tricks import GermanPack, Pack, TrickGame
 from ..tricks.observation import observe_tricks, trick_layout
-from ..tricks.play import MAX_HANDS
-from ..tricks.typed_positions import Told, retold
 from ..validation import AnyCase, Settings, Whole, validated
 from .display import BauernfangenDisplay
 from .rules import CARDS, FARMERS, State, is_catching
@@ -25,16 +23,17 @@ from .rules import CARDS, FARMERS, State, is_catching
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
 MAX_DEALS_PER_LEG = 12  # so that a balance, in tenths of a euro, fits a byte
+_MOST_SEATS = 5
 _MAX_BALANCE = 10 * MAX_DEALS_PER_LEG
 
-LAYOUT = trick_layout(CARDS, MAX_HANDS)
+LAYOUT = trick_layout(CARDS, _MOST_SEATS, CARDS // 4)
 _LEG = LAYOUT.add("leg", 2, "one-hot: avoiding, catching; all zero at the end")
 _DEALS_LEFT = LAYOUT.add(
     "deals_left", 2, "the deals to finish in each leg", high=MAX_DEALS_PER_LEG, spans_deals=True
 )
 _BALANCE = LAYOUT.add(
     "balance",
-    MAX_HANDS,
+    _MOST_SEATS,
     "by seat, in tenths of a euro",
     low=-_MAX_BALANCE,
     high=_MAX_BALANCE,
@@ -44,12 +43,12 @@ _BALANCE = LAYOUT.add(
 
 @contract.observe.register
 def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
-    observe_tricks(view, seat, out, CARDS, MAX_HANDS)
+    observe_tricks(view, seat, out, CARDS, _MOST_SEATS, CARDS // 4)
     if view.player >= 0:
         out[_LEG + is_catching(view)] = 1
     out[_DEALS_LEFT] = max(view.deals_to_avoid - view.deals_done, 0)
     out[_DEALS_LEFT + 1] = view.deals - max(view.deals_to_avoid, view.deals_done)
-    for other in range(MAX_HANDS):
+    for other in range(_MOST_SEATS):
         if other < view.seats:
             out[_BALANCE + seats_after(view, seat, other)] = view.score[other] // 10
 
@@ -107,14 +106,12 @@ class _Deals(Settings):
     deals: list[Any] = Field(default_factory=list)
 
 
-class Bauernfangen(BauernfangenDisplay, Game[Options, State]):
+class Bauernfangen(BauernfangenDisplay, TrickGame[State, Options]):
     """Pay for each farmer that you take, and then win the pot back by catching them."""
 
     name = "bauernfangen"
     options_class = Options
     state_class = State
-    num_actions = CARDS
-    hides_information = True
     max_return = float(MAX_DEALS_PER_LEG)
     unit = "euros"
     score_per_unit = 100
@@ -137,28 +134,18 @@ class Bauernfangen(BauernfangenDisplay, Game[Options, State]):
 
     @property
     def pack(self) -> Pack:
-        return Pack(RANKS, used=self.options.ranks)
+        return GermanPack(RANKS, "".join(set(RANKS) - set(self.options.ranks)))
 
     @property
     def deals(self) -> int:
         return self.options.deals_per_leg * (2 if self.options.legs == "both" else 1)
 
     def set_up(self, state: State) -> None:
-        state.pack, state.suit_length = self.pack.cards, len(RANKS)
-        state.hand_size = 4 * len(self.options.ranks) // self.players
-        state.deals = self.deals
+        super().set_up(state)
         state.deals_to_avoid = 0 if self.options.legs == "catch" else self.options.deals_per_leg
 
     def start_from(self, position: Mapping[str, Any]) -> Start:
         given = validated(_Deals, position)
-        if given.dealer is not None and given.dealer >= self.players:
-            raise InputError(f"the dealer is a seat from 0 to {self.players - 1}: {given.dealer}")
         if len(given.deals) > self.deals:
             raise InputError(f"{len(given.deals)} deals are given, but the match has {self.deals}")
-        script = [DRAWN if given.dealer is None else given.dealer]
-        for hands in given.deals:
-            script += [*self.pack.holders(hands, self.players), DRAWN]
-        return Start(self.initial_state(), np.array(script, np.int64))
-
-    def views_from(self, told: Mapping[str, Any]) -> Rows:
-        return retold(self, self.pack, validated(Told, told))
+        return self._start(given.dealer, [self._places(hands) for hands in given.deals])

@@ -106,6 +106,19 @@ def uncleared(length: int, element: Any) -> NDArray[Any]:
     return cast(NDArray[Any], plain(np.full(length, 99, element)))
 
 
+def _forbid_inlining(typing_context: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.function.attributes.add("noinline")
+        return context.get_dummy_value()
+
+    return types.none(), generate
+
+
+@primitive(_forbid_inlining)
+def never_inline() -> None:
+    """For a `large_rule` with megabytes of scratch, which its callers should not all reserve."""
+
+
 def _memset(typing_context: Any, array: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         made = context.make_array(array)(context, builder, args[0])

@@ -7,7 +7,7 @@ import numpy as np
 from ..compiling import has
 from ..pictures import Suits
 from ..pictures.scene import Props, Tabletop
-from ..tricks.cards import Pack
+from ..tricks.cards import GermanPack
 from ..tricks.display import (
     TRICK_RULES,
     TrickDisplay,
@@ -21,7 +21,7 @@ from . import rules
 from .knowledge import place_exchanged_cards
 from .rules import BETTEL, CALL, CARDS, GIVE, MORD, NORMAL_GAME, PLAY, SEATS, TRICKS, State, stake
 
-PACK = Pack(ranks="789TUOKA", used="789TUOKA")
+PACK = GermanPack()
 CALLS = (
     "pass",
     "knock",
@@ -53,13 +53,7 @@ _ALLOWED = {
 class GrasobernDisplay(TrickDisplay[State]):
     """What people see of Grasobern."""
 
-    pack = PACK
-
-    def action_name(self, action: int) -> str:
-        return PACK.name(action) if action < CARDS else CALLS[action - CARDS]
-
-    def action_aliases(self, action: int) -> list[str]:
-        return PACK.aliases(action) if action < CARDS else []
+    pack, calls = PACK, CALLS
 
     def announce(self, state: State, action: int, seat: int | None) -> str:
         if state.phase == GIVE:
@@ -82,7 +76,7 @@ class GrasobernDisplay(TrickDisplay[State]):
             lines.append(f"{PACK.name(after.called_card)} comes from player_{after.holder}")
         if after.deals_done > before.deals_done:
             lines.append(_settlement(before, after))
-        return lines + super().consequences(before, after)
+        return lines + self._payments(before, after)
 
     def why_illegal(self, view: State, action: int) -> str:
         if view.phase == rules.AUCTION and BETTEL <= action <= MORD:

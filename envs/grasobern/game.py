@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, Field
 from .. import contract
 from ..compiling import Rows, bit, has, rule, spread
 from ..fields import Layout
-from ..game import DRAWN, Game, Start, Statistic
+from ..game import Statistic
+from ..tricks import TrickGame
 from ..tricks.observation import observe_tricks, trick_layout
 from ..tricks.play import NO_CARD, NOBODY
 from ..validation import AnyCase, Settings, Whole, validated
@@ -32,7 +33,7 @@ from .typed_positions import ToldOfGrasobern, possible_views
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
-LAYOUT = trick_layout(CARDS, SEATS)
+LAYOUT = trick_layout(CARDS, SEATS, TRICKS)
 _TOP = LAYOUT.add("top", CARDS, "by suit, the others' highest card, and my cards that beat it")
 _PHASE = LAYOUT.add("phase", 6, "one-hot: cut, auction, call, give, answer, play")
 _KNOCKED = LAYOUT.add("knocked", 1, "whether payments are doubled")
@@ -57,7 +58,7 @@ _OPEN_HAND = LAYOUT.add("open_hand", CARDS, "the declarer's cards in an open Her
 
 @contract.observe.register
 def observe(view: State, seat: int, out: NDArray[np.int8]) -> None:
-    observe_tricks(view, seat, out, CARDS, SEATS)
+    observe_tricks(view, seat, out, CARDS, SEATS, TRICKS)
     spread(_top_cards(view, seat), out, _TOP, CARDS)
     out[_PHASE + view.phase] = 1
     out[_KNOCKED] = view.knocked
@@ -207,24 +208,17 @@ class Options(Settings):
     """How many, up to 100, make a game. Each is paid at its end, and the next seat deals."""
 
 
-class _Deal(Settings):
-    dealer: Annotated[Whole, Field(ge=0, lt=SEATS)] | None = None
-    hands: Any = None
-
-
-class Grasobern(GrasobernDisplay, Game[Options, State]):
+class Grasobern(GrasobernDisplay, TrickGame[State, Options]):
     """Dodge the first trick, the last and the Green Ober, or bid to take all or none."""
 
     name = "grasobern"
     options_class = Options
     state_class = State
-    num_actions = CARDS + len(CALLS)
-    hides_information = True
-    bid_actions = tuple(range(BETTEL, num_actions))
+    bid_actions = tuple(range(BETTEL, CARDS + len(CALLS)))
     unit = "blocks"
     statistics = STATISTICS
     length_options = ("deals",)
-    start_keys = tuple(_Deal.model_fields)
+    start_keys = ("dealer", "hands")
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
@@ -234,6 +228,10 @@ class Grasobern(GrasobernDisplay, Game[Options, State]):
     @property
     def players(self) -> int:
         return SEATS
+
+    @property
+    def deals(self) -> int:
+        return self.options.deals
 
     @property
     def layout(self) -> Layout:
@@ -246,20 +244,12 @@ class Grasobern(GrasobernDisplay, Game[Options, State]):
 
     def set_up(self, state: State) -> None:
         options = self.options
-        state.pack, state.suit_length, state.hand_size = PACK.cards, len(PACK.ranks), TRICKS
-        state.deals = options.deals
+        super().set_up(state)
         state.knocking, state.contracts = options.knocking, options.contracts
         state.may_revoke = options.revoke == "penalise"
         state.grasober = PACK.parse(options.penalty_card)
         for index, name in enumerate(CALLS[BETTEL - CARDS :]):
             state.tariffs[index] = getattr(options.tariffs, name) or options.tariffs.bettel
-
-    def start_from(self, position: Mapping[str, Any]) -> Start:
-        deal = validated(_Deal, position)
-        script = [DRAWN if deal.dealer is None else deal.dealer]
-        if deal.hands is not None:
-            script += PACK.holders(deal.hands, SEATS)
-        return Start(self.initial_state(), np.array(script, np.int64))
 
     def views_from(self, told: Mapping[str, Any]) -> Rows:
         return possible_views(self, PACK, validated(ToldOfGrasobern, told))

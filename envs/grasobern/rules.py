@@ -10,7 +10,7 @@ from ..contract import CHANCE, next_seat
 from ..tricks.play import (
     NO_CARD,
     NOBODY,
-    TrickState,
+    SmallState,
     awaits_dealer,
     cards_held,
     cards_that_beat,
@@ -40,7 +40,7 @@ CUT, AUCTION, CALL, GIVE, ANSWER, PLAY = range(6)
 _AUCTION_STAKES = 4  # between a normal game and a contract
 
 
-class State(TrickState):
+class State(SmallState):
     knocking: Flag
     contracts: Flag
     may_revoke: Flag

@@ -7,6 +7,9 @@ from .scene import Point, Scene
 
 Suits = Literal["german", "french"]
 
+FRENCH_AS_GERMAN = dict(zip("CSHD", "EGHS"))
+"""Pictures know a French suit by the letter of the German one that it stands for."""
+
 CARD_SIZE = (42, 62)
 _RED, _BLACK, _GREEN, _BROWN, _GOLD = "#c62828", "#1c1c1c", "#2e7d32", "#7a4a1d", "#e8ad1a"
 _INK = {
@@ -30,13 +33,15 @@ _DIAMOND = [(0.0, -1.1), (0.8, 0.0), (0.0, 1.1), (-0.8, 0.0)]
 
 
 def draw_card(scene: Scene, centre: Point, name: str | None, suits: Suits) -> None:
-    """A card by its name, such as GO, or a card's back."""
+    """A card by its name, such as GO or QS, or a card's back."""
     scene.box(centre, CARD_SIZE, "#fffdf6", 5, "#444444")
     if name is None:
         scene.box(centre, (CARD_SIZE[0] - 8, CARD_SIZE[1] - 8), "#3f5f9e", 3)
         scene.polygon(centre, 11, _DIAMOND, "#7f98cc")
         return
     (x, y), suit, rank = centre, name[0], name[1]
+    if suit not in _INK[suits]:  # a French pack's names begin with the rank
+        suit, rank, suits = FRENCH_AS_GERMAN[name[1]], name[0], "french"
     scene.text((x, y - 17), rank_name(rank, suits), 19, _INK[suits][suit])
     (_german_suit if suits == "german" else _french_suit)(scene, x, y + 11, 13, suit)
 

@@ -1,10 +1,12 @@
 """Cards: their names, how people type them, and packs of them."""
 
 import re
-from collections.abc import Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
-from typing import Any
+from functools import cached_property
+from itertools import product
+from typing import Any, ClassVar
 
 from folkzoo.errors import InputError
 
@@ -34,16 +36,42 @@ _RANKS = {
     "K": "k king könig koenig",
     "A": "a ace ass sau daus",
 }
-_SUIT_OF, _RANK_OF = (
-    {word: letter for letter, words in table.items() for word in words.split()}
-    for table in (_SUITS, _RANKS)
-)
-_SUIT, _RANK = ("|".join(sorted(words, key=len, reverse=True)) for words in (_SUIT_OF, _RANK_OF))
 _BETWEEN = r"\s,;|/\[\]()\"'"
-_MOVE = re.compile(
-    rf"(?:({_SUIT})[ _-]?({_RANK})|({_RANK})(?: of |[ _-])?({_SUIT}))(?![^{_BETWEEN}])"
-    rf"|[^{_BETWEEN}]+"
-)
+
+
+def _words_for(table: Mapping[str, str]) -> dict[str, str]:
+    return {word: letter for letter, words in table.items() for word in words.split()}
+
+
+def _pattern(suits: Iterable[str], ranks: Iterable[str]) -> re.Pattern[str]:
+    """It finds a suit and a rank, in either order, or any other word."""
+    suit, rank = ("|".join(sorted(words, key=len, reverse=True)) for words in (suits, ranks))
+    return re.compile(
+        rf"(?:({suit})[ _-]?({rank})|({rank})(?: of |[ _-])?({suit}))(?![^{_BETWEEN}])"
+        rf"|[^{_BETWEEN}]+"
+    )
+
+
+_SUIT_OF, _RANK_OF = _words_for(_SUITS), _words_for(_RANKS)
+_MOVE = _pattern(_SUIT_OF, _RANK_OF)
+
+_FRENCH_SUIT_WORDS = {
+    "C": _FRENCH["E"],
+    "D": _FRENCH["S"],
+    "H": _SUITS["H"],
+    "S": f"s {_FRENCH['G']}",
+}
+_FRENCH_RANK_WORDS = {
+    **{"2": "2 two deuce", "3": "3 three", "4": "4 four", "5": "5 five", "6": "6 six"},
+    **{rank: _RANKS[rank] for rank in "789TKA"},
+    **{"J": "j jack bube", "Q": "q queen dame"},
+}
+_FRENCH_SUIT_OF, _FRENCH_RANK_OF = _words_for(_FRENCH_SUIT_WORDS), _words_for(_FRENCH_RANK_WORDS)
+_FRENCH_MOVE = _pattern(_FRENCH_SUIT_OF, _FRENCH_RANK_OF)
+
+
+def _plain(text: str) -> str:
+    return re.sub("[\ufe0e\ufe0f]", "", " ".join(text.lower().split()))
 
 
 def read_moves(texts: Sequence[str]) -> list[list[str]]:
@@ -51,8 +79,7 @@ def read_moves(texts: Sequence[str]) -> list[list[str]]:
 
     The letter S is bells, as in our names, unless the other cards are French: then it is spades.
     """
-    plain = (re.sub("[\ufe0e\ufe0f]", "", " ".join(text.lower().split())) for text in texts)
-    moves = [list(_MOVE.finditer(text)) for text in plain]
+    moves = [list(_MOVE.finditer(_plain(text))) for text in texts]
     words = {word for part in moves for move in part for word in move.groups()}
     has_german, has_french = (
         bool(words & {*" ".join(names.values()).split()}) for names in (_GERMAN, _FRENCH)
@@ -72,70 +99,148 @@ def read_moves(texts: Sequence[str]) -> list[list[str]]:
     return [[name(move) for move in part] for part in moves]
 
 
-def spellings(name: str) -> list[str]:
-    suits, ranks = _SUITS[name[0]].split(), _RANKS[name[1]].split()
-    pairs = [(s, r) for s in suits for r in ranks if not (s == "s" and r in _FRENCH_RANKS)]
+def _spellings(pairs: Iterable[tuple[str, str]]) -> list[str]:
     return [text for s, r in pairs for text in (s + r, r + s, f"{r} of {s}")]
 
 
-SUITS = "EGHS"
-SUIT_NAMES = ("acorns", "leaves", "hearts", "bells")
-CARD_STYLES = {r"\?\?": "dim"} | {
-    rf"\b{suit}[789TUOKA]\b": colour
-    for suit, colour in zip(SUITS, ("yellow", "green", "red", "cyan"))
-}
-
-
 @dataclass(frozen=True)
-class Pack:
-    """Card ids run through `ranks` suit by suit. Only the `used` ranks are in play."""
+class Pack(ABC):
+    """The cards of a game. Their numbers run through `ranks` suit by suit, from the lowest."""
 
     ranks: str
-    used: str
+    """From low to high."""
+    left_out: str = ""
+    """Ranks that keep their numbers, but are not dealt."""
+
+    suits: ClassVar[str]
+    """The letters of the four suits, in order."""
+    suit_names: ClassVar[tuple[str, ...]]
+    """In the same order."""
+    _known_ranks: ClassVar[Collection[str]]
+    _naming: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        if not self.used or len({*self.ranks} & {*self._known_ranks}) != len(self.ranks):
+            known = " ".join(self._known_ranks)
+            raise InputError(
+                f"a pack's ranks are some of {known}, each once, and not {self.ranks!r}"
+            )
+
+    @abstractmethod
+    def name(self, card: int) -> str:
+        """A card's name, by its number."""
+
+    @abstractmethod
+    def aliases(self, card: int) -> list[str]:
+        """Every way to type it that means this card whatever stands beside it."""
+
+    @abstractmethod
+    def read(self, texts: Sequence[str]) -> list[list[str]]:
+        """Each text's moves, with cards under their names, and any other word in lower case."""
+
+    @property
+    def used(self) -> str:
+        """The ranks that are dealt."""
+        return "".join(rank for rank in self.ranks if rank not in self.left_out)
 
     @property
     def cards(self) -> int:
-        """The cards in play, as a bit set."""
+        """The cards that are dealt, as a bit set."""
         size = len(self.ranks)
         return sum(1 << card for card in range(4 * size) if self.ranks[card % size] in self.used)
 
-    def name(self, card: int) -> str:
-        suit, rank = divmod(int(card), len(self.ranks))
-        return SUITS[suit] + self.ranks[rank]
-
-    def aliases(self, card: int) -> list[str]:
-        """Every way to type it that means this card whatever stands beside it."""
-        return spellings(self.name(card))
+    def suit(self, letter: str) -> int:
+        """The cards of one suit, as a bit set."""
+        size = len(self.ranks)
+        return self.cards & (1 << size) - 1 << size * self.suits.index(letter)
 
     def names(self, cards: int) -> str:
+        """The names of a set of cards."""
         return " ".join(self.name(card) for card in members(cards)) or "-"
 
     def parse(self, name: object) -> int:
-        text = "".join(read_moves([name])[0]) if isinstance(name, str) else ""
-        if len(text) != 2 or text[0] not in SUITS or text[1] not in self.used:
-            raise InputError(
-                f"{name!r} is not a card of this pack: write a suit ({' '.join(SUITS)}) "
-                f"and then a rank ({' '.join(self.used)})"
-            )
-        return SUITS.index(text[0]) * len(self.ranks) + self.ranks.index(text[1])
+        """A card's number, by its name."""
+        text = "".join(self.read([name])[0]) if isinstance(name, str) else ""
+        if (card := self._numbers.get(text)) is None:
+            suit, rank = f"a suit ({' '.join(self.suits)})", f"a rank ({' '.join(self.used)})"
+            naming = self._naming.format(suit=suit, rank=rank)
+            raise InputError(f"{name!r} is not a card of this pack: write {naming}")
+        return card
 
-    def holders(self, hands: Any, players: int) -> list[int]:
-        """The seat that gets each card in turn: the chance outcomes that deal these hands."""
+    def holders(self, hands: Any, players: int, size: int) -> dict[int, int]:
+        """The seat that has each card of these hands. A hand is a text, or a list of names."""
         if not _is_list(hands) or len(hands) != players:
             raise InputError(f"a deal is a list of {players} hands, not {hands!r}")
-        size = 4 * len(self.used) // players
-        for seat, hand in enumerate(hands):
-            if not _is_list(hand) or len(hand) != size:
-                raise InputError(f"player_{seat} needs a list of {size} cards, not {hand!r}")
-        # All are read together, since the other suits decide what S means.
-        names = read_moves([str(name) for hand in hands for name in hand])
+        # All are read together, since the other suits may decide what S means.
+        texts = [",".join(map(str, hand)) if _is_list(hand) else str(hand) for hand in hands]
         holder: dict[int, int] = {}
-        for place, (name, typed) in enumerate(zip(names, chain(*hands))):
-            card = self.parse(name[0] if len(name) == 1 and name[0].isupper() else typed)
-            if card in holder:
-                raise InputError(f"{self.name(card)} is dealt twice")
-            holder[card] = place // size
-        return [holder[card] for card in sorted(holder)]
+        for seat, (hand, names) in enumerate(zip(hands, self.read(texts))):
+            typed = hand if _is_list(hand) else names
+            if len(typed) != size:
+                raise InputError(f"player_{seat} needs a list of {size} cards, not {hand!r}")
+            for place, each in enumerate(typed):
+                is_read = len(names) == size and names[place] in self._numbers
+                if (card := self.parse(names[place] if is_read else each)) in holder:
+                    raise InputError(f"{self.name(card)} is dealt twice")
+                holder[card] = seat
+        return holder
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {self.name(card): card for card in members(self.cards)}
+
+
+@dataclass(frozen=True)
+class GermanPack(Pack):
+    """Acorns, leaves, hearts and bells. A name has the suit first, as in `GO`."""
+
+    ranks: str = "789TUOKA"
+
+    suits = "EGHS"
+    suit_names = ("acorns", "leaves", "hearts", "bells")
+    _known_ranks = "789TUOKA"
+    _naming = "{suit} and then {rank}"
+
+    def name(self, card: int) -> str:
+        suit, rank = divmod(int(card), len(self.ranks))
+        return self.suits[suit] + self.ranks[rank]
+
+    def aliases(self, card: int) -> list[str]:
+        suit, rank = tuple(self.name(card))
+        pairs = product(_SUITS[suit].split(), _RANKS[rank].split())
+        return _spellings((s, r) for s, r in pairs if not (s == "s" and r in _FRENCH_RANKS))
+
+    def read(self, texts: Sequence[str]) -> list[list[str]]:
+        return read_moves(texts)
+
+
+@dataclass(frozen=True)
+class FrenchPack(Pack):
+    """Clubs, diamonds, hearts and spades. A name has the rank first, as in `QS`."""
+
+    ranks: str = "23456789TJQKA"
+
+    suits = "CDHS"
+    suit_names = ("clubs", "diamonds", "hearts", "spades")
+    _known_ranks = "23456789TJQKA"
+    _naming = "{rank} and then {suit}"
+
+    def name(self, card: int) -> str:
+        suit, rank = divmod(int(card), len(self.ranks))
+        return self.ranks[rank] + self.suits[suit]
+
+    def aliases(self, card: int) -> list[str]:
+        rank, suit = tuple(self.name(card))
+        return _spellings(
+            product(_FRENCH_SUIT_WORDS[suit].split(), _FRENCH_RANK_WORDS[rank].split())
+        )
+
+    def read(self, texts: Sequence[str]) -> list[list[str]]:
+        def name(move: re.Match[str]) -> str:
+            suit, rank = move[1] or move[4], move[2] or move[3]
+            return _FRENCH_RANK_OF[rank] + _FRENCH_SUIT_OF[suit] if suit else move[0]
+
+        return [[name(move) for move in _FRENCH_MOVE.finditer(_plain(text))] for text in texts]
 
 
 def _is_list(value: object) -> bool:

@@ -2,19 +2,26 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import Rows, count, has, members
+from ..compiling import Rows, count, has, highest, lowest, members
 from ..display import Display
 from ..pictures import Scene, Suits
-from ..pictures.cards import CARD_SIZE, card_picture, draw_card, rank_name, suit_picture
+from ..pictures.cards import (
+    CARD_SIZE,
+    FRENCH_AS_GERMAN,
+    card_picture,
+    draw_card,
+    rank_name,
+    suit_picture,
+)
 from ..pictures.scene import Props, Tabletop
-from .cards import CARD_STYLES, SUIT_NAMES, SUITS, Pack
-from .knowledge import possible_holders_of, unseen_cards
-from .play import TrickState, following_suit
+from .cards import FrenchPack, Pack
+from .knowledge import hidden_cards, possible_holders_of
+from .play import NOBODY, TrickState, following_suit
 
 TrickT = TypeVar("TrickT", bound=TrickState)
 
@@ -23,66 +30,117 @@ TRICK_RULES = (
     "Nothing is trump: the highest card of the suit led takes the trick, and its player leads next."
 )
 
+_CARD_STYLES = {
+    r"\?\?": "dim",
+    **{
+        rf"\b{suit}[789TUOKA]\b": ink
+        for suit, ink in zip("EGHS", ("yellow", "green", "red", "cyan"))
+    },
+    r"\b[2-9TJQKA][DH]\b": "red",
+}
+
 _WIDTH, _HEIGHT = 800, 520
 _CENTRE = (400, 282)
 _FELT, _CHALK, _TO_MOVE = "#1f5c44", "#eef3ea", "#ffd95a"
 
 # By the number of seats: where each hand lies, and where its card goes from the centre.
 _HANDS = {
+    3: [(400, 446), (180, 160), (620, 160)],
     4: [(400, 446), (160, 272), (400, 112), (640, 272)],
     5: [(400, 446), (160, 312), (260, 122), (540, 122), (640, 312)],
+    6: [(400, 456), (150, 346), (150, 196), (400, 112), (650, 196), (650, 346)],
 }
 _IN_TRICK = {
+    3: [(0, 40), (-36, -30), (36, -30)],
     4: [(0, 40), (-48, 0), (0, -40), (48, 0)],
     5: [(0, 50), (-56, 24), (-26, -44), (26, -44), (56, 24)],
+    6: [(0, 46), (-48, 34), (-48, -34), (0, -46), (48, -34), (48, 34)],
 }
 
 
 class TrickDisplay(Display[TrickT]):
-    """What people see of a trick game. Each game adds its own heading and notes."""
+    """What people see of a trick game."""
 
-    text_styles = CARD_STYLES
+    text_styles = _CARD_STYLES
+    calls: Sequence[str] = ()
+    """The names of its calls, such as `pass` and `bid 3`. As actions, they follow the cards."""
     initial_state: Callable[[], Rows]
-    """From `Game`. The state holds the options."""
+    """From `Game`."""
+    teams: Any
+    """From `Game`."""
 
     @property
     @abstractmethod
     def pack(self) -> Pack:
-        """The cards in play."""
+        """Its cards: a `FrenchPack` or a `GermanPack`."""
 
-    @abstractmethod
+    def facts(self, view: TrickT) -> dict[str, str]:
+        """What is shown above the cards, by its label. The default has trumps and calls."""
+        pack, facts = self.pack, {}
+        if view.turned:
+            facts["Turned up"] = pack.names(view.turned)
+        if view.trumps:
+            suits = {pack.suit(letter): name for letter, name in zip(pack.suits, pack.suit_names)}
+            facts["Trumps"] = suits.get(int(view.trumps), pack.names(view.trumps))
+        if view.calls_made:
+            made = zip(view.callers[: view.calls_made], view.calls)
+            facts["Calls"] = ", ".join(f"player_{seat} {self.calls[call]}" for seat, call in made)
+        return facts
+
+    def marks(self, view: TrickT) -> dict[str, str]:
+        """For the table: a few letters on each card that costs or earns something, by its name."""
+        return {}
+
     def _heading(self, view: TrickT) -> list[str]:
         """The lines above the cards, in the text and in the picture."""
+        stage = "over" if view.player < 0 else "the calls" if view.is_calling else "play"
+        title = f"{self.title}, deal {deal_number(view)}, dealer player_{view.dealer}: {stage}"
+        return [title, *(f"{label}: {fact}" for label, fact in self.facts(view).items())]
 
-    @abstractmethod
     def _notes(self, view: TrickT) -> list[str]:
         """For each seat, the words beside its cards."""
+        return [f"score {score / self.score_per_unit:+g}" for score in view.score[: view.seats]]
 
     def action_name(self, action: int) -> str:
-        return self.pack.name(action)
+        call = action - 4 * len(self.pack.ranks)
+        return self.pack.name(action) if call < 0 else self.calls[call]
 
     def action_aliases(self, action: int) -> list[str]:
-        return self.pack.aliases(action)
+        return self.pack.aliases(action) if action < 4 * len(self.pack.ranks) else []
+
+    def consequences(self, before: TrickT, after: TrickT) -> list[str]:
+        return trick_taken(before, after, "") + self._payments(before, after)
 
     def why_illegal(self, view: TrickT, action: int) -> str | None:
+        is_call = action >= 4 * len(self.pack.ranks)
+        if view.is_calling:
+            return "that call cannot be made now" if is_call else "the calls are not over"
+        if is_call:
+            return "play has begun, so a seat must play a card"
         if not has(view.hands[view.player], action):
             return "a seat can play only a card that it holds"
         if not has(following_suit(view), action):
-            suit = SUIT_NAMES[view.best_card // len(self.pack.ranks)]
+            suit = self.pack.suit_names[lowest(view.suit_led) // len(self.pack.ranks)]
+            suit = "trumps" if view.suit_led == view.trumps else suit
             return f"a seat must follow suit if it can, and {suit} were led"
         return None
 
     def why_forced(self, view: TrickT, action: int) -> str:
-        return why_only_this_card(view) or super().why_forced(view, action)
+        reason = None if view.is_calling else why_only_this_card(view)
+        return reason or super().why_forced(view, action)
 
     def legend(self) -> str:
-        suits = ", ".join(f"{letter} {name}" for letter, name in zip(SUITS, SUIT_NAMES))
-        ranks = " ".join(self.pack.used)
-        return (
+        pack = self.pack
+        suits = ", ".join(f"{letter} {name}" for letter, name in zip(pack.suits, pack.suit_names))
+        ranks = " ".join(pack.used)
+        naming = (
             f"A card is its suit ({suits}) and then its rank, from low to high {ranks}; "
-            "T is the ten, U the Unter, O the Ober, K the king and A the ace. p0 is player_0. "
-            "> marks the seat to move, and ?? is a card that you cannot see."
+            f"T is the ten, U the Unter, O the Ober, K the king and A the ace."
         )
+        if isinstance(pack, FrenchPack):
+            naming = f"A card is its rank, from low to high {ranks}, and then its suit ({suits})."
+        signs = "p0 is player_0. > marks the seat to move, and ?? is a card that you cannot see."
+        return f"{naming} {signs}"
 
     def describe(self, view: TrickT, seat: int | None) -> str:
         pack, lines = self.pack, self._heading(view)
@@ -124,24 +182,45 @@ class TrickDisplay(Display[TrickT]):
             scene.text((_CENTRE[0], _CENTRE[1] + 98), f"taken by player_{view.leader}", 13, _CHALK)
         return scene
 
+    def tabletop(self, view: TrickT, seat: int | None) -> Tabletop:
+        facts = {"Deal": deal_number(view)} | self.facts(view)
+        notes = [[note] for note in self._notes(view)]
+        for team in self.teams:
+            for partner in set(team) - {seat} if seat in team else ():
+                notes[partner].append("your partner")
+        question = "Make a call." if view.is_calling else "Play a card."
+        return card_tabletop(view, self.pack, facts, notes, self.marks(view)) | {
+            "question": question
+        }
+
     def props(self, suits: Suits = "german") -> Props:
-        names = map(self.pack.name, members(self.pack.cards))
-        pictures = {name: card_picture(name, suits) for name in names}
-        pictures |= {suit: suit_picture(suit, suits) for suit in SUITS}
+        pack, drawn = self.pack, {letter: letter for letter in self.pack.suits}
+        if isinstance(pack, FrenchPack):
+            suits, drawn = "french", FRENCH_AS_GERMAN
+        pictures = {name: card_picture(name, suits) for name in pack.names(pack.cards).split()}
+        pictures |= {letter: suit_picture(drawn[letter], suits) for letter in pack.suits}
         pictures["back"] = card_picture(None, suits)
-        order = " ".join(rank_name(rank, suits) for rank in self.pack.used)
+        order = " ".join(rank_name(rank, suits) for rank in pack.used)
         words = "U is the Unter, O the Ober, K the king and A the ace"
         if suits == "french":
             words = "J is the jack, Q the queen, K the king and A the ace"
-        legend = [(suit, name.capitalize()) for suit, name in zip(SUITS, SUIT_NAMES)]
-        return Props(pictures, [*legend, ("HU", f"From low to high: {order}. {words}.")])
+        legend = [(letter, name.capitalize()) for letter, name in zip(pack.suits, pack.suit_names)]
+        example = "HU" if "HU" in pictures else pack.name(highest(pack.cards))
+        return Props(pictures, [*legend, (example, f"From low to high: {order}. {words}.")])
 
     def holders(self, view: TrickT, worlds: Rows) -> dict[str, NDArray[np.int64]]:
-        cards = members(unseen_cards(view))
-        return {self.pack.name(card): (worlds["hands"] >> card & 1).argmax(1) for card in cards}
+        holds = {card: worlds["hands"] >> card & 1 for card in members(hidden_cards(view))}
+        return {
+            self.pack.name(card): np.where(each.any(1), each.argmax(1), NOBODY)
+            for card, each in holds.items()
+        }
 
     def possible_holders(self, view: TrickT) -> dict[str, list[int]]:
         return possible_holders_of(self.pack, view, view)
+
+
+def deal_number(view: TrickState) -> str:
+    return f"{view.deals_done + (view.player >= 0)} of {view.deals}"
 
 
 def tricks_so_far(view: TrickState) -> list[list[tuple[int, int]]]:

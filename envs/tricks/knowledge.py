@@ -8,14 +8,23 @@ from numpy.typing import NDArray
 
 from .. import contract
 from ..compiling import Rows, bit, count, has, large_rule, lowest, members, overwrite, rule, scratch
-from ..streams import Stream, draw_uniform
+from ..compiling.stack import never_inline, uncleared
+from ..contract import MAX_SEATS
+from ..streams import Stream, draw_below, draw_uniform
 from .cards import Pack
-from .play import MAX_HANDS, TrickState, cards_held
+from .play import MAX_CARDS, NOBODY, TrickState, cards_held, stock_size, turns_dealers_card
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
-# One entry for each way to leave 0..8 places free in three hands, or 0..4 in four.
-_TABLE_SIZE = 9**3
+_HOLDERS = MAX_SEATS + 1  # the stock comes after the seats
+# A table has one entry for each way to leave places free in the hidden hands.
+_SMALL_TABLE = 14**3  # three hands of 13
+_LARGE_TABLE = 8**5 * 11  # five hands of 7, and a stock of 10
+_SHUFFLES = 200  # which cost far less than a large table, and early in a deal usually fit
+_ONE_BEYOND_THE_PACK = MAX_CARDS + 1
+_MOST_COUNTED = 2.0**62
+
+Ints = NDArray[np.int64]
 
 
 @large_rule
@@ -24,96 +33,160 @@ def deal_unseen_cards(known: TrickState, stream: Stream, worlds: Rows) -> None:
 
     Every such completion is equally likely, and the time does not depend on how few there are.
     """
-    places, strides = scratch(MAX_HANDS, np.int64), scratch(MAX_HANDS, np.int64)
-    ways = scratch(_TABLE_SIZE, np.float64)
-    unseen, all_room = _tabulate(known, places, strides, ways)
-    if ways[all_room] == 0:
-        raise ValueError("no deal fits this view")
-
-    free = scratch(MAX_HANDS, np.int64)
+    places, strides = scratch(_HOLDERS, np.int64), scratch(_HOLDERS, np.int64)
+    rooms = _count_places(known, places, strides)
+    if rooms <= _SMALL_TABLE:
+        _draw(known, places, strides, uncleared(_SMALL_TABLE, np.float64)[:rooms], stream, worlds)
+        return
     for index in range(len(worlds)):
-        world = worlds[index]
-        overwrite(world, known)
-        for seat in range(known.seats):
-            free[seat] = places[seat]
-        room, cards = all_room, unseen
-        while cards:
-            card = lowest(cards)
-            cards ^= bit(card)
-            ticket = draw_uniform(stream) * ways[room]
-            holder = 0
-            for seat in range(known.seats):
-                if free[seat] and not has(known.lacks[seat], card) and ticket >= 0:
-                    holder = seat
-                    ticket -= ways[room - strides[seat]]
-            world.hands[holder] |= bit(card)
-            free[holder] -= 1
-            room -= strides[holder]
+        if not _shuffle_until_it_fits(known, places, stream, worlds[index]):
+            _draw_by_large_table(known, places, strides, rooms, stream, worlds[index:])
+            return
 
 
 @large_rule
 def list_unseen_cards(known: TrickState, first: int, worlds: Rows) -> int:
-    """Fill `worlds` with the completions of `known` from number `first` on. Returns their count."""
-    places, strides = scratch(MAX_HANDS, np.int64), scratch(MAX_HANDS, np.int64)
-    ways, free = scratch(_TABLE_SIZE, np.float64), scratch(MAX_HANDS, np.int64)
-    unseen, all_room = _tabulate(known, places, strides, ways)
-    for index in range(len(worlds)):
-        overwrite(worlds[index], known)
-        for seat in range(known.seats):
-            free[seat] = places[seat]
-        room, cards, number = all_room, unseen, float(first + index)
-        while cards:
-            card = lowest(cards)
-            cards ^= bit(card)
-            for seat in range(known.seats):
-                if free[seat] and not has(known.lacks[seat], card):
-                    if number < ways[room - strides[seat]]:
-                        worlds[index].hands[seat] |= bit(card)
-                        free[seat] -= 1
-                        room -= strides[seat]
-                        break
-                    number -= ways[room - strides[seat]]
-    return int(ways[all_room])
+    """Fill `worlds` with the completions of `known` from number `first` on. Returns their count.
+
+    A count above 2^53 is rounded, and one above 2^62 is given as that.
+    """
+    places, strides = scratch(_HOLDERS, np.int64), scratch(_HOLDERS, np.int64)
+    rooms = _count_places(known, places, strides)
+    if rooms > _SMALL_TABLE:
+        return _list_by_large_table(known, places, strides, rooms, first, worlds)
+    return _list(known, places, strides, uncleared(_SMALL_TABLE, np.float64)[:rooms], first, worlds)
+
+
+@large_rule
+def _draw_by_large_table(
+    known: TrickState, places: Ints, strides: Ints, rooms: int, stream: Stream, worlds: Rows
+) -> None:
+    never_inline()
+    _draw(known, places, strides, uncleared(_LARGE_TABLE, np.float64)[:rooms], stream, worlds)
+
+
+@large_rule
+def _list_by_large_table(
+    known: TrickState, places: Ints, strides: Ints, rooms: int, first: int, worlds: Rows
+) -> int:
+    never_inline()
+    return _list(known, places, strides, uncleared(_LARGE_TABLE, np.float64)[:rooms], first, worlds)
 
 
 @rule
-def _tabulate(
-    known: TrickState,
-    places: NDArray[np.int64],
-    strides: NDArray[np.int64],
-    ways: NDArray[np.float64],
-) -> tuple[int, int]:
-    """Write each hand's free places and the table `ways`. Returns the unseen cards and their room.
+def hidden_cards(known: TrickState) -> int:
+    """The cards that this view cannot place."""
+    cards = known.pack & ~known.gone & ~known.undealt & ~known.stock
+    for seat in range(known.seats):
+        cards &= ~known.hands[seat]
+    return cards if turns_dealers_card(known) else cards & ~known.turned
 
-    A *room* is one number whose digits, at these strides, are the free places in all hands.
+
+@rule
+def _count_places(known: TrickState, places: Ints, strides: Ints) -> int:
+    """Write the free places of each hand and of the stock. Returns how many rooms there are.
+
+    A *room* is one number whose digits, at these strides, are the free places of all of them.
     """
-    unseen = known.pack & ~known.gone & ~known.undealt
-    for seat in range(known.seats):
-        unseen &= ~known.hands[seat]
     rooms = 1
-    for seat in range(known.seats):
-        places[seat] = cards_held(known, seat) - count(known.hands[seat]) if unseen else 0
-        strides[seat] = rooms
-        rooms *= places[seat] + 1
-    if rooms > _TABLE_SIZE:
+    for holder in range(known.seats + 1 if hidden_cards(known) else 0):
+        if holder < known.seats:
+            places[holder] = cards_held(known, holder) - count(known.hands[holder])
+        else:
+            places[holder] = stock_size(known) - count(known.stock)
+        strides[holder] = rooms
+        rooms *= places[holder] + 1
+    if rooms > _LARGE_TABLE:
         raise ValueError("too many hidden cards to sample")
-    _count_completions(known, unseen, places, strides, ways[:rooms])
-    return unseen, rooms - 1
+    return rooms
+
+
+@rule
+def _may_take(known: TrickState, holder: int, free: Ints, card: int) -> bool:
+    return free[holder] > 0 and (holder == known.seats or not has(known.lacks[holder], card))
+
+
+@rule
+def _give(world: TrickState, holder: int, card: int, free: Ints) -> None:
+    free[holder] -= 1
+    if holder < world.seats:
+        world.hands[holder] |= bit(card)
+    else:
+        world.stock |= bit(card)
+
+
+@rule
+def _begin(world: TrickState, known: TrickState, free: Ints, places: Ints) -> None:
+    overwrite(world, known)
+    for holder in range(known.seats + 1):
+        free[holder] = places[holder]
+
+
+@large_rule
+def _draw(
+    known: TrickState,
+    places: Ints,
+    strides: Ints,
+    ways: NDArray[np.float64],
+    stream: Stream,
+    worlds: Rows,
+) -> None:
+    _count_completions(known, places, strides, ways)
+    if ways[len(ways) - 1] == 0:
+        raise ValueError("no deal fits this view")
+    free, hidden = scratch(_HOLDERS, np.int64), hidden_cards(known)
+    for index in range(len(worlds)):
+        _begin(worlds[index], known, free, places)
+        room, cards = len(ways) - 1, hidden
+        while cards:
+            card = lowest(cards)
+            cards ^= bit(card)
+            ticket, drawn = draw_uniform(stream) * ways[room], 0
+            for holder in range(known.seats + 1):
+                if _may_take(known, holder, free, card) and ticket >= 0:
+                    drawn = holder
+                    ticket -= ways[room - strides[holder]]
+            _give(worlds[index], drawn, card, free)
+            room -= strides[drawn]
+
+
+@large_rule
+def _list(
+    known: TrickState,
+    places: Ints,
+    strides: Ints,
+    ways: NDArray[np.float64],
+    first: int,
+    worlds: Rows,
+) -> int:
+    _count_completions(known, places, strides, ways)
+    free, hidden = scratch(_HOLDERS, np.int64), hidden_cards(known)
+    for index in range(len(worlds)):
+        _begin(worlds[index], known, free, places)
+        room, cards, number = len(ways) - 1, hidden, float(first + index)
+        while cards:
+            card = lowest(cards)
+            cards ^= bit(card)
+            for holder in range(known.seats + 1):
+                if _may_take(known, holder, free, card):
+                    if number < ways[room - strides[holder]]:
+                        _give(worlds[index], holder, card, free)
+                        room -= strides[holder]
+                        break
+                    number -= ways[room - strides[holder]]
+    return int(min(ways[len(ways) - 1], _MOST_COUNTED))
 
 
 @rule
 def _count_completions(
-    known: TrickState,
-    unseen: int,
-    places: NDArray[np.int64],
-    strides: NDArray[np.int64],
-    ways: NDArray[np.float64],
+    known: TrickState, places: Ints, strides: Ints, ways: NDArray[np.float64]
 ) -> None:
-    """`ways[room]`: how many ways the highest unseen cards can fill exactly that room."""
-    from_top, free = scratch(33, np.int64), scratch(MAX_HANDS, np.int64)
-    while unseen:
-        from_top[count(unseen)] = lowest(unseen)
-        unseen &= unseen - 1
+    """`ways[room]`: how many ways the highest hidden cards can fill exactly that room."""
+    from_top, free = scratch(_ONE_BEYOND_THE_PACK, np.int64), scratch(_HOLDERS, np.int64)
+    hidden = hidden_cards(known)
+    while hidden:
+        from_top[count(hidden)] = lowest(hidden)
+        hidden &= hidden - 1
     ways[0] = 1
     cards_left = 0
     for room in range(1, len(ways)):
@@ -124,20 +197,50 @@ def _count_completions(
             digit += 1
         free[digit] += 1
         cards_left += 1
-        for seat in range(known.seats):
-            if free[seat] and not has(known.lacks[seat], from_top[cards_left]):
-                ways[room] += ways[room - strides[seat]]
+        total = 0.0
+        for holder in range(known.seats + 1):
+            if _may_take(known, holder, free, from_top[cards_left]):
+                total += ways[room - strides[holder]]
+        ways[room] = total
+
+
+@large_rule
+def _shuffle_until_it_fits(
+    known: TrickState, places: Ints, stream: Stream, world: TrickState
+) -> bool:
+    """Rejection sampling, which gives up after some tries. Returns whether `world` fits."""
+    free, hidden = scratch(_HOLDERS, np.int64), hidden_cards(known)
+    for _ in range(_SHUFFLES):
+        _begin(world, known, free, places)
+        cards = hidden
+        while cards:
+            ticket, holder = draw_below(stream, count(cards)), 0
+            while ticket >= free[holder]:
+                ticket, holder = ticket - free[holder], holder + 1
+            if not _may_take(known, holder, free, lowest(cards)):
+                break
+            _give(world, holder, lowest(cards), free)
+            cards &= cards - 1
+        if not cards:
+            return True
+    return False
 
 
 @rule
 def write_dealing(state: TrickState, events: NDArray[np.int8]) -> int:
-    """Write the seat that has or had each card, and return how many cards there are."""
+    """Write the place that each card was dealt to, and return how many cards there are."""
     for seat in range(state.seats):
-        cards = state.hands[seat] | state.played[seat]
-        while cards:
-            events[count(state.pack & (bit(lowest(cards)) - 1))] = seat
-            cards &= cards - 1
+        _write_place(state, state.hands[seat] | state.played[seat], seat, events)
+    _write_place(state, state.stock, state.seats, events)
+    _write_place(state, state.turned, state.seats + 1, events)
     return count(state.pack)
+
+
+@rule
+def _write_place(state: TrickState, cards: int, place: int, events: NDArray[np.int8]) -> None:
+    while cards:
+        events[count(state.pack & (bit(lowest(cards)) - 1))] = place
+        cards &= cards - 1
 
 
 @rule
@@ -157,24 +260,21 @@ def start_of_deal(state: TrickState, start: TrickState) -> None:
         start.dealer = (state.dealer + state.seats - 1) % state.seats
 
 
-def unseen_cards(view: Any) -> int:
-    return int(view.pack & ~view.gone & ~view.undealt & ~np.bitwise_or.reduce(view.hands))
-
-
 def possible_holders_of(pack: Pack, view: Any, known: Any) -> dict[str, list[int]]:
     """`known` is the view, with any cards added to hands that the seat can place for certain."""
     free, room, lacks = _constraints(known)
+    holders = [*range(view.seats), NOBODY]
 
     def can_hold(seat: int, card: int) -> bool:
         if not has(free, card):
-            return has(known.hands[seat], card)
+            return seat < view.seats and has(known.hands[seat], card)
         less = [places - (other == seat) for other, places in enumerate(room)]
         has_room = room[seat] > 0 and not has(lacks[seat], card)
         return has_room and not _without_room(free ^ bit(card), less, lacks)
 
     return {
-        pack.name(card): [seat for seat in range(len(room)) if can_hold(seat, card)]
-        for card in members(unseen_cards(view))
+        pack.name(card): [name for seat, name in enumerate(holders) if can_hold(seat, card)]
+        for card in members(hidden_cards(view))
     }
 
 
@@ -184,10 +284,11 @@ def cards_without_room(view: Any) -> int:
 
 
 def _constraints(view: Any) -> tuple[int, list[int], list[int]]:
-    """The unseen cards; and for each seat, its free places and the cards that it cannot have."""
+    """The hidden cards; and for each seat and the stock, its free places and what it lacks."""
     seats = range(view.seats)
     room = [int(cards_held(view, seat) - count(view.hands[seat])) for seat in seats]
-    return unseen_cards(view), room, [int(view.lacks[seat]) for seat in seats]
+    lacks = [int(view.lacks[seat]) for seat in seats]
+    return hidden_cards(view), [*room, stock_size(view) - count(view.stock)], [*lacks, 0]
 
 
 def _without_room(unseen: int, room: list[int], lacks: list[int]) -> int:

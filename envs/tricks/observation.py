@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import bit, count, rule, spread
+from .. import contract
+from ..compiling import bit, count, has, rule, spread
 from ..compiling.stack import copy_bytes
 from ..contract import next_seat, seats_after
 from ..fields import Layout
@@ -12,7 +13,7 @@ from .play import TrickState, cards_that_beat
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
 
-def trick_layout(cards: int, seats: int) -> Layout:
+def trick_layout(cards: int, seats: int, tricks: int) -> Layout:
     """The leading fields, in the order in which `observe_tricks` writes them."""
     layout = Layout()
     layout.add("hand", cards, "the cards that I hold", is_private=True)
@@ -22,8 +23,8 @@ def trick_layout(cards: int, seats: int) -> Layout:
     layout.add("order", cards, "each played card's place in this deal, from 1", high=cards)
     layout.add("voids", seats * 4, "by seat, the suits that it has failed to follow")
     layout.add("suit_lengths", 4, "how many cards I hold in each suit", high=cards // 4)
-    layout.add("tricks_won", seats, "by seat", high=cards // 4)
-    layout.add("trick_number", cards // 4, "one-hot: the tricks completed so far")
+    layout.add("tricks_won", seats, "by seat", high=tricks)
+    layout.add("trick_number", tricks, "one-hot: the tricks completed so far")
     layout.add("dealer", seats, "one-hot")
     layout.add("leader", seats, "one-hot: who leads the current trick")
     layout.add("heading", seats, "one-hot: whose card heads the current trick")
@@ -31,22 +32,56 @@ def trick_layout(cards: int, seats: int) -> Layout:
     return layout
 
 
+def whole_layout(cards: int, seats: int, tricks: int, calls: int) -> Layout:
+    """The observation of a game that registers none of its own."""
+    layout = trick_layout(cards, seats, tricks)
+    layout.add("trumps", cards, "the cards that are trumps")
+    layout.add("turned", cards, "one-hot: the card that was turned up")
+    if calls:
+        layout.add("is_calling", 1, "whether the seats are making calls")
+        layout.add("calls", seats * calls, "by seat, the calls that it has made in this deal")
+        layout.add("last_calls", seats * calls, "by seat, one-hot: its latest call")
+    return layout
+
+
+@contract.observe.register
+def observe(view: TrickState, seat: int, out: NDArray[np.int8]) -> None:
+    cards, kinds = 4 * view.suit_length, view.kinds_of_call
+    trumps = observe_tricks(view, seat, out, cards, view.seats, view.hand_size)
+    spread(view.trumps, out, trumps, cards)
+    spread(view.turned, out, trumps + cards, cards)
+    if kinds:
+        out[trumps + 2 * cards] = view.is_calling
+    calls, have_called = trumps + 2 * cards + 1, 0
+    for place in range(view.calls_made - 1, -1, -1):
+        caller = view.callers[place]
+        entry = calls + seats_after(view, seat, caller) * kinds + view.calls[place]
+        out[entry] = 1
+        out[entry + view.seats * kinds] |= not has(have_called, caller)
+        have_called |= bit(caller)
+
+
 @rule
 def observe_tricks(
-    view: TrickState, seat: int, out: NDArray[np.int8], cards: int, seats: int
-) -> None:
+    view: TrickState, seat: int, out: NDArray[np.int8], cards: int, seats: int, tricks: int
+) -> int:
+    """Write the fields of `trick_layout`, and return where they end."""
     suit_length = cards // 4
     played, order = 3 * cards, (3 + seats) * cards
     voids = order + cards
     suit_lengths = voids + 4 * seats
     tricks_won = suit_lengths + 4
     trick_number = tricks_won + seats
-    dealer = suit_length  # this and the next are counted from `trick_number`
+    dealer = tricks  # this and the next are counted from `trick_number`
     leader, heading, to_move = dealer + seats, dealer + 2 * seats, dealer + 3 * seats
 
     # It gathers neighbouring flags into one bit set, since each write costs more than a shift.
     hand = view.hands[seat]
-    spread(hand | view.trick << cards, out, 0, 2 * cards)
+    if cards <= 32:
+        spread(hand | view.trick << cards, out, 0, 2 * cards)
+    else:
+        spread(hand, out, 0, cards)
+        spread(view.trick, out, cards, cards)
     spread(hand & cards_that_beat(view), out, 2 * cards, cards)
     copy_bytes(view.order, out, order, cards)
     first_suit = (1 << suit_length) - 1
@@ -62,10 +97,11 @@ def observe_tricks(
                 out[voids + 4 * place + suit] = may_hold >> suit * suit_length & first_suit == 0
             other = next_seat(view, other)
     one_hots = (
-        bit(view.tricks_done) & first_suit
+        bit(view.tricks_done) & bit(tricks) - 1
         | bit(dealer + seats_after(view, seat, view.dealer))
         | bit(leader + seats_after(view, seat, view.leader))
         | (view.trick != 0) << heading + seats_after(view, seat, view.best_seat)
         | (view.player >= 0) << to_move + seats_after(view, seat, max(view.player, 0))
     )
     spread(one_hots, out, trick_number, to_move + seats)
+    return trick_number + to_move + seats

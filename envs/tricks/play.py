@@ -1,62 +1,137 @@
-"""Dealing and playing tricks."""
+"""The state of a trick game, and the small steps of dealing and of play."""
 
 from typing import Annotated
 
 import numpy as np
 
 from .. import contract
-from ..compiling import Int8, Int64, bit, count, has, highest, lowest, rule
-from ..contract import CHANCE, FINISHED, GameState, next_seat
+from ..compiling import Flag, Int8, Int32, Int64, bit, count, generic, has, highest, lowest, rule
+from ..contract import CHANCE, FINISHED, MAX_SEATS, GameState, next_seat
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
-MAX_HANDS = 5
+MAX_CARDS, MAX_IN_HAND, MAX_CALLS = 52, 13, 32
 NOBODY = -1
 NO_CARD = -1
 
 # The cards of each card's suit, by the number of ranks in a suit: a division is slower.
 _SUIT_CARDS = np.array(
-    [[((1 << n) - 1) << (card // n * n) if n else 0 for card in range(32)] for n in range(9)]
+    [
+        [((1 << n) - 1) << (card // n * n) if card < 4 * n else 0 for card in range(MAX_CARDS)]
+        for n in range(MAX_CARDS // 4 + 1)
+    ]
 )
 
 
 class TrickState(GameState):
+    """A deal of a trick game. Cards are numbered suit by suit, from the lowest, and sets are bits.
+
+    Subclass it, and register your game's rules for the subclass. Fields that you add are public.
+    """
+
     pack: Int64
-    suit_length: Int8  # of card ids, whether or not every rank is in the pack
+    """The cards in use."""
+    suit_length: Int8
+    """How many numbers each suit has, whether or not every rank is in the pack."""
     hand_size: Int8
+    """How many cards each seat is dealt, and so how many tricks there are."""
     deals: Int8
+    """How many deals a game has."""
     dealer: Int8
-    undealt: Int64
-    hands: Annotated[list[int], np.int64, MAX_HANDS]
-    # The rest is public.
-    played: Annotated[list[int], np.int64, MAX_HANDS]
-    lacks: Annotated[list[int], np.int64, MAX_HANDS]  # cards that a seat has shown it cannot hold
-    tricks_won: Annotated[list[int], np.int8, MAX_HANDS]
-    order: Annotated[list[int], np.int8, 32]  # each played card's place in the deal, from 1
-    cards_played: Int8
+    """The first is drawn by lot, and then the deal passes clockwise."""
+    hands: Annotated[list[int], np.int64, MAX_SEATS]
+    """By seat. Only these and the stock are hidden."""
+    stock: Int64
+    """The cards that were not dealt, without the turned one."""
+    turned: Int64
+    """The card that was turned up, as a set of one."""
+    trumps: Int64
+    """The cards that are trumps. They form one suit, whatever is printed on them."""
+    is_calling: Flag
+    """Whether the seats are making calls, which come before the play."""
+    calls_made: Int8
+    """How many calls this deal has had, up to 32."""
+    calls: Annotated[list[int], np.int8, MAX_CALLS]
+    """Those calls in order, each by its place in the game's `calls`."""
+    callers: Annotated[list[int], np.int8, MAX_CALLS]
+    """The seat that made each."""
+    played: Annotated[list[int], np.int64, MAX_SEATS]
+    """By seat, the cards that it has played."""
+    tricks_won: Annotated[list[int], np.int8, MAX_SEATS]
+    """By seat."""
     tricks_done: Int8
-    gone: Int64  # all played cards, the current trick's too
+    """How many tricks are complete."""
+    gone: Int64
+    """All played cards, the current trick's too."""
     trick: Int64
-    suit_led: Int64  # all cards of that suit; empty before the lead
+    """The cards in the current trick."""
+    suit_led: Int64
+    """All cards of the suit that was led. It is empty before the lead."""
     leader: Int8
+    """Who leads the current trick, and so who took the last."""
     best_card: Int8
+    """The card that heads the current trick."""
     best_seat: Int8
+    """The seat that played it."""
+    lacks: Annotated[list[int], np.int64, MAX_SEATS]
+    """By seat, the cards that it has shown that it cannot hold."""
+    order: Annotated[list[int], np.int8, MAX_CARDS]
+    """Each played card's place in the deal, from 1."""
+    cards_played: Int8
+    """How many there are."""
+    undealt: Int64
+    """The cards that have still to be dealt."""
+    turns_a_card: Flag
+    """From the game, as the next two are."""
+    kinds_of_call: Int8
+    """The length of its `calls`."""
+    score_per_unit: Int32
+    """How much score makes a reward of 1."""
+
+
+class SmallState(TrickState):
+    """For up to five seats and 32 cards, with no logged calls. It is quicker to copy and hash."""
+
+    hands: Annotated[list[int], np.int64, 5]
+    played: Annotated[list[int], np.int64, 5]
+    lacks: Annotated[list[int], np.int64, 5]
+    tricks_won: Annotated[list[int], np.int8, 5]
+    order: Annotated[list[int], np.int8, 32]
+    calls: Annotated[list[int], np.int8, 1]
+    callers: Annotated[list[int], np.int8, 1]
 
 
 @rule
-def suit_of(state: TrickState, card: int) -> int:
-    """All cards of the pack in this card's suit."""
+def printed_suit(state: TrickState, card: int) -> int:
+    """All cards of the pack that show this card's suit."""
     return int(_SUIT_CARDS[state.suit_length, card]) & state.pack
 
 
 @rule
+def suit_of(state: TrickState, card: int) -> int:
+    """All cards that follow suit to this one: the trumps, or the rest of its printed suit."""
+    return state.trumps if has(state.trumps, card) else printed_suit(state, card) & ~state.trumps
+
+
+@generic
 def cards_above(state: TrickState, card: int) -> int:
+    """Optional: the higher cards of this card's suit. By default, those with higher numbers.
+
+    Register it if the trumps rank otherwise, as the jacks do in Euchre.
+    """
     return suit_of(state, card) & ~(bit(card + 1) - 1)
 
 
 @rule
 def cards_below(state: TrickState, card: int) -> int:
-    return suit_of(state, card) & (bit(card) - 1)
+    """The lower cards of this card's suit."""
+    return suit_of(state, card) & ~cards_above(state, card) & ~bit(card)
+
+
+@rule
+def cards_over(state: TrickState, card: int) -> int:
+    """The cards that would take a trick from this one: the higher ones of its suit, and trumps."""
+    return cards_above(state, card) | (0 if has(state.trumps, card) else state.trumps)
 
 
 @contract.cards_in_hand.register
@@ -71,21 +146,45 @@ def awaits_dealer(state: TrickState) -> bool:
     return state.player == CHANCE and state.undealt == 0
 
 
+@rule
+def spare_cards(state: TrickState) -> int:
+    """How many cards go to no seat."""
+    return count(state.pack) - state.seats * state.hand_size
+
+
+@rule
+def turns_dealers_card(state: TrickState) -> bool:
+    """Whether the turned card is the dealer's last, as it is where no card is spare."""
+    return state.turns_a_card and spare_cards(state) == 0
+
+
+@rule
+def stock_size(state: TrickState) -> int:
+    return max(spare_cards(state) - state.turns_a_card, 0)
+
+
 @contract.chance_outcomes.register
-def possible_seats(state: TrickState) -> int:
-    return state.seats
+def places_for_a_card(state: TrickState) -> int:
+    """A card goes to a seat, or to the stock after them, or is turned up."""
+    return state.seats + (2 if state.turns_a_card else int(spare_cards(state) > 0))
 
 
 @contract.chance_weight.register
-def dealing_weight(state: TrickState, seat: int) -> int:
-    """The weight of `seat` as the next dealer, or as the seat that gets the next card.
+def dealing_weight(state: TrickState, place: int) -> int:
+    """The weight of a seat as the next dealer, or of a place for the next card.
 
-    Handing out the cards in order, each to a seat in proportion to the room in its hand, is a fair
+    Handing out the cards in order, each to a place in proportion to the room there, is a fair
     shuffle that reaches every deal by exactly one path.
     """
-    if state.undealt:
-        return state.hand_size - count(state.hands[seat])
-    return int(state.deals_done == 0 or seat == next_seat(state, state.dealer))
+    if not state.undealt:
+        is_next = state.deals_done == 0 or place == next_seat(state, state.dealer)
+        return int(place < state.seats and is_next)
+    if place < state.seats:
+        room = state.hand_size - count(state.hands[place])
+        return room - (turns_dealers_card(state) and place == state.dealer)
+    if place == state.seats:
+        return stock_size(state) - count(state.stock)
+    return int(state.turned == 0)
 
 
 @rule
@@ -98,26 +197,36 @@ def total_dealing_weight(state: TrickState) -> int:
 
 @rule
 def gather_cards(state: TrickState, dealer: int) -> None:
-    for seat in range(MAX_HANDS):
+    for seat in range(len(state.hands)):
         state.hands[seat] = state.played[seat] = state.lacks[seat] = state.tricks_won[seat] = 0
     for card in range(len(state.order)):
         state.order[card] = 0
-    state.cards_played = state.tricks_done = state.gone = 0
+    for place in range(state.calls_made):
+        state.calls[place] = state.callers[place] = 0
+    state.cards_played = state.tricks_done = state.gone = state.calls_made = 0
+    state.stock = state.turned = state.trumps = 0
     state.dealer = dealer
     state.undealt = state.pack
     state.leader = next_seat(state, dealer)
 
 
 @rule
-def deal_card(state: TrickState, seat: int) -> None:
+def deal_card(state: TrickState, place: int) -> None:
     card = bit(lowest(state.undealt))
-    state.hands[seat] |= card
     state.undealt ^= card
+    if place < state.seats:
+        state.hands[place] |= card
+    elif place == state.seats:
+        state.stock |= card
+    else:
+        state.turned = card
 
 
 @rule
 def give_lead(state: TrickState, seat: int) -> None:
+    """End any calls, and have this seat lead to the next trick."""
     state.player = state.leader = seat
+    state.is_calling = False
 
 
 @rule
@@ -130,7 +239,7 @@ def following_suit(state: TrickState) -> int:
 @rule
 def cards_that_beat(state: TrickState) -> int:
     """The cards that would head the current trick; none before the lead."""
-    return state.suit_led & ~(bit(state.best_card + 1) - 1)
+    return cards_over(state, state.best_card) if state.suit_led else 0
 
 
 @rule
@@ -154,10 +263,11 @@ def play_card(state: TrickState, card: int) -> None:
     if state.suit_led == 0:
         state.suit_led = suit_of(state, card)
         state.best_card, state.best_seat = card, seat
-    elif not has(state.suit_led, card):
-        state.lacks[seat] |= state.suit_led
-    elif card > state.best_card:
-        state.best_card, state.best_seat = card, seat
+    else:
+        if not has(state.suit_led, card):
+            state.lacks[seat] |= state.suit_led
+        if has(cards_over(state, state.best_card), card):
+            state.best_card, state.best_seat = card, seat
     state.hands[seat] ^= bit(card)
     state.played[seat] |= bit(card)
     state.gone |= bit(card)
@@ -195,3 +305,4 @@ def conceal_hands(state: TrickState, seat: int, open_seat: int) -> None:
     for other in range(state.seats):
         if other != seat and other != open_seat:
             state.hands[other] = 0
+    state.stock = 0

@@ -5,23 +5,22 @@ that is played is put into its hand just before. The rules note what each move s
 and that is how a later card is found to be impossible.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
-import numpy as np
 from pydantic import BeforeValidator, Field
 
 from folkzoo.errors import InputError
 from folkzoo.files import printable
 
-from ..compiling import Rows, bit, count, has
-from ..contract import CHANCE, apply_action, apply_chance, legal_actions
+from ..compiling import Rows, bit, count, has, lowest
+from ..contract import CHANCE, apply_action, apply_chance, legal_actions, possible_events
 from ..game import AnyGame
 from ..rows import concealed
 from ..validation import Settings, Whole
-from .cards import Pack, read_moves
+from .cards import Pack
 from .knowledge import cards_without_room
-from .play import cards_held
+from .play import cards_held, turns_dealers_card
 
 
 def _as_text(given: Any) -> Any:
@@ -43,6 +42,11 @@ class Told(Settings):
     history: Typed = ""
 
 
+class ToldWithTurned(Told):
+    turned: str
+    """The card that was turned up."""
+
+
 def _refusal(number: int, name: str, cause: str) -> InputError:
     return InputError(f"move {number} ({printable(name)}) cannot have happened: {cause}")
 
@@ -55,18 +59,22 @@ def cards_named(pack: Pack, names: Sequence[str]) -> int:
     return sum(map(bit, cards))
 
 
-def retold(game: AnyGame, pack: Pack, told: Told) -> Rows:
-    """The one view, in a game that has nothing but card play."""
-    hand, history = read_moves([told.hand, told.history])
+def retold(game: AnyGame, pack: Pack, told: Told, calls: Collection[str]) -> Rows:
+    """The one view, in a game whose moves are all public."""
+    hand, words, *spoken = pack.read([told.hand, told.history, *calls])
     retelling = Retelling(game, pack, told, cards_named(pack, hand))
-    for name in history:
-        retelling.make(name)
+    while words:
+        # A call may have several words, as `bid 3` does.
+        size = max((len(call) for call in spoken if words[: len(call)] == call), default=1)
+        retelling.make(" ".join(words[:size]))
+        del words[:size]
     return retelling.view()
 
 
 class Retelling:
     def __init__(self, game: AnyGame, pack: Pack, told: Told, hand: int) -> None:
         self.game, self.pack, self.seat, self.hand = game, pack, told.seat, hand
+        self.turned = bit(pack.parse(told.turned)) if isinstance(told, ToldWithTurned) else 0
         self.states = game.initial_state()
         self.state: Any = self.states[0]
         self.past: list[tuple[Rows, str]] = []
@@ -100,7 +108,7 @@ class Retelling:
 
     def is_from_hand(self) -> bool:
         """Whether a card that is named now must be in the mover's hand."""
-        return True
+        return not self.state.is_calling
 
     def apply(self, action: int) -> None:
         apply_action(self.state, action)
@@ -117,6 +125,8 @@ class Retelling:
         state = self.state
         if has(state.gone, card):
             return "but that card had been played already"
+        if has(state.turned, card) and not (turns_dealers_card(state) and seat == state.dealer):
+            return "but that card was turned up"
         for holder in range(state.seats):
             if holder != seat and has(state.hands[holder], card):
                 return f"but player_{holder} holds it"
@@ -154,10 +164,16 @@ class Retelling:
         state = self.state
         if state.player != CHANCE or self._is_over:
             return
-        for seat in np.repeat(range(state.seats), state.hand_size):
-            apply_chance(state, seat)
-        state.hands[:] = 0
-        state.hands[self.seat] = self.hand
+        while state.player == CHANCE:
+            is_turned = has(self.turned, lowest(state.undealt))
+            apply_chance(state, state.seats + 1 if is_turned else lowest(possible_events(state)))
+        holds_turned = turns_dealers_card(state) and self.seat == state.dealer
+        if self.hand & self.turned and not holds_turned:
+            raise InputError(
+                f"{self.pack.names(self.turned)} was turned up, so it is not in this hand"
+            )
+        state.hands[:] = state.stock = 0
+        state.hands[self.seat] = self.hand | (self.turned if holds_turned else 0)
 
     def _what_showed(self, seat: int, card: int) -> str:
         later = [states for states, _ in self.past[1:]] + [self.states]

@@ -28,6 +28,7 @@ def advise(
         str | None, typer.Option(help="Every move from the cut on; ? for a card given unseen.")
     ] = None,
     deal: Annotated[int | None, typer.Option(help="Which deal of the match, from 1.")] = None,
+    turned: Annotated[str | None, typer.Option(help="The card that was turned up.")] = None,
     holder: Annotated[int | None, typer.Option(help="Who had the card that a Mord called.")] = None,
     open_hand: Annotated[str | None, typer.Option(help="What a Herrenbettel shows.")] = None,
     mine: Annotated[str | None, typer.Option(help="Senet: the squares of your pieces.")] = None,
@@ -48,7 +49,7 @@ def advise(
 
     told = {"seat": seat, "dealer": dealer, "hand": hand, "history": history, "deal": deal}
     told |= {"holder": holder, "open_hand": open_hand, "mine": mine, "theirs": theirs}
-    told |= {"throw": throw, "other_misses_turn": other_misses_turn or None}
+    told |= {"turned": turned, "throw": throw, "other_misses_turn": other_misses_turn or None}
     given = {key: value for key, value in told.items() if value is not None}
     with progress_bar("Thinking"):
         found = advice.advice_for(game, given, agent, table, seed)

@@ -11,7 +11,7 @@ from folkzoo.agents.learning.rollouts import margin_between
 from folkzoo.agents.networks.agent import NetworkAgent
 from folkzoo.agents.networks.mixture import MixtureAgent
 from folkzoo.agents.referee import turns
-from folkzoo.envs import InputError, contract, make_game, make_matches
+from folkzoo.envs import InputError, contract, make_game, make_matches, tricks
 from folkzoo.envs.bauernfangen import Bauernfangen, rules
 from folkzoo.experiments import measure_exploitability, play_arena, run
 
@@ -25,14 +25,10 @@ def team_of(state: State, seat: int) -> int:
     return 7 * (seat % 2)
 
 
-@contract.apply_action.register
-def apply_action(state: State, card: int) -> None:
-    before = state.score[0] + state.score[2] - state.score[1] - state.score[3]
-    lead = state.score[0]
-    rules.apply_action(state, card)
-    lead += state.score[0] + state.score[2] - state.score[1] - state.score[3] - before
-    state.score[0] = state.score[2] = lead
-    state.score[1] = state.score[3] = -lead
+@tricks.score_trick.register
+def score_trick(state: State, cards: int) -> None:
+    for seat in range(4):
+        state.score[seat] += rules.worth(cards) * (1 if (seat - state.leader) % 2 else -1)
 
 
 class Partners(Bauernfangen):

@@ -23,6 +23,7 @@ from folkzoo.experiments import resume, run
 from tests.experiments.parts_for_tests import Net
 from tests.odd_games import every_game, odd_game
 from tests.support import every_variant
+from tests.trick_games import GAMES as TRICK_GAMES
 
 from . import mock, ptx_on_cpu
 from .same import STARTS, assert_same_batches, assert_same_updates, every_learner
@@ -77,6 +78,12 @@ def test_an_illegal_action_is_caught_on_the_device(action):
 def test_threads_are_refused():
     with pytest.raises(InputError, match="has a thread for each game"):
         make_batch("kuhn_poker", 2, threads=2, device=DEVICE)
+
+
+@pytest.mark.parametrize("name", TRICK_GAMES)
+def test_a_game_on_the_kit_runs_and_learns_there(name):
+    assert_same_batches(game := TRICK_GAMES[name](), DEVICE)
+    assert_same_updates(game, {"network": "suits:width=32,blocks=1"}, DEVICE)
 
 
 def poker_that_pays(bonus):

@@ -2,9 +2,12 @@
 
 A suit shows only its cards that are still in play, packed into slots from the lowest. So the
 eight under the ace and the seven under the king are the same position, once the rest have gone.
+
+A `SmallState` has 8 slots a suit. Any other has 16, and every feature lies twice as far in: its
+*scale* is 2. Its table also shows each seat's calls and tricks.
 """
 
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,20 +32,26 @@ from folkzoo.envs.compiling import (
 )
 from folkzoo.envs.compiling.stack import uncleared
 from folkzoo.envs.compiling.target import own_rows
-from folkzoo.envs.contract import GameState, seats_after
+from folkzoo.envs.contract import MAX_SEATS, GameState, at_stake, seats_after, team_of
 from folkzoo.envs.devices.arrays import device_of, zeros
 from folkzoo.envs.devices.launch import launch
+from folkzoo.envs.game import AnyGame
 from folkzoo.envs.tricks.play import (
-    MAX_HANDS,
+    MAX_IN_HAND,
     TrickState,
     cards_above,
     cards_below,
     cards_held,
+    cards_over,
     cards_that_beat,
     suit_of,
+    turns_dealers_card,
 )
 
-SUITS, SLOTS, CARDS, CALLS = 4, 8, 32, 8
+SUITS, SLOTS, CARDS = 4, 8, 32
+"""The last two are at a scale of 1."""
+MOST_CARDS = 2 * CARDS
+_SMALL_CALLS, _WIDE_CALLS = 8, 26  # and the seats' values fill up a tile
 
 # A suit's features: counts and facts, then planes with a slot for each card.
 _MY_LENGTH, _UNSEEN_LENGTH, _IS_LED, _SUIT_FACTS, _MINE_FROM_TOP = 0, 9, 18, 19, 24
@@ -52,13 +61,17 @@ _MINE, _UNSEEN, _BEST, _BEATS, _SPECIAL, _TOPS, _BOTTOMS, _THEIR_TOP, _OTHER_SEA
 # For each other seat. The last four are the cards that it passed over, in each manner of playing.
 _LACKS, _HOLDS, _LED, _DUCKED, _OVERTOOK, _DISCARDED = range(6)
 _SEAT_PLANES = 6
-_ALL_SEAT_PLANES = MAX_HANDS * _SEAT_PLANES
+_ALL_SEAT_PLANES = MAX_SEATS * _SEAT_PLANES
 
 _CARDS_IN_HAND, _CARDS_IN_TRICK, _HEADING, _DEALER = 0, 9, 14, 19
 # How many of my cards could lose a trick that I lead, would in a long suit, and could win one.
 _LOSERS, _LIKELY_LOSERS, _WINNERS, _TABLE_FACTS = 24, 33, 42, 56
-TABLE_SIZE = 112
-MAX_ACTIVE = 192
+_SMALL_TABLE = 112
+_CALLS_MADE = 2 * _SMALL_TABLE - 56
+_TRICKS_WON = _CALLS_MADE + MAX_SEATS * _WIDE_CALLS
+_WIDE_TABLE = _TRICKS_WON + MAX_SEATS * (MAX_IN_HAND + 1)
+_IS_CALLING, _PARTNERS = 0, 1  # among the plain facts
+MAX_ACTIVE = 512
 """Of one suit or of the table."""
 PARTS = SUITS + 1
 ALL_ACTIVE = PARTS * MAX_ACTIVE
@@ -69,7 +82,7 @@ class Facts(Record):
 
     special: Int64
     """The cards that count for something."""
-    known: Annotated[list[int], np.int64, MAX_HANDS]
+    known: Annotated[list[int], np.int64, MAX_SEATS]
     """By seat, the cards that the mover knows it to have had."""
     table: Int64
     """Up to 56 bits."""
@@ -86,24 +99,74 @@ def write_facts(view: GameState, facts: Facts) -> None:
     """Fill a row of zeros, from what the mover knows. A game needs this for a `suits` network."""
 
 
+@write_facts.register
+def _plain_facts(view: TrickState, facts: Facts) -> None:
+    facts.stake = facts.call_stake = min(
+        max(int(at_stake(view) * view.score_per_unit), 1), 128**2 - 1
+    )
+    facts.special, facts.table = view.trumps, view.is_calling << _IS_CALLING
+    for seat in range(view.seats):
+        is_partner = team_of(view, seat) == team_of(view, view.player)
+        facts.table |= is_partner << _PARTNERS + seats_after(view, view.player, seat)
+    for suit in range(SUITS):
+        cards = (bit(view.suit_length) - 1 << suit * view.suit_length) & view.pack
+        facts.suits[suit] = (cards & ~view.trumps == 0) | (view.trumps != 0) << 1
+    if turns_dealers_card(view):
+        facts.known[view.dealer] = view.turned
+
+
 FACTS = np.zeros(1, dtype_of(Facts))
 """A kernel copies this, since it cannot make a row."""
 
 
+class Sizes(NamedTuple):
+    """What a game's states make of the network's inputs and outputs."""
+
+    suit: int
+    table: int
+    slots: int
+    cards: int
+    calls: int
+
+    @property
+    def inputs(self) -> int:
+        """The suits, the table, each card's slot, and the two stakes as two digits each."""
+        return SUITS * self.suit + self.table + self.cards + 4
+
+
+def sizes_in(game: AnyGame) -> Sizes:
+    state = game.initial_state()[0]
+    scale = scale_of(state)
+    return Sizes(
+        suit_size(state), table_size(state), scale * SLOTS, scale * CARDS, most_calls(state)
+    )
+
+
 @rule
-def suit_size(seats: int) -> int:
-    return _OTHER_SEATS + (seats - 1) * _SEAT_PLANES * SLOTS
+def scale_of(state: TrickState) -> int:
+    """It is a constant to the compiler."""
+    return 1 if len(state.order) <= CARDS else 2
 
 
-def input_size(seats: int) -> int:
-    """The suits, the table, each card's slot, and the two stakes as two digits each."""
-    return SUITS * suit_size(seats) + TABLE_SIZE + CARDS + 4
+@rule
+def suit_size(state: TrickState) -> int:
+    return scale_of(state) * (_OTHER_SEATS + (state.seats - 1) * _SEAT_PLANES * SLOTS)
+
+
+@rule
+def table_size(state: TrickState) -> int:
+    return _SMALL_TABLE if scale_of(state) == 1 else _WIDE_TABLE
+
+
+@rule
+def most_calls(state: TrickState) -> int:
+    return _SMALL_CALLS if scale_of(state) == 1 else _WIDE_CALLS
 
 
 def encode(view: View) -> NDArray[np.int8]:
-    """[rows, input_size]: the network's inputs, for torch."""
+    """[rows, inputs]: the network's inputs, for torch."""
     device = device_of(view.states)
-    out = zeros((len(view), input_size(view.game.players)), np.int8, device)
+    out = zeros((len(view), sizes_in(view.game).inputs), np.int8, device)
     launch(_encode, view.states, zeros(1, FACTS.dtype, device), out)
     return out
 
@@ -111,18 +174,19 @@ def encode(view: View) -> NDArray[np.int8]:
 @kernel
 def _encode(views: Rows, facts: Rows, out: NDArray[np.int8]) -> None:
     active, counts = uncleared(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
-    slots = scratch(CARDS, np.int8)
+    slots = scratch(MOST_CARDS, np.int8)
     for row in own_rows(len(views)):
-        size, own = suit_size(views[row].seats), copy_of(facts[0])
-        list_features(views[row], own, slots, active, counts)
+        view, own = views[row], copy_of(facts[0])
+        size, cards = suit_size(view), scale_of(view) * CARDS
+        list_features(view, own, slots, active, counts)
         for part in range(PARTS):
             for index in range(counts[part]):
                 out[row, part * size + active[part * MAX_ACTIVE + index]] = 1
-        rest = out[row, SUITS * size + TABLE_SIZE :]
-        for card in range(CARDS):
+        rest = out[row, SUITS * size + table_size(view) :]
+        for card in range(cards):
             rest[card] = slots[card]
-        rest[CARDS], rest[CARDS + 1] = divmod(own.stake, 128)
-        rest[CARDS + 2], rest[CARDS + 3] = divmod(own.call_stake, 128)
+        rest[cards], rest[cards + 1] = divmod(own.stake, 128)
+        rest[cards + 2], rest[cards + 3] = divmod(own.call_stake, 128)
 
 
 @large_rule
@@ -135,11 +199,13 @@ def list_features(
 ) -> None:
     """List the features that are 1 in each suit, and then in the table.
 
-    `slots[card]` becomes 8 × suit + slot. It reads only what the mover knows of a whole state.
+    `slots[card]` becomes its slot among those of all suits. It reads only what the mover knows.
     """
     write_facts(view, facts)
-    me, hand = view.player, view.hands[view.player]
-    unseen, best = view.pack & ~view.gone & ~hand, bit(view.best_card) if view.trick else 0
+    me, hand, scale = view.player, view.hands[view.player], scale_of(view)
+    in_stock = 0 if turns_dealers_card(view) else view.turned
+    unseen = view.pack & ~view.gone & ~hand & ~in_stock
+    best = bit(view.best_card) if view.trick else 0
     tops = bottoms = their_tops = likely_losers = 0
     for suit in range(SUITS):
         first = suit * view.suit_length
@@ -147,40 +213,48 @@ def list_features(
         live, mine, theirs = (hand | unseen | best) & cards, hand & cards, unseen & cards
         counts[suit] = 0
         for card in range(first, first + view.suit_length):
-            slots[card] = SLOTS * suit + min(count(live & (bit(card) - 1)), SLOTS - 1)
-        _add(suit, _MY_LENGTH + count(mine), active, counts)
-        _add(suit, _UNSEEN_LENGTH + count(theirs), active, counts)
-        _add_bits(suit, _IS_LED, view.suit_led & cards != 0, active, counts)
-        _add_bits(suit, _SUIT_FACTS, facts.suits[suit], active, counts)
+            slots[card] = scale * SLOTS * suit + min(
+                count(live & (bit(card) - 1)), scale * SLOTS - 1
+            )
+        _add(suit, scale * _MY_LENGTH + count(mine), active, counts)
+        _add(suit, scale * _UNSEEN_LENGTH + count(theirs), active, counts)
+        _add_bits(suit, scale * _IS_LED, view.suit_led & cards != 0, active, counts)
+        _add_bits(suit, scale * _SUIT_FACTS, facts.suits[suit], active, counts)
         tops |= mine & ~(bit(highest(theirs) + 1) - 1)
         their_tops |= bit(highest(theirs)) if theirs else 0
         if 2 * count(tops & cards) < count(theirs):
             likely_losers += count(mine & ~tops)
         bottoms |= mine & (bit(lowest(theirs)) - 1 if theirs else -1)
         while mine:
-            _add(suit, _MINE_FROM_TOP + count(live >> lowest(mine) + 1), active, counts)
+            _add(suit, scale * _MINE_FROM_TOP + count(live >> lowest(mine) + 1), active, counts)
             mine &= mine - 1
-    _add_cards(_MINE, hand, slots, active, counts)
-    _add_cards(_UNSEEN, unseen, slots, active, counts)
-    _add_cards(_BEST, best, slots, active, counts)
-    _add_cards(_BEATS, cards_that_beat(view) & (hand | unseen), slots, active, counts)
-    _add_cards(_SPECIAL, facts.special & (hand | unseen | best), slots, active, counts)
-    _add_cards(_TOPS, tops, slots, active, counts)
-    _add_cards(_BOTTOMS, bottoms, slots, active, counts)
-    _add_cards(_THEIR_TOP, their_tops, slots, active, counts)
+    _add_cards(view, _MINE, hand, slots, active, counts)
+    _add_cards(view, _UNSEEN, unseen, slots, active, counts)
+    _add_cards(view, _BEST, best, slots, active, counts)
+    _add_cards(view, _BEATS, cards_that_beat(view) & (hand | unseen), slots, active, counts)
+    _add_cards(view, _SPECIAL, facts.special & (hand | unseen | best), slots, active, counts)
+    _add_cards(view, _TOPS, tops, slots, active, counts)
+    _add_cards(view, _BOTTOMS, bottoms, slots, active, counts)
+    _add_cards(view, _THEIR_TOP, their_tops, slots, active, counts)
     _add_other_seats(view, facts, unseen, slots, active, counts)
 
     counts[SUITS] = 0
-    _add(SUITS, _LOSERS + count(hand & ~tops), active, counts)
-    _add(SUITS, _LIKELY_LOSERS + likely_losers, active, counts)
-    _add(SUITS, _WINNERS + count(hand & ~bottoms), active, counts)
-    _add(SUITS, _CARDS_IN_HAND + cards_held(view, me), active, counts)
-    _add(SUITS, _CARDS_IN_TRICK + count(view.trick), active, counts)
+    _add(SUITS, scale * _LOSERS + count(hand & ~tops), active, counts)
+    _add(SUITS, scale * _LIKELY_LOSERS + likely_losers, active, counts)
+    _add(SUITS, scale * _WINNERS + count(hand & ~bottoms), active, counts)
+    _add(SUITS, scale * _CARDS_IN_HAND + cards_held(view, me), active, counts)
+    _add(SUITS, scale * _CARDS_IN_TRICK + count(view.trick), active, counts)
     if view.trick:
-        _add(SUITS, _HEADING + seats_after(view, me, view.best_seat), active, counts)
+        _add(SUITS, scale * _HEADING + seats_after(view, me, view.best_seat), active, counts)
     if view.tricks_done == 0:
-        _add(SUITS, _DEALER + seats_after(view, me, view.dealer), active, counts)
-    _add_bits(SUITS, _TABLE_FACTS, facts.table, active, counts)
+        _add(SUITS, scale * _DEALER + seats_after(view, me, view.dealer), active, counts)
+    _add_bits(SUITS, scale * _TABLE_FACTS, facts.table, active, counts)
+    for seat in range(view.seats if scale > 1 else 0):
+        place, calls = seats_after(view, me, seat), 0
+        for index in range(view.calls_made):
+            calls |= (view.callers[index] == seat) << view.calls[index]
+        _add_bits(SUITS, _CALLS_MADE + place * _WIDE_CALLS, calls, active, counts)
+        _add(SUITS, _TRICKS_WON + place * (MAX_IN_HAND + 1) + view.tricks_won[seat], active, counts)
 
 
 @rule
@@ -207,13 +281,13 @@ def _add_other_seats(
         first = _OTHER_SEATS + (seats_after(view, view.player, seat) - 1) * _SEAT_PLANES * SLOTS
         for plane in range(_SEAT_PLANES):
             cards = own[plane] & open_cards if plane >= _LED else own[plane]
-            _add_cards(first + plane * SLOTS, cards, slots, active, counts)
+            _add_cards(view, first + plane * SLOTS, cards, slots, active, counts)
 
 
 @rule
 def _note_passed_over(view: TrickState, planes: NDArray[np.int64]) -> None:
     """A seat that ducks with a seven under the king seldom holds the cards between the two."""
-    cards, seats = scratch(CARDS, np.int8), scratch(CARDS, np.int8)
+    cards, seats = scratch(MOST_CARDS, np.int8), scratch(MOST_CARDS, np.int8)
     for seat in range(view.seats):
         played = view.played[seat]
         while played:
@@ -228,7 +302,8 @@ def _note_passed_over(view: TrickState, planes: NDArray[np.int64]) -> None:
             best, left_in_trick = card, view.seats
         elif not has(suit_of(view, best), card):
             own[_DISCARDED] |= cards_above(view, card)
-        elif card < best:
+            best = card if has(cards_over(view, best), card) else best
+        elif not has(cards_over(view, best), card):
             own[_DUCKED] |= cards_above(view, card) & cards_below(view, best)
         else:
             own[_OVERTOOK] |= cards_below(view, best)
@@ -254,13 +329,15 @@ def _add_bits(
 
 @rule
 def _add_cards(
+    view: TrickState,
     plane: int,
     cards: int,
     slots: NDArray[np.int8],
     active: NDArray[np.int16],
     counts: NDArray[np.int64],
 ) -> None:
+    scale = scale_of(view)
     while cards:
         slot = slots[lowest(cards)]
-        _add(slot >> 3, plane + (slot & 7), active, counts)
+        _add(slot >> 2 + scale, scale * plane + (slot & scale * SLOTS - 1), active, counts)
         cards &= cards - 1

@@ -15,15 +15,16 @@ from folkzoo.envs.tricks.play import TrickState
 from ..layers import TILE, apply_layer, apply_relu, store_two
 from .features import (
     ALL_ACTIVE,
-    CALLS,
-    CARDS,
     MAX_ACTIVE,
+    MOST_CARDS,
     PARTS,
     SLOTS,
     SUITS,
-    TABLE_SIZE,
     list_features,
+    most_calls,
+    scale_of,
     suit_size,
+    table_size,
 )
 from .shapes import MAX_WIDTH
 
@@ -46,20 +47,33 @@ def _for_tricks(
     state: TrickState, sizes: NDArray[np.int64], weights: Floats, no_facts: Rows, out: Floats
 ) -> None:
     active, counts = uncleared(ALL_ACTIVE, np.int16), scratch(PARTS, np.int64)
-    facts, slots = copy_of(no_facts[0]), scratch(CARDS, np.int8)
+    facts, slots = copy_of(no_facts[0]), scratch(MOST_CARDS, np.int8)
     list_features(state, facts, slots, active, counts)
     head, by_slot = uncleared(TILE, np.float32), uncleared(_FOUR_TILES, np.float32)
-    _run(sizes[0], sizes[1], suit_size(state.seats), weights, active, counts, head, by_slot)
+    _run(
+        sizes[0],
+        sizes[1],
+        suit_size(state),
+        table_size(state),
+        weights,
+        active,
+        counts,
+        head,
+        by_slot,
+    )
 
     cards, actions = SUITS * state.suit_length, sizes[3] - state.seats
     for seat in range(state.seats):
-        out[actions + seat] = head[CALLS + seat] * facts.stake
+        out[actions + seat] = head[most_calls(state) + seat] * facts.stake
     value, stake, call_stake = out[actions], np.float32(facts.stake), facts.call_stake
     if sizes[2]:
         value, stake, call_stake = np.float32(0), np.float32(sizes[2]), sizes[2]
+    in_suit = scale_of(state) * SLOTS
     for card in range(cards):
-        slot = np.int64(slots[card]) & CARDS - 1  # so that the compiler knows it is not negative
-        out[card] = value + by_slot[slot // SLOTS * TILE + slot % SLOTS] * stake
+        slot = (
+            np.int64(slots[card]) & MOST_CARDS - 1
+        )  # so that the compiler knows it is not negative
+        out[card] = value + by_slot[slot // in_suit * TILE + slot % in_suit] * stake
     for call in range(actions - cards):
         out[cards + call] = value + head[call] * call_stake
 
@@ -69,6 +83,7 @@ def _run(
     width: int,
     blocks: int,
     features_in_suit: int,
+    features_in_table: int,
     weights: Floats,
     active: NDArray[np.int16],
     counts: NDArray[np.int64],
@@ -79,7 +94,7 @@ def _run(
     pooled, suits = uncleared(_POOLED, np.float32), uncleared(_FOUR_ROWS, np.float32)
     added = uncleared(_FOUR_ROWS, np.float32)
     _sum_rows(weights, weights[width:], active[SUITS * MAX_ACTIVE :], counts[SUITS], width, table)
-    weights = weights[(1 + TABLE_SIZE) * width :]
+    weights = weights[(1 + features_in_table) * width :]
     for suit in range(SUITS):
         own = suits[suit * width :]
         _sum_rows(table, weights, active[suit * MAX_ACTIVE :], counts[suit], width, own)

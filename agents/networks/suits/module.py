@@ -8,8 +8,8 @@ from torch import Tensor, nn
 from folkzoo.envs.game import AnyGame
 
 from ..sparse_linear import sparse_linear
-from .features import CALLS, CARDS, SLOTS, SUITS, TABLE_SIZE, suit_size
-from .shapes import GIVES_LOGITS, HEAD_SIZE
+from .features import SUITS, sizes_in
+from .shapes import GIVES_LOGITS, head_size
 
 
 class Suits(nn.Module):
@@ -24,17 +24,17 @@ class Suits(nn.Module):
         self, game: AnyGame, width: int = 64, blocks: int = 3, *, gives_logits: bool = False
     ) -> None:
         super().__init__()
-        self.gives_logits = gives_logits
+        self.gives_logits, self.sizes = gives_logits, sizes_in(game)
         self.seats, self.score_per_unit = game.players, game.score_per_unit
         self.cards_in_game = SUITS * int(game.initial_state()["suit_length"][0])
         self.calls_in_game = game.num_actions - self.cards_in_game
-        self.suit = nn.Linear(suit_size(game.players), width, bias=False)
-        self.table = nn.Linear(TABLE_SIZE, width)
+        self.suit = nn.Linear(self.sizes.suit, width, bias=False)
+        self.table = nn.Linear(self.sizes.table, width)
         self.pool = nn.ModuleList(nn.Linear(width, 2 * width) for _ in range(blocks + 1))
         self.back = nn.ModuleList(nn.Linear(2 * width, width) for _ in range(blocks))
         self.own = nn.ModuleList(nn.Linear(width, width, bias=False) for _ in range(blocks))
-        self.cards = nn.Linear(width, SLOTS)
-        self.head = nn.Linear(2 * width, HEAD_SIZE)
+        self.cards = nn.Linear(width, self.sizes.slots)
+        self.head = nn.Linear(2 * width, head_size(self.sizes))
         with torch.no_grad():
             nn.init.normal_(self.suit.weight, std=0.1)
             nn.init.normal_(self.table.weight, std=0.1)
@@ -43,7 +43,7 @@ class Suits(nn.Module):
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """[rows, inputs] to [rows, actions] and [rows, seats]."""
-        sizes = [SUITS * self.suit.in_features, TABLE_SIZE, CARDS, 4]
+        sizes = [SUITS * self.sizes.suit, self.sizes.table, self.sizes.cards, 4]
         by_suit, by_table, slots, digits = torch.split(inputs, sizes, dim=1)
         table = sparse_linear(by_table, self.table.weight, self.table.bias)
         # [suits, rows, width], so that a sum over the suits adds whole blocks of memory.
@@ -56,7 +56,7 @@ class Suits(nn.Module):
         head = self.head(self.pool[-1](_shared(table, suits)).relu_())
 
         stakes = (128 * digits[:, ::2].float() + digits[:, 1::2]) / self.score_per_unit
-        values = head[:, CALLS : CALLS + self.seats] * stakes[:, :1]
+        values = head[:, self.sizes.calls : self.sizes.calls + self.seats] * stakes[:, :1]
         cards = (
             self.cards(suits)
             .transpose(0, 1)

@@ -12,9 +12,8 @@ from folkzoo.errors import InputError
 from folkzoo.formats import Tensors
 
 from ..layers import TILE
-from .features import SLOTS, TABLE_SIZE, suit_size, write_facts
+from .features import Sizes, sizes_in, write_facts
 
-HEAD_SIZE = 16  # the calls, and then the seats' values
 MAX_WIDTH = 256
 MAX_BLOCKS = 8
 GIVES_LOGITS = "gives_logits"
@@ -31,6 +30,14 @@ class SuitsSettings(Settings):
 def require_trick_game(game: AnyGame) -> None:
     if not write_facts.supports(game.dtype):
         raise InputError(f"the suits network is for trick games, not {game.name}; use mlp")
+    sizes, state = sizes_in(game), game.initial_state()[0]
+    if state.kinds_of_call > sizes.calls:
+        raise InputError(f"the suits network takes up to {sizes.calls} kinds of call; use mlp")
+
+
+def head_size(sizes: Sizes) -> int:
+    """The calls, and then the seats' values."""
+    return min(sizes.calls + 8, TILE)
 
 
 def size_of(tensors: Tensors) -> tuple[int, int]:
@@ -43,7 +50,7 @@ def has_right_shapes(tensors: Tensors, game: AnyGame) -> bool:
         return False
     width, blocks = size_of(tensors)
     wanted: dict[str, tuple[int, ...]] = {GIVES_LOGITS: (1,)} if GIVES_LOGITS in tensors else {}
-    for name, (inputs, outputs, has_bias) in _layers(width, blocks, game.players).items():
+    for name, (inputs, outputs, has_bias) in _layers(width, blocks, sizes_in(game)).items():
         wanted[f"{name}.weight"] = outputs, inputs
         wanted |= {f"{name}.bias": (outputs,)} if has_bias else {}
     is_allowed = 0 < width <= MAX_WIDTH and width % TILE == 0 and 0 < blocks <= MAX_BLOCKS
@@ -53,25 +60,28 @@ def has_right_shapes(tensors: Tensors, game: AnyGame) -> bool:
 def packed(tensors: Tensors, game: AnyGame) -> Floats:
     """For each layer in turn, any row of biases, and then a row of weights for each input."""
     parts = []
-    for name, (_, outputs, has_bias) in _layers(*size_of(tensors), game.players).items():
+    for name, (_, outputs, has_bias) in _layers(*size_of(tensors), sizes_in(game)).items():
         biases = [tensors[f"{name}.bias"]] if has_bias else []
         rows = np.vstack([*biases, tensors[f"{name}.weight"].T])
         parts.append(np.pad(rows, ((0, 0), (0, -outputs % TILE))).ravel())
     return aligned(np.concatenate(parts))
 
 
-def for_players(tensors: Tensors, players: int) -> Tensors:
+def for_players(tensors: Tensors, game: AnyGame) -> Tensors:
     """A seat more gets zeros for its cards, and a seat fewer is left out."""
-    weight, size = tensors["suit.weight"], suit_size(players)
+    weight, size = tensors["suit.weight"], sizes_in(game).suit
     return tensors | {"suit.weight": np.pad(weight, ((0, 0), (0, size)))[:, :size].copy()}
 
 
-def _layers(width: int, blocks: int, players: int) -> dict[str, tuple[int, int, bool]]:
+def _layers(width: int, blocks: int, sizes: Sizes) -> dict[str, tuple[int, int, bool]]:
     """The inputs, the outputs, and whether there are biases, in the order in which they run."""
-    layers = {"table": (TABLE_SIZE, width, True), "suit": (suit_size(players), width, False)}
+    layers = {"table": (sizes.table, width, True), "suit": (sizes.suit, width, False)}
     for block in range(blocks):
         layers[f"pool.{block}"] = width, 2 * width, True
         layers[f"back.{block}"] = 2 * width, width, True
         layers[f"own.{block}"] = width, width, False
     layers[f"pool.{blocks}"] = width, 2 * width, True
-    return layers | {"head": (2 * width, HEAD_SIZE, True), "cards": (width, SLOTS, True)}
+    return layers | {
+        "head": (2 * width, head_size(sizes), True),
+        "cards": (width, sizes.slots, True),
+    }

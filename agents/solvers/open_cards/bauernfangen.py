@@ -1,19 +1,12 @@
 """How the open-card solver prunes Bauernfangen."""
 
 from folkzoo.envs.bauernfangen import rules as bauernfangen
-from folkzoo.envs.tricks.play import cards_held
 
 from .pruning import (
-    cards_to_play,
     gain_range,
     key_between_tricks,
     position_key,
 )
-
-
-@cards_to_play.register
-def _cards(state: bauernfangen.State) -> int:
-    return cards_held(state, state.player)
 
 
 @position_key.register

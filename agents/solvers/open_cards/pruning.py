@@ -1,21 +1,35 @@
 """What the open-card solver needs to know about each card game. Its rules do the rest.
 
-A variant inherits none of this, since a changed rule could make any of it false.
+A variant inherits none of the pruning, since a changed rule could make any of it false.
 """
 
-from folkzoo.envs.compiling import rule
+from folkzoo.envs.compiling import generic, rule
 from folkzoo.envs.compiling.jit import uninherited_generic
-from folkzoo.envs.contract import GameState, redundant_actions
+from folkzoo.envs.compiling.records import own_rules
+from folkzoo.envs.contract import GameState, apply_action, apply_chance, redundant_actions
 from folkzoo.envs.streams import child_key
-from folkzoo.envs.tricks.play import TrickState
+from folkzoo.envs.tricks.play import TrickState, cards_held
 
 UNBOUNDED = 1 << 30
 
 
-@uninherited_generic
+@generic
 def cards_to_play(state: GameState) -> int:
     """How many cards the mover holds, once play has begun; `UNBOUNDED` before."""
     return UNBOUNDED
+
+
+@cards_to_play.register
+def _cards(state: TrickState) -> int:
+    return UNBOUNDED if state.is_calling else cards_held(state, state.player)
+
+
+def can_solve(record: type[GameState]) -> bool:
+    """Whether `cards_to_play` is true of it: no rule for its moves was written after that one."""
+    for base in record.__mro__:
+        if own := {cards_to_play, apply_action, apply_chance} & set(own_rules(base)):
+            return cards_to_play in own
+    return False
 
 
 @uninherited_generic

@@ -23,14 +23,22 @@ from folkzoo.envs.compiling import (
     rule,
     scratch,
 )
-from folkzoo.envs.contract import MAX_SEATS, GameState, apply_action, legal_actions
+from folkzoo.envs.contract import MAX_SEATS, GameState, apply_action, legal_actions, team_of
 from folkzoo.envs.registry import GameLike
 from folkzoo.envs.rows import take_rows
 from folkzoo.envs.streams import child_key
 from folkzoo.errors import InputError, unknown
 
 from ...heuristics import heuristic_action
-from .pruning import UNBOUNDED, cards_to_play, distinct_moves, gain_range, lone_seat, position_key
+from .pruning import (
+    UNBOUNDED,
+    can_solve,
+    cards_to_play,
+    distinct_moves,
+    gain_range,
+    lone_seat,
+    position_key,
+)
 
 Gains = NDArray[np.int64]
 """One for each seat: the score still to come, in the game's whole units."""
@@ -66,12 +74,12 @@ def solve_open_cards(
 
     A contract has one value by either method. Where each is for himself, `maxn` lets every seat
     take what is best for it, and of equally good moves the lowest action. `paranoid` gives what
-    each seat can be sure of if all others combine against it.
+    each seat can be sure of if all but its partners combine against it.
     """
     game = make_game(game)
     if method not in ("maxn", "paranoid"):
         raise InputError(unknown("method", method, ["maxn", "paranoid"]))
-    if not cards_to_play.supports(game.dtype):
+    if not can_solve(game.state_class):
         raise InputError(f"the open-card solver cannot take these states of {game.name}")
     game.require_own_states(states)
     states = take_rows(states, slice(None))
@@ -107,7 +115,7 @@ def _alpha_beta(state: GameState, seat: int, alpha: int, beta: int, memo: Rows) 
         return high
     alpha, beta = max(alpha, low), min(beta, high)
 
-    is_mine, legal = state.player == seat, legal_actions(state)
+    is_mine, legal = team_of(state, state.player) == team_of(state, seat), legal_actions(state)
     moves = distinct_moves(state, legal)
     move = _likely_best(state, legal, moves)
     best = -UNBOUNDED if is_mine else UNBOUNDED

@@ -2,7 +2,12 @@
 
 import { el } from "./common.js";
 
-const PLACES = { 4: ["s", "w", "n", "e"], 5: ["s", "w", "nw", "ne", "e"] };
+const PLACES = {
+  3: ["s", "w", "e"],
+  4: ["s", "w", "n", "e"],
+  5: ["s", "w", "nw", "ne", "e"],
+  6: ["s", "w", "nw", "n", "ne", "e"],
+};
 
 export function drawCards({ picture, mover, voice, legal, choose, earlier, choices }) {
   const places = PLACES[picture.seats.length];
@@ -22,7 +27,7 @@ export function drawCards({ picture, mover, voice, legal, choose, earlier, choic
         el("b", {}, voice.Who(seat)),
         !isOwn && el("span.agent", { title: voice.names[seat] }, voice.names[seat]),
         el("span.notes", {}, [...tricks, ...about.notes].map((note) => el("span", {}, note)))),
-      el("div.hand", backs.length ? { role: "img", "aria-label": `${backs.length} unseen cards` } : {}, cards, backs),
+      el(`div.hand.${cards.length > 8 ? "long" : ""}`, backs.length ? { role: "img", "aria-label": `${backs.length} unseen cards` } : {}, cards, backs),
     );
   });
 

@@ -6,6 +6,10 @@ const SUITS = { E: "acorns", G: "leaves", H: "hearts", S: "bells" };
 const FRENCH_SUITS = { E: "clubs", G: "spades", H: "hearts", S: "diamonds" };
 const RANKS = { T: "ten", U: "Unter", O: "Ober", K: "king", A: "ace" };
 const FRENCH_RANKS = { ...RANKS, U: "jack", O: "queen" };
+// A French pack's own names have the rank first, as in QS.
+const OWN_SUITS = { C: "clubs", D: "diamonds", H: "hearts", S: "spades" };
+const OWN_RANKS = { ...RANKS, J: "jack", Q: "queen" };
+const isSuitFirst = (name) => Object.hasOwn(SUITS, name[0]);
 const IN_FRENCH = { acorns: "clubs", leaves: "spades", leaf: "spade", bells: "diamonds", unter: "jack", unters: "jacks", ober: "queen" };
 const GERMAN_WORDS = new RegExp(`\\b(${Object.keys(IN_FRENCH).join("|")})\\b`, "gi");
 
@@ -38,7 +42,9 @@ export class Voice {
     return el("img", { src, alt, draggable: "false" });
   }
 
-  spoken([suit, rank]) {
+  spoken(name) {
+    if (!isSuitFirst(name)) return `${OWN_RANKS[name[0]] ?? name[0]} of ${OWN_SUITS[name[1]]}`;
+    const [suit, rank] = name;
     const [suits, ranks] = this.isFrench ? [FRENCH_SUITS, FRENCH_RANKS] : [SUITS, RANKS];
     return `${ranks[rank] ?? rank} of ${suits[suit]}`;
   }
@@ -51,10 +57,11 @@ export class Voice {
   // A game's own words, with its seats named as on this page and its cards drawn.
   words(text) {
     const typeset = this.withSuits(this.withSeats(text)).replace(/ -(?=\d)/g, "\u00a0−");
-    return typeset.split(/\b([EGHS][789TUOKA])\b/).map((part, place) => {
+    return typeset.split(/\b([EGHS][789TUOKA]|[2-9TJQKA][CDHS])\b/).map((part, place) => {
       if (!(place % 2 && this.isCard(part))) return part;
-      const rank = { T: "10", ...(this.isFrench && { U: "J", O: "Q" }) }[part[1]] ?? part[1];
-      return el("span.chip", { role: "img", "aria-label": this.spoken(part) }, this.picture(part[0]), rank);
+      const [suit, letter] = isSuitFirst(part) ? part : [part[1], part[0]];
+      const rank = { T: "10", ...(this.isFrench && { U: "J", O: "Q" }) }[letter] ?? letter;
+      return el("span.chip", { role: "img", "aria-label": this.spoken(part) }, this.picture(suit), rank);
     });
   }
 

@@ -1,0 +1,65 @@
+"""A plain heuristic for any trick game: win a trick cheaply, or lose it with a high card."""
+
+from folkzoo.envs.compiling import count, has, lowest, rule
+from folkzoo.envs.contract import next_seat, team_of
+from folkzoo.envs.tricks import TrickState, cards_above, cards_that_beat, wants_trick
+from folkzoo.envs.tricks.play import MAX_CARDS, cards_below
+
+from .contract import heuristic_action
+from .counting import unseen
+
+
+@heuristic_action.register
+def choose(view: TrickState, legal: int) -> int:
+    """It knows nothing of the calls, and makes the first that is legal."""
+    if view.is_calling:
+        return lowest(legal)
+    if view.trick == 0:
+        sure = _unbeaten(view, legal) if wants_trick(view) else 0
+        return _weakest(view, sure or legal)
+    winners, is_last = legal & cards_that_beat(view), next_seat(view, view.player) == view.leader
+    if not wants_trick(view):
+        if legal & ~winners or is_last:
+            return _strongest(view, legal & ~winners or legal)
+        return _weakest(view, legal)
+    if not winners or team_of(view, view.best_seat) == team_of(view, view.player):
+        return _weakest(view, legal)
+    if is_last or winners & ~view.suit_led:
+        return _weakest(view, winners)
+    return _weakest(view, _unbeaten(view, winners) or winners)
+
+
+@rule
+def _unbeaten(view: TrickState, cards: int) -> int:
+    """Those of the cards that are the highest still in play in their suits."""
+    rest, found = cards, 0
+    while rest:
+        if not unseen(view) & cards_above(view, lowest(rest)):
+            found |= rest & -rest
+        rest &= rest - 1
+    return found
+
+
+@rule
+def _strength(view: TrickState, card: int) -> int:
+    return count(cards_below(view, card)) + MAX_CARDS * has(view.trumps, card)
+
+
+@rule
+def _extreme(view: TrickState, cards: int, sign: int) -> int:
+    best = lowest(cards)
+    while cards:
+        if sign * _strength(view, lowest(cards)) > sign * _strength(view, best):
+            best = lowest(cards)
+        cards &= cards - 1
+    return best
+
+
+@rule
+def _weakest(view: TrickState, cards: int) -> int:
+    return _extreme(view, cards, -1)
+
+
+@rule
+def _strongest(view: TrickState, cards: int) -> int:
+    return _extreme(view, cards, 1)
