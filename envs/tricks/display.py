@@ -84,7 +84,7 @@ class TrickDisplay(Display[TrickT]):
             facts["Trumps"] = suits.get(int(view.trumps), pack.names(view.trumps))
         if view.calls_made:
             made = zip(view.callers[: view.calls_made], view.calls)
-            facts["Calls"] = ", ".join(f"player_{seat} {self.calls[call]}" for seat, call in made)
+            facts["Calls"] = ", ".join(f"player_{seat}: {self.calls[call]}" for seat, call in made)
         return facts
 
     def marks(self, view: TrickT) -> dict[str, str]:

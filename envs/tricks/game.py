@@ -16,7 +16,7 @@ from ..game import DRAWN, Game, OptionsT, Start
 from ..validation import Settings, Whole, validated
 from .display import TrickDisplay, TrickT
 from .observation import whole_layout
-from .play import MAX_CALLS, MAX_IN_HAND
+from .play import MAX_CALLS, MAX_IN_HAND, SmallState
 from .typed_positions import Told, ToldWithTurned, retold
 
 _MAX_DEALS = 100
@@ -65,6 +65,10 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         ):
             if not least <= number <= most:
                 raise InputError(f"{self.name} can have {least} to {most} {what}, not {number}")
+        has_spare_cards = self.turns_a_card or dealt > self.players * self.hand_size
+        is_large = has_spare_cards or cards > 32 or self.players > 5
+        if is_large and issubclass(self.state_class, SmallState):
+            raise InputError(f"for a deal like that of {self.name}, subclass TrickState itself")
         self.num_actions = cards + len(self.calls)
         self.max_length = self.deals * (
             self.players * self.hand_size + MAX_CALLS * bool(self.calls)

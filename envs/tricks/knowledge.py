@@ -12,7 +12,15 @@ from ..compiling.stack import never_inline, uncleared
 from ..contract import MAX_SEATS
 from ..streams import Stream, draw_below, draw_uniform
 from .cards import Pack
-from .play import MAX_CARDS, NOBODY, TrickState, cards_held, stock_size, turns_dealers_card
+from .play import (
+    MAX_CARDS,
+    NOBODY,
+    TrickState,
+    cards_held,
+    is_small,
+    stock_size,
+    turns_dealers_card,
+)
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
@@ -35,7 +43,7 @@ def deal_unseen_cards(known: TrickState, stream: Stream, worlds: Rows) -> None:
     """
     places, strides = scratch(_HOLDERS, np.int64), scratch(_HOLDERS, np.int64)
     rooms = _count_places(known, places, strides)
-    if rooms <= _SMALL_TABLE:
+    if is_small(known) or rooms <= _SMALL_TABLE:
         _draw(known, places, strides, uncleared(_SMALL_TABLE, np.float64)[:rooms], stream, worlds)
         return
     for index in range(len(worlds)):
@@ -52,7 +60,7 @@ def list_unseen_cards(known: TrickState, first: int, worlds: Rows) -> int:
     """
     places, strides = scratch(_HOLDERS, np.int64), scratch(_HOLDERS, np.int64)
     rooms = _count_places(known, places, strides)
-    if rooms > _SMALL_TABLE:
+    if not is_small(known) and rooms > _SMALL_TABLE:
         return _list_by_large_table(known, places, strides, rooms, first, worlds)
     return _list(known, places, strides, uncleared(_SMALL_TABLE, np.float64)[:rooms], first, worlds)
 
@@ -89,36 +97,46 @@ def _count_places(known: TrickState, places: Ints, strides: Ints) -> int:
     A *room* is one number whose digits, at these strides, are the free places of all of them.
     """
     rooms = 1
-    for holder in range(known.seats + 1 if hidden_cards(known) else 0):
+    for holder in range(_holders(known) if hidden_cards(known) else 0):
         if holder < known.seats:
             places[holder] = cards_held(known, holder) - count(known.hands[holder])
         else:
             places[holder] = stock_size(known) - count(known.stock)
         strides[holder] = rooms
         rooms *= places[holder] + 1
-    if rooms > _LARGE_TABLE:
+    if rooms > (_SMALL_TABLE if is_small(known) else _LARGE_TABLE):
         raise ValueError("too many hidden cards to sample")
     return rooms
 
 
 @rule
+def _holders(known: TrickState) -> int:
+    return known.seats + (stock_size(known) > 0)
+
+
+@rule
+def _is_stock(state: TrickState, holder: int) -> bool:
+    return not is_small(state) and holder == state.seats
+
+
+@rule
 def _may_take(known: TrickState, holder: int, free: Ints, card: int) -> bool:
-    return free[holder] > 0 and (holder == known.seats or not has(known.lacks[holder], card))
+    return free[holder] > 0 and (_is_stock(known, holder) or not has(known.lacks[holder], card))
 
 
 @rule
 def _give(world: TrickState, holder: int, card: int, free: Ints) -> None:
     free[holder] -= 1
-    if holder < world.seats:
-        world.hands[holder] |= bit(card)
-    else:
+    if _is_stock(world, holder):
         world.stock |= bit(card)
+    else:
+        world.hands[holder] |= bit(card)
 
 
 @rule
 def _begin(world: TrickState, known: TrickState, free: Ints, places: Ints) -> None:
     overwrite(world, known)
-    for holder in range(known.seats + 1):
+    for holder in range(_holders(known)):
         free[holder] = places[holder]
 
 
@@ -142,7 +160,7 @@ def _draw(
             card = lowest(cards)
             cards ^= bit(card)
             ticket, drawn = draw_uniform(stream) * ways[room], 0
-            for holder in range(known.seats + 1):
+            for holder in range(_holders(known)):
                 if _may_take(known, holder, free, card) and ticket >= 0:
                     drawn = holder
                     ticket -= ways[room - strides[holder]]
@@ -167,7 +185,7 @@ def _list(
         while cards:
             card = lowest(cards)
             cards ^= bit(card)
-            for holder in range(known.seats + 1):
+            for holder in range(_holders(known)):
                 if _may_take(known, holder, free, card):
                     if number < ways[room - strides[holder]]:
                         _give(worlds[index], holder, card, free)
@@ -198,7 +216,7 @@ def _count_completions(
         free[digit] += 1
         cards_left += 1
         total = 0.0
-        for holder in range(known.seats + 1):
+        for holder in range(_holders(known)):
             if _may_take(known, holder, free, from_top[cards_left]):
                 total += ways[room - strides[holder]]
         ways[room] = total

@@ -90,7 +90,7 @@ class TrickState(GameState):
 
 
 class SmallState(TrickState):
-    """For up to five seats and 32 cards, with no logged calls. It is quicker to copy and hash."""
+    """For up to five seats and 32 cards, without trumps, a stock or logged calls. It is quicker."""
 
     hands: Annotated[list[int], np.int64, 5]
     played: Annotated[list[int], np.int64, 5]
@@ -102,6 +102,22 @@ class SmallState(TrickState):
 
 
 @rule
+def is_small(state: TrickState) -> bool:
+    """Whether it is a `SmallState`. The compiler knows, and drops the code that is not needed."""
+    return len(state.order) < MAX_CARDS
+
+
+@rule
+def trumps_of(state: TrickState) -> int:
+    return 0 if is_small(state) else state.trumps
+
+
+@rule
+def awaits_call(state: TrickState) -> bool:
+    return not is_small(state) and state.is_calling
+
+
+@rule
 def printed_suit(state: TrickState, card: int) -> int:
     """All cards of the pack that show this card's suit."""
     return int(_SUIT_CARDS[state.suit_length, card]) & state.pack
@@ -110,7 +126,8 @@ def printed_suit(state: TrickState, card: int) -> int:
 @rule
 def suit_of(state: TrickState, card: int) -> int:
     """All cards that follow suit to this one: the trumps, or the rest of its printed suit."""
-    return state.trumps if has(state.trumps, card) else printed_suit(state, card) & ~state.trumps
+    trumps = trumps_of(state)
+    return trumps if has(trumps, card) else printed_suit(state, card) & ~trumps
 
 
 @generic
@@ -125,13 +142,13 @@ def cards_above(state: TrickState, card: int) -> int:
 @rule
 def cards_below(state: TrickState, card: int) -> int:
     """The lower cards of this card's suit."""
-    return suit_of(state, card) & ~cards_above(state, card) & ~bit(card)
+    return suit_of(state, card) & ~(cards_above(state, card) | bit(card))
 
 
 @rule
 def cards_over(state: TrickState, card: int) -> int:
     """The cards that would take a trick from this one: the higher ones of its suit, and trumps."""
-    return cards_above(state, card) | (0 if has(state.trumps, card) else state.trumps)
+    return cards_above(state, card) | (0 if has(trumps_of(state), card) else trumps_of(state))
 
 
 @contract.cards_in_hand.register
@@ -149,23 +166,25 @@ def awaits_dealer(state: TrickState) -> bool:
 @rule
 def spare_cards(state: TrickState) -> int:
     """How many cards go to no seat."""
-    return count(state.pack) - state.seats * state.hand_size
+    return 0 if is_small(state) else count(state.pack) - state.seats * state.hand_size
 
 
 @rule
 def turns_dealers_card(state: TrickState) -> bool:
     """Whether the turned card is the dealer's last, as it is where no card is spare."""
-    return state.turns_a_card and spare_cards(state) == 0
+    return not is_small(state) and state.turns_a_card and spare_cards(state) == 0
 
 
 @rule
 def stock_size(state: TrickState) -> int:
-    return max(spare_cards(state) - state.turns_a_card, 0)
+    return max(spare_cards(state) - int(state.turns_a_card), 0)
 
 
 @contract.chance_outcomes.register
 def places_for_a_card(state: TrickState) -> int:
     """A card goes to a seat, or to the stock after them, or is turned up."""
+    if is_small(state):
+        return state.seats
     return state.seats + (2 if state.turns_a_card else int(spare_cards(state) > 0))
 
 
@@ -179,7 +198,7 @@ def dealing_weight(state: TrickState, place: int) -> int:
     if not state.undealt:
         is_next = state.deals_done == 0 or place == next_seat(state, state.dealer)
         return int(place < state.seats and is_next)
-    if place < state.seats:
+    if is_small(state) or place < state.seats:
         room = state.hand_size - count(state.hands[place])
         return room - (turns_dealers_card(state) and place == state.dealer)
     if place == state.seats:
@@ -214,7 +233,7 @@ def gather_cards(state: TrickState, dealer: int) -> None:
 def deal_card(state: TrickState, place: int) -> None:
     card = bit(lowest(state.undealt))
     state.undealt ^= card
-    if place < state.seats:
+    if is_small(state) or place < state.seats:
         state.hands[place] |= card
     elif place == state.seats:
         state.stock |= card
@@ -239,6 +258,8 @@ def following_suit(state: TrickState) -> int:
 @rule
 def cards_that_beat(state: TrickState) -> int:
     """The cards that would head the current trick; none before the lead."""
+    if is_small(state):  # whose best card is of the suit led
+        return state.suit_led & ~(bit(state.best_card + 1) - 1)
     return cards_over(state, state.best_card) if state.suit_led else 0
 
 
@@ -264,9 +285,8 @@ def play_card(state: TrickState, card: int) -> None:
         state.suit_led = suit_of(state, card)
         state.best_card, state.best_seat = card, seat
     else:
-        if not has(state.suit_led, card):
-            state.lacks[seat] |= state.suit_led
-        if has(cards_over(state, state.best_card), card):
+        state.lacks[seat] |= 0 if has(state.suit_led, card) else state.suit_led
+        if has(cards_that_beat(state), card):
             state.best_card, state.best_seat = card, seat
     state.hands[seat] ^= bit(card)
     state.played[seat] |= bit(card)

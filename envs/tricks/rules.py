@@ -11,6 +11,7 @@ from .knowledge import deal_unseen_cards, list_unseen_cards, write_cards, write_
 from .play import (
     NOBODY,
     TrickState,
+    awaits_call,
     awaits_dealer,
     conceal_hands,
     deal_card,
@@ -18,6 +19,7 @@ from .play import (
     following_suit,
     gather_cards,
     give_lead,
+    is_small,
     play_card,
     take_trick,
     trick_is_complete,
@@ -103,18 +105,20 @@ def apply_chance(state: TrickState, place: int) -> None:
             state.lacks[seat] = 0 if seat == state.dealer else state.turned
     give_lead(state, next_seat(state, state.dealer))
     begin_deal(state)
+    if is_small(state) and (state.trumps or state.is_calling):
+        raise ValueError("for trumps or calls, a state must subclass TrickState itself")
 
 
 @contract.legal_actions.register
 def legal_actions(state: TrickState) -> int:
-    if state.is_calling:
+    if awaits_call(state):
         return legal_calls(state) << first_call(state)
     return limit_play(state, following_suit(state))
 
 
 @contract.apply_action.register
 def apply_action(state: TrickState, action: int) -> None:
-    if state.is_calling:
+    if awaits_call(state):
         _call(state, action - first_call(state))
         return
     _note_what_the_limits_show(state, action)

@@ -12,9 +12,10 @@ from scipy import stats
 
 from folkzoo.agents import make_agent
 from folkzoo.agents.learning import Trainer
+from folkzoo.agents.learning.state import Packer, Unpacker
 from folkzoo.agents.networks.inputs import sample_view
 from folkzoo.agents.search import solve_open_cards
-from folkzoo.envs import InputError, check_game, make_env, make_game, tricks
+from folkzoo.envs import InputError, bauernfangen, check_game, make_env, make_game, tricks
 from folkzoo.envs.compiling import members
 from folkzoo.envs.rows import concealed, sampled_worlds
 from folkzoo.envs.view import count_worlds, listed_worlds
@@ -176,7 +177,9 @@ def test_a_typed_position_is_read_with_its_calls_and_its_turned_card():
     with pytest.raises(InputError, match=r"move 4 \(3C\) cannot have happened"):
         game.views_from(told)
     view = game.views_from(told | {"seat": 1, "dealer": 2, "history": "Bid 1 bid 0 bid 2 3C"})[0]
-    assert "Trumps: hearts" in game.describe(view, 1) and "player_2 bid 2" in game.describe(view, 1)
+    assert "Trumps: hearts" in game.describe(view, 1) and "player_2: bid 2" in game.describe(
+        view, 1
+    )
     holders = advise(game, agent="pimc:worlds=4", hand="QS TH", turned="2H")["holders"]
     assert "2H" not in holders and holders["AS"] == pytest.approx([0, 2 / 49, 2 / 49], abs=0.02)
     with pytest.raises(InputError, match="2H was turned up"):
@@ -220,3 +223,35 @@ def test_a_french_pack_reads_cards_as_people_type_them():
     assert tricks.FrenchPack().read(["10h, Q♠ ace of clubs D7 pass"]) == [
         ["TH", "QS", "AC", "7D", "pass"]
     ]
+
+
+def test_a_variant_of_a_small_game_cannot_have_trumps_that_would_be_ignored():
+    class State(bauernfangen.rules.State):
+        pass
+
+    @tricks.begin_deal.register
+    def begin_deal(state: State) -> None:
+        state.trumps = 31
+
+    class Trumping(bauernfangen.Bauernfangen):
+        state_class = State
+
+    class Turning(bauernfangen.Bauernfangen):
+        turns_a_card = True
+
+    for game in (Trumping, Turning):
+        with pytest.raises(InputError, match="subclass TrickState itself"):
+            make_game(game)
+
+
+def test_states_that_a_checkpoint_holds_in_an_earlier_layout_are_read_in_todays():
+    game = make_game("bauernfangen")
+    states = np.array([played(game, 3, 0).record])
+    kept = ["hands", "order", "player", game.dtype.names[-1]]
+    earlier = np.zeros(1, [(name, game.dtype[name]) for name in kept])
+    for name in kept:
+        earlier[name] = states[name]
+    packed, arrays = Packer(object())(earlier, "rows")
+    rows = Unpacker(object(), arrays, None, game.dtype).unpack(packed)
+    assert rows.dtype == game.dtype and np.array_equal(rows["hands"], states["hands"])
+    assert rows["trumps"] == 0

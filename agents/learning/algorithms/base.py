@@ -37,7 +37,6 @@ from ...networks.modules import (
     weights_of,
 )
 from ...networks.suits.module import Suits
-from ...networks.suits.shapes import require_trick_game
 from ...networks.threads import torch_threads, useful_threads
 from ..bids import BidBonuses
 from ..buffers import Buffer, require_room
@@ -210,7 +209,6 @@ class Algorithm(ABC):
         if config.users_network is not None:
             return build_network(config.network, self.game, size, int(self.rng.integers(2**63)))
         if config.architecture == "suits":
-            require_trick_game(self.game)
             with seeded(int(self.rng.integers(2**63))):
                 is_policy = (kind or self.kind) == "policy"
                 return Suits(self.game, **config.network.settings, gives_logits=is_policy)

@@ -44,9 +44,11 @@ from folkzoo.envs.tricks.play import (
     cards_held,
     cards_over,
     cards_that_beat,
+    is_small,
     suit_of,
     turns_dealers_card,
 )
+from folkzoo.errors import InputError
 
 SUITS, SLOTS, CARDS = 4, 8, 32
 """The last two are at a scale of 1."""
@@ -135,7 +137,14 @@ class Sizes(NamedTuple):
 
 
 def sizes_in(game: AnyGame) -> Sizes:
+    """It refuses a game that the network cannot play."""
+    if not write_facts.supports(game.dtype):
+        raise InputError(f"the suits network is for trick games, not {game.name}; use mlp")
     state = game.initial_state()[0]
+    if state.kinds_of_call > most_calls(state):
+        raise InputError(
+            f"the suits network takes up to {most_calls(state)} kinds of call; use mlp"
+        )
     scale = scale_of(state)
     return Sizes(
         suit_size(state), table_size(state), scale * SLOTS, scale * CARDS, most_calls(state)
@@ -145,7 +154,7 @@ def sizes_in(game: AnyGame) -> Sizes:
 @rule
 def scale_of(state: TrickState) -> int:
     """It is a constant to the compiler."""
-    return 1 if len(state.order) <= CARDS else 2
+    return 1 if is_small(state) else 2
 
 
 @rule

@@ -8,7 +8,6 @@ from pydantic import Field
 from folkzoo.envs.compiling.lanes import Floats, aligned
 from folkzoo.envs.game import AnyGame
 from folkzoo.envs.validation import Settings, Whole
-from folkzoo.errors import InputError
 from folkzoo.formats import Tensors
 
 from ..layers import TILE
@@ -25,14 +24,6 @@ class SuitsSettings(Settings):
     """Units for each suit: a multiple of 32, up to 256."""
     blocks: Annotated[Whole, Field(ge=1, le=MAX_BLOCKS)] = 3
     """Residual blocks, up to 8."""
-
-
-def require_trick_game(game: AnyGame) -> None:
-    if not write_facts.supports(game.dtype):
-        raise InputError(f"the suits network is for trick games, not {game.name}; use mlp")
-    sizes, state = sizes_in(game), game.initial_state()[0]
-    if state.kinds_of_call > sizes.calls:
-        raise InputError(f"the suits network takes up to {sizes.calls} kinds of call; use mlp")
 
 
 def head_size(sizes: Sizes) -> int:

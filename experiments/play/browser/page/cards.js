@@ -27,7 +27,7 @@ export function drawCards({ picture, mover, voice, legal, choose, earlier, choic
         el("b", {}, voice.Who(seat)),
         !isOwn && el("span.agent", { title: voice.names[seat] }, voice.names[seat]),
         el("span.notes", {}, [...tricks, ...about.notes].map((note) => el("span", {}, note)))),
-      el(`div.hand.${cards.length > 8 ? "long" : ""}`, backs.length ? { role: "img", "aria-label": `${backs.length} unseen cards` } : {}, cards, backs),
+      el(`div.hand.${cards.length + backs.length > 8 ? "long" : ""}`, backs.length ? { role: "img", "aria-label": `${backs.length} unseen cards` } : {}, cards, backs),
     );
   });
 
