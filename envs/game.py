@@ -198,10 +198,12 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     @cached_property
     def _initial_state(self) -> Rows:
         states = np.zeros(1, self.dtype)
-        states[0].player = CHANCE
-        states[0].seats = self.players
+        self._write_sizes(states[0])
         self.set_up(states[0])
         return states
+
+    def _write_sizes(self, state: StateT) -> None:
+        state.player, state.seats = CHANCE, self.players
 
     def require_own_states(self, states: Rows) -> None:
         """Kernels size their arrays by the game, and index them by what a state says."""

@@ -141,7 +141,6 @@ class Bauernfangen(BauernfangenDisplay, TrickGame[State, Options]):
         return self.options.deals_per_leg * (2 if self.options.legs == "both" else 1)
 
     def set_up(self, state: State) -> None:
-        super().set_up(state)
         state.deals_to_avoid = 0 if self.options.legs == "catch" else self.options.deals_per_leg
 
     def start_from(self, position: Mapping[str, Any]) -> Start:

@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator, Field
 
+from folkzoo.errors import InputError
+
 from .. import contract
 from ..compiling import Rows, bit, has, rule, spread
 from ..fields import Layout
@@ -14,6 +16,7 @@ from ..game import Statistic
 from ..tricks import TrickGame
 from ..tricks.observation import observe_tricks, trick_layout
 from ..tricks.play import NO_CARD, NOBODY
+from ..tricks.rules import DEAL_RULES
 from ..validation import AnyCase, Settings, Whole, validated
 from .display import CALLS, PACK, GrasobernDisplay
 from .rules import (
@@ -214,7 +217,8 @@ class Grasobern(GrasobernDisplay, TrickGame[State, Options]):
     name = "grasobern"
     options_class = Options
     state_class = State
-    bid_actions = tuple(range(BETTEL, CARDS + len(CALLS)))
+    num_actions = CARDS + len(CALLS)
+    bid_actions = tuple(range(BETTEL, num_actions))
     unit = "blocks"
     statistics = STATISTICS
     length_options = ("deals",)
@@ -222,6 +226,12 @@ class Grasobern(GrasobernDisplay, TrickGame[State, Options]):
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
+        for unused in DEAL_RULES:
+            if unused.supports(self.dtype):
+                raise InputError(
+                    "Grasobern does not call the kit's rules for a deal, such as score_trick: "
+                    "a variant registers those of folkzoo.envs.contract"
+                )
         self.max_length = self.options.deals * (CARDS + 8)  # the cut, auction and exchange
         self.max_return = 6.0 * self.options.deals * int(self.initial_state()["tariffs"].max())
 
@@ -244,7 +254,6 @@ class Grasobern(GrasobernDisplay, TrickGame[State, Options]):
 
     def set_up(self, state: State) -> None:
         options = self.options
-        super().set_up(state)
         state.knocking, state.contracts = options.knocking, options.contracts
         state.may_revoke = options.revoke == "penalise"
         state.grasober = PACK.parse(options.penalty_card)

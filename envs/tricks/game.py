@@ -56,6 +56,8 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
+        if isinstance(self.calls, str):
+            raise InputError(f"the calls of {self.name} are a list of names, and not one text")
         cards, dealt = 4 * len(self.pack.ranks), self.pack.cards.bit_count()
         for what, number, least, most in (
             ("seats", self.players, 3, MAX_SEATS),
@@ -69,7 +71,7 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         is_large = has_spare_cards or cards > 32 or self.players > 5
         if is_large and issubclass(self.state_class, SmallState):
             raise InputError(f"for a deal like that of {self.name}, subclass TrickState itself")
-        self.num_actions = cards + len(self.calls)
+        self.num_actions = self.num_actions or cards + len(self.calls)
         self.max_length = self.deals * (
             self.players * self.hand_size + MAX_CALLS * bool(self.calls)
         )
@@ -83,6 +85,10 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         return self._layout
 
     def set_up(self, state: TrickT) -> None:
+        """Write any options that your rules read into fields of your state."""
+
+    def _write_sizes(self, state: TrickT) -> None:
+        super()._write_sizes(state)
         state.pack, state.suit_length = self.pack.cards, len(self.pack.ranks)
         state.hand_size, state.deals = self.hand_size, self.deals
         state.turns_a_card, state.kinds_of_call = self.turns_a_card, len(self.calls)

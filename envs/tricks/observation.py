@@ -8,7 +8,7 @@ from ..compiling import bit, count, has, rule, spread
 from ..compiling.stack import copy_bytes
 from ..contract import next_seat, seats_after
 from ..fields import Layout
-from .play import TrickState, cards_that_beat
+from .play import TrickState, cards_that_beat, trumps_of
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
@@ -85,14 +85,18 @@ def observe_tricks(
     spread(hand & cards_that_beat(view), out, 2 * cards, cards)
     copy_bytes(view.order, out, order, cards)
     first_suit = (1 << suit_length) - 1
+    by_suit = view.pack  # less the trumps, such as jacks, that do not follow their printed suits
     for suit in range(4):
         out[suit_lengths + suit] = count(hand >> suit * suit_length & first_suit)
+        printed = first_suit << suit * suit_length & view.pack
+        if printed & ~trumps_of(view):
+            by_suit &= ~(printed & trumps_of(view))
     other = seat
     for place in range(seats):
         if place < view.seats:
             spread(view.played[other], out, played + place * cards, cards)
             out[tricks_won + place] = view.tricks_won[other]
-            may_hold = view.pack & ~view.lacks[other]
+            may_hold = by_suit & ~view.lacks[other]
             for suit in range(4):
                 out[voids + 4 * place + suit] = may_hold >> suit * suit_length & first_suit == 0
             other = next_seat(view, other)

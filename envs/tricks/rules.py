@@ -1,10 +1,13 @@
 """The course of a deal in any trick game, and the rules by which a game makes it its own."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import contract
 from ..compiling import Rows, bit, generic, has, lowest, rule
+from ..compiling.jit import Generic
 from ..contract import next_seat
 from ..streams import Stream
 from .knowledge import deal_unseen_cards, list_unseen_cards, write_cards, write_dealing
@@ -33,13 +36,16 @@ NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 def begin_deal(state: TrickState) -> None:
     """Optional: once the cards are dealt, set `trumps` or `is_calling`, and clear your own fields.
 
-    The seat after the dealer is to move, unless you choose another. It must read no hand.
+    The seat after the dealer is to move, unless you set `state.player`. It must read no hand.
     """
 
 
 @generic
 def legal_calls(state: TrickState) -> int:
-    """For a game with calls: the mover's, as a bit set of places in the game's `calls`."""
+    """For a game with calls: the mover's, as a bit set of places in the game's `calls`.
+
+    It must read no hand, since the kit learns nothing of the cards from a call.
+    """
     return bit(state.kinds_of_call) - 1
 
 
@@ -47,7 +53,7 @@ def legal_calls(state: TrickState) -> int:
 def make_call(state: TrickState, seat: int, call: int) -> None:
     """For a game with calls: what follows from this one, such as a contract or the trumps.
 
-    The next seat is to call, unless you choose another. `give_lead` ends the calls.
+    The next seat is to call, unless you set `state.player`. `give_lead` ends the calls.
     """
     if seat == state.dealer:
         give_lead(state, next_seat(state, seat))
@@ -55,9 +61,9 @@ def make_call(state: TrickState, seat: int, call: int) -> None:
 
 @generic
 def limit_play(state: TrickState, cards: int) -> int:
-    """Optional: which of these cards the mover may play. They are its own that follow suit, or all.
+    """Optional: of the cards that following suit leaves the mover, those that it may play.
 
-    Return some of them, and read no hand. The kit also asks about other cards, to work out what a
+    Return at least one, and read no hand. The kit also asks about other cards, to work out what a
     play shows. So a limit must have the form "if it holds one of these, it may play only those".
     """
     return cards
@@ -77,6 +83,17 @@ def is_decided(state: TrickState) -> bool:
 @generic
 def score_deal(state: TrickState) -> None:
     """Optional: add to `score` at the end of a deal."""
+
+
+DEAL_RULES: tuple[Generic[..., Any], ...] = (
+    begin_deal,
+    legal_calls,
+    make_call,
+    limit_play,
+    score_trick,
+    is_decided,
+    score_deal,
+)
 
 
 @generic
@@ -105,6 +122,7 @@ def apply_chance(state: TrickState, place: int) -> None:
             state.lacks[seat] = 0 if seat == state.dealer else state.turned
     give_lead(state, next_seat(state, state.dealer))
     begin_deal(state)
+    state.leader = state.player
     if is_small(state) and (state.trumps or state.is_calling):
         raise ValueError("for trumps or calls, a state must subclass TrickState itself")
 
@@ -113,7 +131,11 @@ def apply_chance(state: TrickState, place: int) -> None:
 def legal_actions(state: TrickState) -> int:
     if awaits_call(state):
         return legal_calls(state) << first_call(state)
-    return limit_play(state, following_suit(state))
+    cards = following_suit(state)
+    allowed = limit_play(state, cards)
+    if cards and not allowed:
+        raise ValueError("limit_play must allow at least one of its cards")
+    return allowed
 
 
 @contract.apply_action.register
@@ -125,6 +147,7 @@ def apply_action(state: TrickState, action: int) -> None:
     play_card(state, action)
     if trick_is_complete(state):
         score_trick(state, take_trick(state))
+        state.leader = state.player  # which that may have changed
         if state.tricks_done == state.hand_size or is_decided(state):
             score_deal(state)
             end_deal(state)
@@ -133,12 +156,14 @@ def apply_action(state: TrickState, action: int) -> None:
 @rule
 def _call(state: TrickState, call: int) -> None:
     if state.calls_made == len(state.calls):
-        raise ValueError("a deal of a trick game has at most 32 calls")
+        raise ValueError("a deal has at most 32 calls: make_call must end them with give_lead")
     seat = state.player
     state.calls[state.calls_made], state.callers[state.calls_made] = call, seat
     state.calls_made += 1
     state.player = next_seat(state, seat)
     make_call(state, seat, call)
+    if not state.is_calling:
+        state.leader = state.player
 
 
 @rule

@@ -5,6 +5,7 @@ that is played is put into its hand just before. The rules note what each move s
 and that is how a later card is found to be impossible.
 """
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Annotated, Any
 
@@ -61,14 +62,24 @@ def cards_named(pack: Pack, names: Sequence[str]) -> int:
 
 def retold(game: AnyGame, pack: Pack, told: Told, calls: Collection[str]) -> Rows:
     """The one view, in a game whose moves are all public."""
-    hand, words, *spoken = pack.read([told.hand, told.history, *calls])
+    hand, rest = pack.read([told.hand, told.history])[0], told.history
     retelling = Retelling(game, pack, told, cards_named(pack, hand))
-    while words:
-        # A call may have several words, as `bid 3` does.
-        size = max((len(call) for call in spoken if words[: len(call)] == call), default=1)
-        retelling.make(" ".join(words[:size]))
-        del words[:size]
+    # Calls are read first and as they are, since one such as `2 hearts` would pass for a card.
+    while retelling.state.is_calling and (found := _leading_call(rest, calls)):
+        call, rest = found
+        retelling.make(call)
+    for name in pack.read([told.hand, rest])[1]:
+        retelling.make(name)
     return retelling.view()
+
+
+def _leading_call(text: str, calls: Collection[str]) -> tuple[str, str] | None:
+    """The longest call that the text begins with, and what follows it."""
+    for call in sorted(calls, key=len, reverse=True):
+        words = r"\s*".join(map(re.escape, call.split()))
+        if found := re.match(rf"\W*?{words}(?!\w)", text, re.IGNORECASE):
+            return call, text[found.end() :]
+    return None
 
 
 class Retelling:
@@ -181,6 +192,7 @@ class Retelling:
         before, name = self.past[place][0].copy(), self.past[place][1]
         before[0].hands[seat] |= bit(card)
         rule = self.game.why_illegal(before[0], self.game.action_named(name) or 0)
+        rule = rule or "the rules forbid that with this card in hand"
         return f"that seat played {name} as move {place + 1}, and {rule}"
 
     def why_no_deal_fits(self) -> str | None:

@@ -17,6 +17,7 @@ from folkzoo.agents.networks.inputs import sample_view
 from folkzoo.agents.search import solve_open_cards
 from folkzoo.envs import InputError, bauernfangen, check_game, make_env, make_game, tricks
 from folkzoo.envs.compiling import members
+from folkzoo.envs.grasobern import Grasobern
 from folkzoo.envs.rows import concealed, sampled_worlds
 from folkzoo.envs.view import count_worlds, listed_worlds
 from folkzoo.experiments import advise, measure_exploitability, play_arena
@@ -255,3 +256,47 @@ def test_states_that_a_checkpoint_holds_in_an_earlier_layout_are_read_in_todays(
     rows = Unpacker(object(), arrays, None, game.dtype).unpack(packed)
     assert rows.dtype == game.dtype and np.array_equal(rows["hands"], states["hands"])
     assert rows["trumps"] == 0
+
+
+def test_a_seat_that_a_rule_sets_to_move_leads_a_whole_trick():
+    class State(tricks.TrickState):
+        pass
+
+    @tricks.begin_deal.register
+    def begin_deal(state: State) -> None:
+        state.player = state.dealer
+
+    class DealerLeads(tricks.TrickGame):
+        name, state_class, pack, players = "dealer_leads", State, tricks.FrenchPack("QKA"), 4
+
+    state = played(make_game(DealerLeads), 12, 0)
+    assert state.is_over and state.record.cards_played == 12
+
+
+def test_a_call_that_reads_like_a_card_is_a_call():
+    class Naming(Bidding):
+        calls = ("2 hearts", "2 hearts doubled", "pass")
+
+    told = {"hand": "2H AS", "turned": "3C", "history": "2 Hearts doubled pass, 2 hearts doubled"}
+    view = make_game(Naming, players=3, tricks=2).views_from(told)[0]
+    assert view.calls[:3].tolist() == [1, 2, 1] and not view.is_calling
+
+
+def test_a_void_shows_although_the_suits_jack_is_a_trump():
+    env = make_env(Jacks)
+    env.reset(options={"dealer": 2, "hands": ["KH TC QC KC", "JC TD QD KD", "TH JS TS QS"]})
+    env.step("TC"), env.step("JC")
+    voids = env.game.layout.split(env.observe("player_0")["observation"])["voids"]
+    assert voids.reshape(3, 4).tolist() == [[0] * 4, [1, 0, 0, 0], [0] * 4]
+
+
+def test_grasobern_refuses_rules_that_it_would_not_call():
+    class State(Grasobern.state_class):
+        pass
+
+    @tricks.score_trick.register
+    def score_trick(state: State, cards: int) -> None:
+        state.score[0] += 1
+
+    with pytest.raises(InputError, match="does not call the kit's rules"):
+        make_game(type("Variant", (Grasobern,), {"state_class": State}))
