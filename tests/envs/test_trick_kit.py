@@ -154,7 +154,7 @@ def test_whist_is_learned_searched_and_exploited():
     for agent, deals in ((trainer.agent(), 1000), ("heuristic", 1000), (search, 40)):
         results = play_arena(game, [agent, "random"], deals=deals)
         assert results["seating"] == "teams" and results["agents"][0]["ci95"][0] > 0
-    assert measure_exploitability(game, "heuristic", cards=2, deals=100)["found_gain"]
+    assert measure_exploitability(game, "heuristic", cards=3, deals=300)["found_gain"]
 
 
 @pytest.mark.parametrize("seed", range(4))
