@@ -4,7 +4,7 @@ from ..compiling import members
 from ..contract import FINISHED
 from ..pictures import Suits
 from ..pictures.scene import Props
-from ..tricks.display import TRICK_RULES, TrickDisplay, trick_taken, tricks_so_far
+from ..tricks.display import TRICK_RULES, TrickDisplay, deal_number, trick_taken, tricks_so_far
 from .rules import FARMERS, State, is_catching, worth
 
 
@@ -78,9 +78,8 @@ class BauernfangenDisplay(TrickDisplay[State]):
         stage = "catch the farmers" if is_catching(view) else "avoid the farmers"
         if view.player < 0:
             stage = f"over, won by {winners(view)}" if view.player == FINISHED else "over"
-        deal = view.deals_done + (view.player >= 0)
         return [
-            f"Bauernfangen, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}",
+            f"Bauernfangen, deal {deal_number(view)}, dealer player_{view.dealer}: {stage}",
             f"Pot: {self.pot(view):.2f}",
         ]
 

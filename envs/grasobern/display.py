@@ -12,6 +12,7 @@ from ..tricks.display import (
     TRICK_RULES,
     TrickDisplay,
     card_tabletop,
+    deal_number,
     trick_taken,
     why_only_this_card,
 )
@@ -142,7 +143,7 @@ class GrasobernDisplay(TrickDisplay[State]):
     def tabletop(self, view: State, seat: int | None) -> Tabletop:
         is_normal, is_playing = view.contract == NORMAL_GAME, view.phase == PLAY
         penalty_card = PACK.name(view.grasober)
-        facts = {"Deal": f"{view.deals_done + (view.player >= 0)} of {view.deals}"}
+        facts = {"Deal": deal_number(view)}
         facts |= {"Knocked": "payments are doubled"} if view.knocked else {}
         if not is_normal:
             contract = f"{self.action_name(view.contract).capitalize()} by player_{view.declarer}"
@@ -178,8 +179,7 @@ class GrasobernDisplay(TrickDisplay[State]):
 
     def _heading(self, view: State) -> list[str]:
         stage = _PHASES[view.phase] if view.player >= 0 else "over"
-        deal = view.deals_done + (view.player >= 0)
-        lines = [f"{self.title}, deal {deal} of {view.deals}, dealer player_{view.dealer}: {stage}"]
+        lines = [f"{self.title}, deal {deal_number(view)}, dealer player_{view.dealer}: {stage}"]
         if view.knocked:
             lines.append("Knocked: payments are doubled")
         bidders = [(view.dealer + 1 + turn) % SEATS for turn in range(SEATS)]

@@ -77,12 +77,8 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         )
 
     @cached_property
-    def _layout(self) -> Layout:
-        return whole_layout(4 * len(self.pack.ranks), self.players, self.hand_size, len(self.calls))
-
-    @property
     def layout(self) -> Layout:
-        return self._layout
+        return whole_layout(4 * len(self.pack.ranks), self.players, self.hand_size, len(self.calls))
 
     def set_up(self, state: TrickT) -> None:
         """Write any options that your rules read into fields of your state."""

@@ -7,6 +7,7 @@ A `SmallState` has 8 slots a suit. Any other has 16, and every feature lies twic
 *scale* is 2. Its table also shows each seat's calls and tricks.
 """
 
+import functools
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -68,8 +69,9 @@ _ALL_SEAT_PLANES = MAX_SEATS * _SEAT_PLANES
 _CARDS_IN_HAND, _CARDS_IN_TRICK, _HEADING, _DEALER = 0, 9, 14, 19
 # How many of my cards could lose a trick that I lead, would in a long suit, and could win one.
 _LOSERS, _LIKELY_LOSERS, _WINNERS, _TABLE_FACTS = 24, 33, 42, 56
-_SMALL_TABLE = 112
-_CALLS_MADE = 2 * _SMALL_TABLE - 56
+_FACT_BITS = 56
+_SMALL_TABLE = _TABLE_FACTS + _FACT_BITS
+_CALLS_MADE = 2 * _TABLE_FACTS + _FACT_BITS  # a wide table's facts start twice as far in
 _TRICKS_WON = _CALLS_MADE + MAX_SEATS * _WIDE_CALLS
 _WIDE_TABLE = _TRICKS_WON + MAX_SEATS * (MAX_IN_HAND + 1)
 _IS_CALLING, _PARTNERS = 0, 1  # among the plain facts
@@ -136,6 +138,7 @@ class Sizes(NamedTuple):
         return SUITS * self.suit + self.table + self.cards + 4
 
 
+@functools.lru_cache(maxsize=8)  # `encode` asks at every step
 def sizes_in(game: AnyGame) -> Sizes:
     """It refuses a game that the network cannot play."""
     if not write_facts.supports(game.dtype):
