@@ -7,7 +7,9 @@ from . import (
     bauernfangen_v0,
     bavarian_bauernfangen_v0,
     grasobern_v0,
+    hearts_v0,
     kuhn_poker_v0,
+    oh_hell_v0,
     senet_v0,
 )
 from .adapters.aec import GameEnv, make_env
@@ -19,7 +21,9 @@ from .drivers.matches import Matches, make_matches
 from .drivers.table import Table
 from .game import Game
 from .grasobern import Grasobern
+from .hearts import Hearts
 from .kuhn_poker import KuhnPoker
+from .oh_hell import OhHell
 from .openspiel import OpenSpielGame
 from .registry import game_names, make_game, register_game
 from .senet import Senet
@@ -46,11 +50,13 @@ __all__ = [
     "check_game",
     "game_names",
     "grasobern_v0",
+    "hearts_v0",
     "kuhn_poker_v0",
     "make_batch",
     "make_env",
     "make_game",
     "make_matches",
+    "oh_hell_v0",
     "register_game",
     "senet_v0",
 ]
@@ -59,6 +65,8 @@ register_game(Grasobern)
 register_game(Grasobern, "bavarian_bauernfangen", penalty_card="GU")
 register_game(Bauernfangen)
 register_game(Bauernfangen, "bauernfangen12", ranks="UOK", legs="avoid", deals_per_leg=1)
+register_game(Hearts)
+register_game(OhHell)
 register_game(Senet)
 register_game(KuhnPoker)
 register_game(OpenSpielGame)

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .compiling import Int8, Int16, Record, Rows, count, generic, has, lowest, overwrite, rule
-from .compiling.jit import uninherited_generic
-from .compiling.records import own_rules
+from .compiling.jit import generic_resting_on, uninherited_generic
 from .streams import Stream, draw_below
 
 MAX_SEATS = 6
@@ -88,12 +87,13 @@ def sample_worlds(view: GameState, seat: int, stream: Stream, worlds: Rows) -> N
         overwrite(worlds[index], view)
 
 
-@generic
+@generic_resting_on(conceal, sample_worlds)
 def list_worlds(view: GameState, seat: int, first: int, worlds: Rows) -> int:
     """Optional: return how many whole states give this view, and fill `worlds` with some of them.
 
     The states are numbered from 0, in any fixed order. `worlds` gets those from number `first` on,
     and is never too long for that. With `retrace`, this gives the `endgame` responder its beliefs.
+    It may return 0 for a view whose states it will not list.
     """
     return 0
 
@@ -170,7 +170,7 @@ def retrace(state: GameState, events: NDArray[np.int8]) -> int:
     return 0
 
 
-@uninherited_generic
+@generic_resting_on(apply_action, conceal, retrace)
 def mask_hidden_moves(view: GameState, seat: int, events: NDArray[np.int8]) -> bool:
     """Optional: put -1 for the moves in `retrace`'s events that the seat cannot know; return true.
 
@@ -203,16 +203,13 @@ def seats_after(state: GameState, seat: int, other: int) -> int:
     return other - seat if other >= seat else other - seat + state.seats
 
 
-@uninherited_generic
+@generic_resting_on(chance_outcomes, chance_weight, apply_chance)
 def total_weight(state: GameState) -> int:
     """The sum of the pending chance event's weights. Our card games have a quicker way to it."""
     total = 0
     for outcome in range(chance_outcomes(state)):
         total += chance_weight(state, outcome)
     return total
-
-
-chance_weight.shortcut = total_weight  # type: ignore[attr-defined]
 
 
 @rule
@@ -299,11 +296,3 @@ def can_happen(state: GameState, event: int) -> bool:
     if state.player == CHANCE:
         return 0 <= event < chance_outcomes(state) and chance_weight(state, event) > 0
     return 0 <= event < MAX_ACTIONS and has(mover_actions(state), event)
-
-
-def can_list_worlds(record: type[GameState]) -> bool:
-    """Whether it has `list_worlds`. A variant that hides other things needs one of its own."""
-    for base in record.__mro__:
-        if own := {list_worlds, conceal, sample_worlds} & set(own_rules(base)):
-            return list_worlds in own
-    return False

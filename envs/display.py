@@ -42,6 +42,10 @@ class Display(ABC, Generic[StateT]):
         """Other ways in which people write the action's name."""
         return ()
 
+    def name_in(self, view: StateT, action: int) -> str:
+        """The name that `action_named` takes in this position. By default it never changes."""
+        return self.action_name(action)
+
     def announce(self, state: StateT, action: int, seat: int | None) -> str:
         """The move that is about to be made, as far as a seat or a spectator sees it."""
         return self.move_label(state, action)
@@ -68,7 +72,7 @@ class Display(ABC, Generic[StateT]):
 
     def move_label(self, view: StateT, action: int) -> str:
         """What players call the action in this position, such as `fold` for a pass after a bet."""
-        return self.action_name(action)
+        return self.name_in(view, action)
 
     def rules_text(self) -> str:
         """The rules in brief, for a person or a language model. The default is the docstring."""

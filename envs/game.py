@@ -130,8 +130,11 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     def set_up(self, state: StateT) -> None:
         """Write the options into a zeroed state that awaits its first chance event."""
 
-    def action_named(self, name: str) -> int | None:
-        """The action with this name or alias, in any case and spacing; `None` if there is none."""
+    def action_named(self, name: str, view: StateT | None = None) -> int | None:
+        """The action with this name or alias, in any case and spacing; `None` if there is none.
+
+        Where a call has the number of a card, a `view` says which of the two names holds.
+        """
         return self._actions_by_name.get(name, self._actions_by_name.get(plain_name(name)))
 
     @cached_property
@@ -235,16 +238,16 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
 
     def checked_action(self, action: object, states: Rows, legal: int) -> int:
         """The number of an action that is given by number or name. It raises if that is illegal."""
-        number = self.action_number(action)
+        number = self.action_number(action, states)
         if number is None or number < 0 or not legal >> number & 1:
             state = states[0]
             raise self.illegal(action if number is None else number, state.player, legal, "", state)
         return number
 
-    def action_number(self, action: object) -> int | None:
+    def action_number(self, action: object, states: Rows) -> int | None:
         """A name's action, or a whole number of any type as an `int`. `None` for anything else."""
         if isinstance(action, str):
-            return self.action_named(action)
+            return self.action_named(action, states[0])
         try:
             return None if isinstance(action, bool | np.bool_) else operator.index(action)  # type: ignore[arg-type]
         except TypeError:
@@ -260,16 +263,20 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
             and not isinstance(action, bool)
             and 0 <= action < self.num_actions
         ):
-            named = f"{action} ({self.action_name(action)})"
+            named = f"{action} ({self._name_in(state, action)})"
             reason = None if state is None else self.why_illegal(state, action)
         elif isinstance(action, str):
-            reason = "no action has that name"
+            is_known = self.action_named(action) is not None
+            reason = "it is not a move of this phase" if is_known else "no action has that name"
         why = f": {reason}" if reason else ""
-        choices = ", ".join(f"{choice} ({self.action_name(choice)})" for choice in members(legal))
+        choices = ", ".join(f"{each} ({self._name_in(state, each)})" for each in members(legal))
         return IllegalActionError(
             f"{where}action {named} is not legal for player_{seat}{why}; "
             f"the legal actions are {choices}"
         )
+
+    def _name_in(self, state: StateT | None, action: int) -> str:
+        return self.action_name(action) if state is None else self.name_in(state, action)
 
     @property
     def identity(self) -> dict[str, Any]:

@@ -126,7 +126,7 @@ class TextAgent(Agent):
 
     def prompt(self, decision: Decision) -> str:
         """The rules, the legend, the seat's view and its legal moves by name."""
-        moves = ", ".join(map(self.game.action_name, decision.legal_actions))
+        moves = ", ".join(self.game.name_in(decision.state, a) for a in decision.legal_actions)
         parts = (
             self.game.rules_text(),
             self.game.legend(),
@@ -141,7 +141,9 @@ class TextAgent(Agent):
         After any thinking, it takes a last line that is a name or reads like `Move: NAME`, JSON
         with a `move`, `\\boxed{NAME}` or `<answer>NAME</answer>`.
         """
-        actions = map(self.game.action_named, explicit_answers(answer))
+        actions = (
+            self.game.action_named(name, decision.state) for name in explicit_answers(answer)
+        )
         return next((action for action in actions if action is not None), None)
 
     def act(self, view: View) -> NDArray[np.int64]:
@@ -184,5 +186,6 @@ class TextAgent(Agent):
             raise IllegalActionError("that gives no move: end with a line that is only its name")
         if action not in decision.legal_actions:
             reason = self.game.why_illegal(decision.state, action)
-            raise IllegalActionError(reason or f"{self.game.action_name(action)} is not legal now")
+            name = self.game.name_in(decision.state, action)
+            raise IllegalActionError(reason or f"{name} is not legal now")
         return action

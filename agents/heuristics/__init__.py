@@ -1,6 +1,15 @@
 """Rules of thumb for each game. They are baselines, and search uses them to play games out."""
 
-from . import bauernfangen, grasobern, kuhn_poker, senet, tricks
+from . import bauernfangen, grasobern, hearts, kuhn_poker, oh_hell, senet, tricks
 from .contract import heuristic_action
 
-__all__ = ["bauernfangen", "grasobern", "heuristic_action", "kuhn_poker", "senet", "tricks"]
+__all__ = [
+    "bauernfangen",
+    "grasobern",
+    "hearts",
+    "heuristic_action",
+    "kuhn_poker",
+    "oh_hell",
+    "senet",
+    "tricks",
+]

@@ -7,12 +7,15 @@ import numpy as np
 from folkzoo.envs.compiling import count, has, large_rule, rule
 from folkzoo.envs.contract import next_seat
 from folkzoo.envs.tricks.play import (
+    MAX_CARDS,
+    MAX_IN_HAND,
     TrickState,
     cards_above,
     cards_below,
     cards_held,
     cards_that_beat,
     suit_of,
+    turns_dealers_card,
 )
 
 # [pool, held, wanted]: the chance that a hand drawn from the pool has none of the wanted cards.
@@ -21,19 +24,20 @@ _MISSES_ALL = np.array(
         [
             [
                 math.comb(max(pool - wanted, 0), held) / max(math.comb(pool, held), 1)
-                for wanted in range(9)
+                for wanted in range(MAX_IN_HAND + 1)
             ]
-            for held in range(9)
+            for held in range(MAX_IN_HAND + 1)
         ]
-        for pool in range(25)
+        for pool in range(MAX_CARDS)
     ]
 )
 
 
 @rule
 def unseen(view: TrickState) -> int:
-    """The cards in the other hands."""
-    return view.pack & ~view.gone & ~view.hands[view.player]
+    """The cards in the other hands and in any stock."""
+    in_view = view.hands[view.player] | (0 if turns_dealers_card(view) else view.turned)
+    return view.pack & ~view.gone & ~in_view
 
 
 @rule

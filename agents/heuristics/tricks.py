@@ -2,8 +2,9 @@
 
 from folkzoo.envs.compiling import count, has, lowest, rule
 from folkzoo.envs.contract import next_seat, team_of
-from folkzoo.envs.tricks import TrickState, cards_above, cards_that_beat, wants_trick
+from folkzoo.envs.tricks import TrickState, cards_above, cards_that_beat, legal_calls, wants_trick
 from folkzoo.envs.tricks.play import MAX_CARDS, cards_below
+from folkzoo.envs.tricks.rules import action_of_call
 
 from .contract import heuristic_action
 from .counting import unseen
@@ -11,9 +12,11 @@ from .counting import unseen
 
 @heuristic_action.register
 def choose(view: TrickState, legal: int) -> int:
-    """It knows nothing of the calls, and makes the first that is legal."""
+    """It makes the first legal call, and gives away the cards that suit its aim least."""
     if view.is_calling:
-        return lowest(legal)
+        return action_of_call(view, lowest(legal_calls(view)))
+    if view.is_passing:
+        return _weakest(view, legal) if wants_trick(view) else _strongest(view, legal)
     if view.trick == 0:
         sure = _unbeaten(view, legal) if wants_trick(view) else 0
         return _weakest(view, sure or legal)

@@ -47,7 +47,7 @@ from folkzoo.errors import InputError
 from folkzoo.loader import Loader
 
 from ..networks.inference import OUTPUTS, best_of, score_actions
-from ..solvers.open_cards.pruning import UNBOUNDED, can_solve, cards_to_play, lone_seat
+from ..solvers.open_cards.pruning import UNBOUNDED, cards_to_play, lone_seat
 from ..solvers.open_cards.solver import make_memo, solve
 from .base import ERROR, SCORE, VALUE, VISITS, DeterminizingSearch, MoveTable, write_estimate
 from .beliefs import draw_worlds
@@ -108,7 +108,7 @@ class _Pimc(DeterminizingSearch):
         streams = view.streams()
 
         def search_rows(policy: SearchPolicy, rows: slice) -> None:
-            solves = plan.exact_cards_in_contracts and can_solve(self.game.state_class)
+            solves = plan.exact_cards_in_contracts and cards_to_play.supports(self.game.dtype)
             memo = make_memo() if solves else None
             worlds = np.empty(self.worlds, self.game.dtype)
             totals = np.empty(MAX_ACTIONS, dtype_of(MoveTotals))
@@ -168,7 +168,7 @@ class OracleAgent(_Pimc):
 
 
 def _check_exact_cards(settings: Settings, game: AnyGame) -> None:
-    if not can_solve(game.state_class):
+    if not cards_to_play.supports(game.dtype):
         settings.refuse_if_changed("exact_cards", f"the open-card solver does not know {game.name}")
 
 

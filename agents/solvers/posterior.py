@@ -13,9 +13,9 @@ from folkzoo.envs.contract import (
     MAX_DEAL_EVENTS,
     apply_event,
     can_happen,
-    can_list_worlds,
     chance_weight,
     legal_actions,
+    list_worlds,
     retrace,
     total_weight,
 )
@@ -36,7 +36,7 @@ _DONE, _FORCED, _CHOICE = range(3)
 
 
 def has_exact_beliefs(game: AnyGame) -> bool:
-    return can_list_worlds(game.state_class) and retrace.supports(game.dtype)
+    return list_worlds.supports(game.dtype) and retrace.supports(game.dtype)
 
 
 def checked_world_count(view: Rows, seat: int) -> int:

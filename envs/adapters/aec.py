@@ -113,7 +113,7 @@ class GameEnv(AECEnv):  # type: ignore[misc]
             self._was_dead_step(action)
             return
         if self.on_illegal == "first" and table.legal:
-            action = self.game.action_named(action) if isinstance(action, str) else action
+            action = self.game.action_number(action, table.states)
             action = action if action in members(table.legal) else members(table.legal)[0]
         rewards = table.step(action)
         self._cumulative_rewards[self.agent_selection] = 0.0

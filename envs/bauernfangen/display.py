@@ -4,7 +4,7 @@ from ..compiling import members
 from ..contract import FINISHED
 from ..pictures import Suits
 from ..pictures.scene import Props
-from ..tricks.display import TRICK_RULES, TrickDisplay, deal_number, trick_taken, tricks_so_far
+from ..tricks.display import TRICK_RULES, TrickDisplay, deal_number, tricks_so_far
 from .rules import FARMERS, State, is_catching, worth
 
 
@@ -17,12 +17,14 @@ class BauernfangenDisplay(TrickDisplay[State]):
         cents = (int(state.deals) * worth(FARMERS) if alone else 0) - int(sum(state.score))
         return cents / self.score_per_unit
 
-    def consequences(self, before: State, after: State) -> list[str]:
+    def worth_of_trick(self, before: State, after: State) -> str:
         cents = after.score[after.leader] - before.score[after.leader]
         farmers = self.pack.names(FARMERS & (before.trick | after.gone & ~before.gone))
         verb = "earns" if cents > 0 else "costs"
-        cost = f"it {verb} {abs(cents) / 100:.2f} euros, for {farmers}"
-        lines = trick_taken(before, after, cost * bool(cents))
+        return f"it {verb} {abs(cents) / 100:.2f} euros, for {farmers}" if cents else ""
+
+    def consequences(self, before: State, after: State) -> list[str]:
+        lines = self._trick_taken(before, after)
         if after.deals_done == before.deals_done:
             return lines
         sign = 1 if is_catching(before) else -1
@@ -83,7 +85,7 @@ class BauernfangenDisplay(TrickDisplay[State]):
             f"Pot: {self.pot(view):.2f}",
         ]
 
-    def _notes(self, view: State) -> list[str]:
+    def notes(self, view: State) -> list[str]:
         return [f"balance {cents / 100:+.2f}" for cents in view.score[: view.seats]]
 
 

@@ -134,7 +134,7 @@ class Bauernfangen(BauernfangenDisplay, TrickGame[State, Options]):
 
     @property
     def pack(self) -> Pack:
-        return GermanPack(RANKS, "".join(set(RANKS) - set(self.options.ranks)))
+        return GermanPack(RANKS, " ".join(sorted(set(RANKS) - set(self.options.ranks))))
 
     @property
     def deals(self) -> int:

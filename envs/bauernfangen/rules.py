@@ -2,7 +2,7 @@
 
 from .. import contract, tricks
 from ..compiling import Int8, has, rule
-from ..tricks.play import SmallState, total_dealing_weight, touching_cards
+from ..tricks.play import SmallState, touching_cards
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
@@ -50,11 +50,6 @@ def at_stake(state: State) -> float:
 @contract.redundant_actions.register
 def redundant_actions(state: State, legal: int) -> int:
     return touching_cards(state, legal, FARMERS)
-
-
-@contract.total_weight.register
-def total_weight(state: State) -> int:
-    return total_dealing_weight(state)
 
 
 @contract.is_symmetric.register

@@ -92,7 +92,7 @@ def check_listed(game: AnyGame, state: Rows, sampled: Rows, seat: int) -> None:
     view = concealed(state, seat)
     with blaming("list_worlds"):
         total = count_worlds(view, seat)
-        if total > _MOST_LISTED:
+        if total > _MOST_LISTED or total == 0:
             return
         half = max(total // 2, 0)
         worlds = joined(

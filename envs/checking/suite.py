@@ -14,7 +14,7 @@ from ..compiling import Rows
 from ..compiling.cache import has_mark, leave_mark
 from ..compiling.fingerprint import fingerprint
 from ..compiling.records import users_rules_digest
-from ..contract import MAX_DEAL_EVENTS, can_list_worlds, retrace
+from ..contract import MAX_DEAL_EVENTS, list_worlds, retrace
 from ..game import AnyGame
 from ..rows import concealed, observations, sampled_worlds, take_rows
 from ..streams import make_streams, root_key
@@ -146,7 +146,7 @@ def _check_worlds(game: AnyGame, games: int, for_odds: int, rng: np.random.Gener
         for row in range(seat, min(len(kept), _TEXTS), game.players):
             state, world = kept[row : row + 1], worlds[row : row + 1]
             hidden_cards.check_texts(game, state, world, seat)
-            if can_list_worlds(game.state_class):
+            if list_worlds.supports(game.dtype):
                 hidden_cards.check_listed(game, state, world, seat)
             _check_history(game, state, "history", "retrace")
             _check_history(game, world, "sampling", "sample_worlds")

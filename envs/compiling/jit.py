@@ -101,8 +101,8 @@ class _LargeRule(_Rule):
 
 class _Generic(_Rule):
     is_inherited = True
-    shortcut: "_Generic | None" = None
-    """Another generic, whose rule no longer holds once a user replaces this one's."""
+    rests_on: tuple[Any, ...] = ()
+    """Other generics. A rule for this one holds only until one of theirs is replaced."""
 
     def register(self, function: Any) -> _Rule:
         function = getattr(function, "py_func", function)
@@ -117,13 +117,17 @@ class _Generic(_Rule):
             return _Rule(function)  # opening a model must not change a game
         compiled = own_rules(record)[self] = _Rule(function)
         if is_ours(record.__module__) and not is_ours(function.__module__):
-            own_rules(record).pop(self.shortcut, None)
+            for outdated in [each for each in own_rules(record) if self in each.rests_on]:
+                if is_ours(own_rules(record)[outdated].py_func.__module__):
+                    del own_rules(record)[outdated]
             forget_compiled()
         return compiled
 
     def rule_for(self, record: type | None) -> _Rule | None:
-        bases = record.__mro__[: None if self.is_inherited else 1] if record else ()
-        return next((own_rules(base)[self] for base in bases if self in own_rules(base)), None)
+        for base in record.__mro__[: None if self.is_inherited else 1] if record else ():
+            if own_rules(base).keys() & {self, *self.rests_on}:
+                return own_rules(base).get(self)
+        return None
 
     def supports(self, dtype: np.dtype[Any]) -> bool:
         return self.rule_for(class_of(dtype)) is not None
@@ -218,6 +222,17 @@ def generic(function: Callable[P, R]) -> Generic[P, R]:
     A state class inherits the rules of its bases. The body is the default where none has one.
     """
     return cast(Generic[P, R], _Generic(function))
+
+
+def generic_resting_on(*others: Generic[..., Any]) -> Callable[[Callable[P, R]], Generic[P, R]]:
+    """A generic that a variant inherits only if it registers none of these others."""
+
+    def decorate(function: Callable[P, R]) -> Generic[P, R]:
+        made = _Generic(function)
+        made.rests_on = others
+        return cast(Generic[P, R], made)
+
+    return decorate
 
 
 def uninherited_generic(function: Callable[P, R]) -> Generic[P, R]:

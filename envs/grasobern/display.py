@@ -4,20 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from ..compiling import has
+from ..compiling import count, has
 from ..pictures import Suits
 from ..pictures.scene import Props, Tabletop
 from ..tricks.cards import GermanPack
-from ..tricks.display import (
-    TRICK_RULES,
-    TrickDisplay,
-    card_tabletop,
-    deal_number,
-    trick_taken,
-    why_only_this_card,
-)
+from ..tricks.display import TRICK_RULES, TrickDisplay, deal_number
 from ..tricks.knowledge import possible_holders_of
-from ..tricks.play import NO_CARD
+from ..tricks.play import NO_CARD, following_suit
 from . import rules
 from .knowledge import place_exchanged_cards
 from .rules import BETTEL, CALL, CARDS, GIVE, MORD, NORMAL_GAME, PLAY, SEATS, TRICKS, State, stake
@@ -63,16 +56,19 @@ class GrasobernDisplay(TrickDisplay[State]):
         is_call = state.phase == CALL and action < CARDS
         return "calls " * bool(is_call) + self.action_name(action)
 
-    def consequences(self, before: State, after: State) -> list[str]:
-        done = after.tricks_done
+    def worth_of_trick(self, before: State, after: State) -> str:
+        cost, done = int(np.subtract(after.penalties, before.penalties).sum()), after.tricks_done
         causes = {"the first trick": done == 1, "the last": done == TRICKS}
-        costs, stake = np.subtract(after.penalties, before.penalties), rules.stake(after)
-        causes[PACK.name(after.grasober)] = costs.sum() >= 2
+        causes[PACK.name(after.grasober)] = cost >= 2
         why = " and ".join(cause for cause, holds in causes.items() if holds)
-        cost = f"it costs {blocks(stake * costs.sum())}, for {why}"
-        lines = trick_taken(before, after, cost * bool(costs.any()))
+        return f"it costs {blocks(stake(after) * cost)}, for {why}" if cost else ""
+
+    def consequences(self, before: State, after: State) -> list[str]:
+        lines, costs = self._trick_taken(before, after), after.penalties != before.penalties
         for seat in set(np.flatnonzero(costs)) - {after.leader}:
-            lines.append(f"{blocks(2 * stake)} of that fall on player_{seat}, for keeping it back")
+            lines.append(
+                f"{blocks(2 * stake(after))} of that fall on player_{seat}, for keeping it back"
+            )
         if before.phase == rules.CALL and after.phase == rules.GIVE:
             lines.append(f"{PACK.name(after.called_card)} comes from player_{after.holder}")
         if after.deals_done > before.deals_done:
@@ -100,8 +96,8 @@ class GrasobernDisplay(TrickDisplay[State]):
         return _duty(view, action)
 
     def why_forced(self, view: State, action: int) -> str:
-        if reason := why_only_this_card(view):
-            return reason
+        if count(following_suit(view)) == 1:
+            return super().why_forced(view, action)
         if rules.is_bettel(view.contract):
             best = PACK.name(view.best_card)
             return f"in a Bettel a seat must beat {best} if it can, and only this card does"
@@ -140,11 +136,10 @@ class GrasobernDisplay(TrickDisplay[State]):
     def legend(self) -> str:
         return f"{super().legend()} A purse is a seat's blocks, and starts at {_PURSE}."
 
-    def tabletop(self, view: State, seat: int | None) -> Tabletop:
+    def facts(self, view: State) -> dict[str, str]:
         is_normal, is_playing = view.contract == NORMAL_GAME, view.phase == PLAY
         penalty_card = PACK.name(view.grasober)
-        facts = {"Deal": deal_number(view)}
-        facts |= {"Knocked": "payments are doubled"} if view.knocked else {}
+        facts = {"Knocked": "payments are doubled"} if view.knocked else {}
         if not is_normal:
             contract = f"{self.action_name(view.contract).capitalize()} by player_{view.declarer}"
             facts["Contract" if is_playing else "Bid"] = contract
@@ -155,16 +150,32 @@ class GrasobernDisplay(TrickDisplay[State]):
             given = "" if view.given_card == NO_CARD else f", for {PACK.name(view.given_card)}"
             called = f"{PACK.name(view.called_card)} from player_{view.holder}"
             facts["Exchange"] = f"{called} to player_{view.caller}{given}"
-        notes = [
-            [f"purse {_PURSE + view.score[who]}"]
-            + [f"costs {stake(view) * view.penalties[who]}"] * bool(view.penalties[who])
-            + [f"said {self.action_name(view.bids[who])}"] * bool(view.bids[who] and not view.gone)
-            for who in range(SEATS)
-        ]
-        marks = {penalty_card: f"−{2 * stake(view)}"} if is_normal else {}
+        return facts
+
+    def marks(self, view: State) -> dict[str, str]:
+        is_normal = view.contract == NORMAL_GAME
+        return {PACK.name(view.grasober): f"−{2 * stake(view)}"} if is_normal else {}
+
+    def question(self, view: State) -> str:
+        return {
+            rules.CUT: "Knock to double every payment, before any card is dealt, or pass.",
+            rules.AUCTION: "Bid a contract, or pass.",
+            rules.CALL: "Call a card that you want, or say Herrenmord and do without.",
+            rules.GIVE: f"Give one of your cards for {PACK.name(max(view.called_card, 0))}.",
+            rules.ANSWER: "Let the Mord be played, or answer it with a Bettel of your own.",
+        }.get(int(view.phase), "Play a card.")
+
+    def tabletop(self, view: State, seat: int | None) -> Tabletop:
         about_moves = {self.action_name(a): note for a, note in bid_notes(view).items()}
-        asking = {"question": question(view), "about_moves": about_moves}
-        return card_tabletop(view, PACK, facts, notes, marks) | asking
+        return super().tabletop(view, seat) | {"about_moves": about_moves}
+
+    def _notes_at_table(self, view: State, seat: int) -> list[str]:
+        notes = [f"purse {_PURSE + view.score[seat]}"]
+        if view.penalties[seat]:
+            notes.append(f"costs {stake(view) * view.penalties[seat]}")
+        if view.bids[seat] and not view.gone:
+            notes.append(f"said {self.action_name(view.bids[seat])}")
+        return notes
 
     def props(self, suits: Suits = "german") -> Props:
         pictures, legend = super().props(suits)
@@ -194,7 +205,7 @@ class GrasobernDisplay(TrickDisplay[State]):
             lines.append(f"Contract: {self.action_name(view.contract)} by player_{view.declarer}")
         return lines
 
-    def _notes(self, view: State) -> list[str]:
+    def notes(self, view: State) -> list[str]:
         return [
             f"penalties {view.penalties[seat]}  purse {_PURSE + view.score[seat]}"
             for seat in range(SEATS)
@@ -224,17 +235,6 @@ def aims(view: State) -> str:
     if rules.is_bettel(view.contract):
         return f"{declarer} must take no trick; the others win by forcing one on {declarer}"
     return f"{declarer} must take every trick; the others win by taking one"
-
-
-def question(view: State) -> str:
-    """What the mover is asked."""
-    return {
-        rules.CUT: "Knock to double every payment, before any card is dealt, or pass.",
-        rules.AUCTION: "Bid a contract, or pass.",
-        rules.CALL: "Call a card that you want, or say Herrenmord and do without.",
-        rules.GIVE: f"Give one of your cards for {PACK.name(max(view.called_card, 0))}.",
-        rules.ANSWER: "Let the Mord be played, or answer it with a Bettel of your own.",
-    }.get(int(view.phase), "Play a card.")
 
 
 def bid_notes(view: State) -> dict[int, str]:

@@ -13,10 +13,9 @@ from .. import contract
 from ..compiling import Rows, bit, has, rule, spread
 from ..fields import Layout
 from ..game import Statistic
-from ..tricks import TrickGame
+from ..tricks import TrickGame, legal_calls, make_call
 from ..tricks.observation import observe_tricks, trick_layout
 from ..tricks.play import NO_CARD, NOBODY
-from ..tricks.rules import DEAL_RULES
 from ..validation import AnyCase, Settings, Whole, validated
 from .display import CALLS, PACK, GrasobernDisplay
 from .rules import (
@@ -226,12 +225,11 @@ class Grasobern(GrasobernDisplay, TrickGame[State, Options]):
 
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
-        for unused in DEAL_RULES:
-            if unused.supports(self.dtype):
-                raise InputError(
-                    "Grasobern does not call the kit's rules for a deal, such as score_trick: "
-                    "a variant registers those of folkzoo.envs.contract"
-                )
+        if legal_calls.supports(self.dtype) or make_call.supports(self.dtype):
+            raise InputError(
+                "Grasobern has its own auction, and calls neither legal_calls nor make_call: "
+                "a variant registers legal_actions and apply_action"
+            )
         self.max_length = self.options.deals * (CARDS + 8)  # the cut, auction and exchange
         self.max_return = 6.0 * self.options.deals * int(self.initial_state()["tariffs"].max())
 

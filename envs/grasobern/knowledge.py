@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import contract
-from ..compiling import Rows, bit, copy_of, nth, overwrite, rule
+from ..compiling import Rows, bit, copy_of, nth, rule
 from ..streams import Stream, draw_member
 from ..tricks.knowledge import deal_unseen_cards, list_unseen_cards, write_cards, write_dealing
 from ..tricks.play import NO_CARD, conceal_hands
@@ -65,16 +65,12 @@ def list_worlds(view: State, seat: int, first: int, worlds: Rows) -> int:
     known = copy_of(view)
     place_exchanged_cards(known)
     if not _hides_given_card(view):
-        return list_unseen_cards(known, first, worlds)
-    # Each deal of the cards makes eight worlds. They are spread out in place, from the last.
-    deals = (first % TRICKS + len(worlds) + TRICKS - 1) // TRICKS
-    total = list_unseen_cards(known, first // TRICKS, worlds[:deals])
-    for index in range(len(worlds) - 1, -1, -1):
-        deal, given = divmod(first % TRICKS + index, TRICKS)
-        overwrite(worlds[index], worlds[deal])
+        return list_unseen_cards(known, 1, first, worlds)
+    total = list_unseen_cards(known, TRICKS, first, worlds)
+    for index in range(len(worlds)):
         cards = worlds[index].hands[view.holder] | view.played[view.holder]
-        worlds[index].given_card = nth(cards, given)
-    return TRICKS * total
+        worlds[index].given_card = nth(cards, (first + index) % TRICKS)
+    return total
 
 
 @contract.retrace.register

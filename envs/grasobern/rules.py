@@ -1,10 +1,10 @@
-"""The rules of Grasobern."""
+"""The rules of Grasobern. The kit deals and plays; the cut, auction and exchange are its own."""
 
 from typing import Annotated
 
 import numpy as np
 
-from .. import contract
+from .. import contract, tricks
 from ..compiling import Flag, Int8, bit, has, rule
 from ..contract import CHANCE, next_seat
 from ..tricks.play import (
@@ -14,17 +14,12 @@ from ..tricks.play import (
     awaits_dealer,
     cards_held,
     cards_that_beat,
-    deal_card,
-    end_deal,
-    following_suit,
     gather_cards,
     give_lead,
-    play_card,
-    take_trick,
     total_dealing_weight,
     touching_cards,
-    trick_is_complete,
 )
+from ..tricks.rules import deal, play, playable_cards
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
@@ -91,15 +86,14 @@ def may_say_schleichmord(state: State) -> bool:
     )
 
 
-@rule
-def playable_cards(state: State) -> int:
-    hand = state.hands[state.player]
-    if is_bettel(state.contract) and hand & cards_that_beat(state):
-        return hand & cards_that_beat(state)
-    is_bound = has(hand, state.grasober) and not state.may_revoke
-    if is_bound and grasober_is_due(state, hand & state.suit_led != 0):
+@tricks.limit_play.register
+def limit_play(state: State, cards: int) -> int:
+    if is_bettel(state.contract) and cards & cards_that_beat(state):
+        return cards & cards_that_beat(state)
+    is_bound = has(cards, state.grasober) and not state.may_revoke
+    if is_bound and grasober_is_due(state, cards & state.suit_led != 0):
         return bit(state.grasober)
-    return following_suit(state)
+    return cards
 
 
 @contract.legal_actions.register
@@ -121,6 +115,8 @@ def legal_actions(state: State) -> int:
 @contract.apply_action.register
 def apply_action(state: State, action: int) -> None:
     if state.phase == PLAY and action < CARDS:
+        if action != state.grasober and grasober_is_due(state, has(state.suit_led, action)):
+            state.dodgers |= bit(state.player)
         play(state, action)
     elif state.phase == CUT:
         state.knocked = action == KNOCK
@@ -178,53 +174,36 @@ def start_play(state: State) -> None:
     give_lead(state, next_seat(state, state.dealer) if is_normal else state.declarer)
 
 
-@rule
-def play(state: State, card: int) -> None:
-    note_what_the_card_shows(state, card)
-    play_card(state, card)
-    if trick_is_complete(state):
-        cards = take_trick(state)
-        if state.contract == NORMAL_GAME:
-            score_normal_trick(state, state.leader, cards)
-        else:
-            score_contract_trick(state, state.leader)
-
-
-@rule
-def note_what_the_card_shows(state: State, card: int) -> None:
-    seat = state.player
-    if is_bettel(state.contract) and not has(cards_that_beat(state), card):
-        state.lacks[seat] |= cards_that_beat(state)
-    if card != state.grasober and grasober_is_due(state, has(state.suit_led, card)):
-        state.dodgers |= bit(seat)
-        if not state.may_revoke:
-            state.lacks[seat] |= bit(state.grasober)
-
-
-@rule
-def score_normal_trick(state: State, winner: int, cards: int) -> None:
+@tricks.score_trick.register
+def score_trick(state: State, cards: int) -> None:
+    if state.contract != NORMAL_GAME:
+        return
     if state.tricks_done == 1 or state.tricks_done == TRICKS:
-        state.penalties[winner] += 1
+        state.penalties[state.leader] += 1
     if has(cards, state.grasober):
-        payer = winner
+        payer = state.leader
         for seat in range(SEATS):
             if has(state.dodgers, seat) and has(state.played[seat], state.grasober):
                 payer = seat
         state.penalties[payer] += 2
-    if state.tricks_done == TRICKS:
+
+
+@tricks.is_decided.register
+def is_broken(state: State) -> bool:
+    """Whether the last trick has lost the declarer his contract."""
+    has_taken_it = state.leader == state.declarer
+    return state.contract != NORMAL_GAME and has_taken_it == is_bettel(state.contract)
+
+
+@tricks.score_deal.register
+def score_deal(state: State) -> None:
+    if state.contract == NORMAL_GAME:
         for seat in range(SEATS):
             state.score[seat] += stake(state) * (1 - state.penalties[seat])
-        end_deal(state)
-
-
-@rule
-def score_contract_trick(state: State, winner: int) -> None:
-    is_broken = (winner == state.declarer) == is_bettel(state.contract)
-    if is_broken or state.tricks_done == TRICKS:
-        won = -contract_stake(state) if is_broken else contract_stake(state)
-        for seat in range(SEATS):
-            state.score[seat] += 3 * won if seat == state.declarer else -won
-        end_deal(state)
+        return
+    won = -contract_stake(state) if is_broken(state) else contract_stake(state)
+    for seat in range(SEATS):
+        state.score[seat] += 3 * won if seat == state.declarer else -won
 
 
 @rule
@@ -272,11 +251,13 @@ def total_weight(state: State) -> int:
 def apply_chance(state: State, seat: int) -> None:
     if awaits_dealer(state):
         start_deal(state, seat)
-        return
-    deal_card(state, seat)
-    if state.undealt == 0:
-        state.phase = AUCTION if state.contracts else PLAY
-        give_lead(state, next_seat(state, state.dealer))
+    else:
+        deal(state, seat)
+
+
+@tricks.begin_deal.register
+def begin_deal(state: State) -> None:
+    state.phase = AUCTION if state.contracts else PLAY
 
 
 @rule

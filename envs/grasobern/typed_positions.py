@@ -9,7 +9,7 @@ from ..devices.arrays import joined
 from ..game import AnyGame
 from ..tricks.cards import Pack, read_moves
 from ..tricks.play import NO_CARD, NOBODY
-from ..tricks.typed_positions import Retelling, Seat, Told, Typed, cards_named
+from ..tricks.typed_positions import Retelling, Seat, Seen, Told, Typed, cards_named
 from .rules import CALL, CARDS, GIVE, PLAY, SEATS, open_seat
 
 _UNSEEN = ("?", "??", "x", "xx", "*")
@@ -56,7 +56,7 @@ def possible_views(game: AnyGame, pack: Pack, told: ToldOfGrasobern) -> Rows:
 
 class _Retelling(Retelling):
     def __init__(self, game: AnyGame, pack: Pack, told: Told, hand: int, holder: int) -> None:
-        super().__init__(game, pack, told, hand)
+        super().__init__(game, pack, told, Seen(hand))
         self.holder = holder
 
     def is_from_hand(self) -> bool:

@@ -1,6 +1,7 @@
 """The kit for trick-taking games: a game states its pack, its calls, its limits and its scoring."""
 
 from .cards import FrenchPack, GermanPack, Pack
+from .exchange import take_stock
 from .game import TrickGame
 from .play import TrickState, cards_above, cards_that_beat, give_lead, printed_suit, suit_of
 from .rules import (
@@ -32,5 +33,6 @@ __all__ = [
     "score_deal",
     "score_trick",
     "suit_of",
+    "take_stock",
     "wants_trick",
 ]

@@ -110,7 +110,7 @@ class Pack(ABC):
     ranks: str
     """From low to high."""
     left_out: str = ""
-    """Ranks that keep their numbers, but are not dealt."""
+    """Cards, ranks or suits that keep their numbers but are not dealt, as in `2D` or `7 8`."""
 
     suits: ClassVar[str]
     """The letters of the four suits, in order."""
@@ -120,11 +120,15 @@ class Pack(ABC):
     _naming: ClassVar[str]
 
     def __post_init__(self) -> None:
-        if not self.used or len({*self.ranks} & {*self._known_ranks}) != len(self.ranks):
+        if not self.ranks or len({*self.ranks} & {*self._known_ranks}) != len(self.ranks):
             known = " ".join(self._known_ranks)
             raise InputError(
                 f"a pack's ranks are some of {known}, each once, and not {self.ranks!r}"
             )
+        names = {*self.ranks, *self.suits, *map(self.name, range(4 * len(self.ranks)))}
+        for word in self.left_out.split():
+            if word not in names:
+                raise InputError(f"{word!r} is no card, rank or suit, so it cannot be left out")
 
     @abstractmethod
     def name(self, card: int) -> str:
@@ -141,13 +145,13 @@ class Pack(ABC):
     @property
     def used(self) -> str:
         """The ranks that are dealt."""
-        return "".join(rank for rank in self.ranks if rank not in self.left_out)
+        return "".join(rank for rank in self.ranks if rank not in self.left_out.split())
 
-    @property
+    @cached_property
     def cards(self) -> int:
         """The cards that are dealt, as a bit set."""
-        size = len(self.ranks)
-        return sum(1 << card for card in range(4 * size) if self.ranks[card % size] in self.used)
+        names, words = map(self.name, range(4 * len(self.ranks))), set(self.left_out.split())
+        return sum(1 << card for card, name in enumerate(names) if not words & {name, *name})
 
     def suit(self, letter: str) -> int:
         """The cards of one suit, as a bit set."""
@@ -162,6 +166,8 @@ class Pack(ABC):
         """A card's number, by its name."""
         text = "".join(self.read([name])[0]) if isinstance(name, str) else ""
         if (card := self._numbers.get(text)) is None:
+            if len(text) == 2 and text in map(self.name, range(4 * len(self.ranks))):
+                raise InputError(f"{name!r} is not a card of this pack: it is left out")
             suit, rank = f"a suit ({' '.join(self.suits)})", f"a rank ({' '.join(self.used)})"
             naming = self._naming.format(suit=suit, rank=rank)
             raise InputError(f"{name!r} is not a card of this pack: write {naming}")

@@ -1,13 +1,14 @@
 """A trick game for people: as text, in explanations, as a picture and at the browser's table."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..compiling import Rows, count, has, highest, lowest, members
+from ..compiling import Rows, bit, count, has, highest, lowest, members
+from ..contract import MAX_ACTIONS
 from ..display import Display
 from ..pictures import Scene, Suits
 from ..pictures.cards import (
@@ -20,8 +21,9 @@ from ..pictures.cards import (
 )
 from ..pictures.scene import Props, Tabletop
 from .cards import FrenchPack, Pack
+from .exchange import giver_of, giver_to, places_by_way, places_to_pass, receiver_from
 from .knowledge import hidden_cards, possible_holders_of
-from .play import NOBODY, TrickState, following_suit
+from .play import NOBODY, TrickState, cards_held, following_suit, has_kitty, passed_by
 
 TrickT = TypeVar("TrickT", bound=TrickState)
 
@@ -62,8 +64,6 @@ class TrickDisplay(Display[TrickT]):
     """What people see of a trick game."""
 
     text_styles = _CARD_STYLES
-    calls: Sequence[str] = ()
-    """The names of its calls, such as `pass` and `bid 3`. As actions, they follow the cards."""
     initial_state: Callable[[], Rows]
     """From `Game`."""
     teams: Any
@@ -73,6 +73,11 @@ class TrickDisplay(Display[TrickT]):
     @abstractmethod
     def pack(self) -> Pack:
         """Its cards: a `FrenchPack` or a `GermanPack`."""
+
+    @property
+    def calls(self) -> Sequence[str]:
+        """The names of its calls, such as `pass` and `bid 3`. As actions, they follow the cards."""
+        return ()
 
     def facts(self, view: TrickT) -> dict[str, str]:
         """What is shown above the cards, by its label. The default has trumps and calls."""
@@ -85,7 +90,37 @@ class TrickDisplay(Display[TrickT]):
         if view.calls_made:
             made = zip(view.callers[: view.calls_made], view.calls)
             facts["Calls"] = ", ".join(f"player_{seat}: {self.calls[call]}" for seat, call in made)
-        return facts
+        return facts | self._exchange_facts(view)
+
+    def _exchange_facts(self, view: TrickT) -> dict[str, str]:
+        names = self.pack.names
+        if has_kitty(view):
+            seen = f": {names(view.kitty)}" if view.kitty else ""
+            facts = {"Kitty": f"taken up by player_{view.taker}{seen}"}
+            laid_away = view.passed[view.taker]
+            return facts | ({"Laid away": names(laid_away)} if laid_away else {})
+        if not any(view.passing):
+            return {}
+        passes = [
+            f"{names(cards)} from player_{seat} to player_{receiver_from(view, seat)}"
+            for seat, cards in enumerate(view.passed)
+            if cards
+        ]
+        return {"Passing": way_of_passing(view)} | ({"Passed": "; ".join(passes)} if passes else {})
+
+    def notes(self, view: TrickT) -> list[str]:
+        """For each seat, the words beside its cards. The default is its score."""
+        return [f"score {score / self.score_per_unit:+g}" for score in view.score[: view.seats]]
+
+    def question(self, view: TrickT) -> str:
+        """What the table asks of the mover."""
+        if not view.is_passing:
+            return "Make a call." if view.is_calling else "Play a card."
+        left = view.pass_size - count(view.passed[view.player])
+        cards = f"{left} {'more ' if left < view.pass_size else ''}card{'s' if left > 1 else ''}"
+        if has_kitty(view):
+            return f"Lay away {cards}."
+        return f"Pass {cards} to player_{receiver_from(view, view.player)}."
 
     def marks(self, view: TrickT) -> dict[str, str]:
         """For the table: a few letters on each card that costs or earns something, by its name."""
@@ -94,27 +129,67 @@ class TrickDisplay(Display[TrickT]):
     def _heading(self, view: TrickT) -> list[str]:
         """The lines above the cards, in the text and in the picture."""
         stage = "over" if view.player < 0 else "the calls" if view.is_calling else "play"
+        if view.is_passing:
+            stage = "laying away" if has_kitty(view) else "the pass"
         title = f"{self.title}, deal {deal_number(view)}, dealer player_{view.dealer}: {stage}"
         return [title, *(f"{label}: {fact}" for label, fact in self.facts(view).items())]
-
-    def _notes(self, view: TrickT) -> list[str]:
-        """For each seat, the words beside its cards."""
-        return [f"score {score / self.score_per_unit:+g}" for score in view.score[: view.seats]]
 
     def action_name(self, action: int) -> str:
         call = action - 4 * len(self.pack.ranks)
         return self.pack.name(action) if call < 0 else self.calls[call]
 
     def action_aliases(self, action: int) -> list[str]:
-        return self.pack.aliases(action) if action < 4 * len(self.pack.ranks) else []
+        if action >= 4 * len(self.pack.ranks):
+            return []
+        call = [self._call_named_by(action)] if self._is_card_and_call(action) else []
+        return self.pack.aliases(action) + call
+
+    def name_in(self, view: TrickT, action: int) -> str:
+        is_call = view.is_calling and self._is_card_and_call(action)
+        return self._call_named_by(action) if is_call else self.action_name(action)
+
+    def _is_card_and_call(self, action: int) -> bool:
+        """Whether one of the calls that find no room after the cards has this card's number."""
+        return action < 4 * len(self.pack.ranks) + len(self.calls) - MAX_ACTIONS
+
+    def _call_named_by(self, action: int) -> str:
+        return self.calls[(action - 4 * len(self.pack.ranks)) % MAX_ACTIONS]
+
+    def announce(self, state: TrickT, action: int, seat: int | None) -> str:
+        if not state.is_passing:
+            return super().announce(state, action, seat)
+        card = self.pack.name(action) if seat in (None, state.player) else "a card"
+        return f"lays away {card}" if has_kitty(state) else f"passes {card}"
 
     def consequences(self, before: TrickT, after: TrickT) -> list[str]:
-        return trick_taken(before, after, "") + self._payments(before, after)
+        lines = []
+        if has_kitty(after) and not has_kitty(before):
+            lines.append(f"The kitty is {self._exchange_facts(after)['Kitty']}")
+        elif before.is_passing and not after.is_passing and not has_kitty(after):
+            for seat in range(after.seats):
+                if not before.passed[(giver := giver_to(after, seat))] and after.passed[giver]:
+                    cards = self.pack.names(after.passed[giver])
+                    lines.append(f"{cards} came to player_{seat} from player_{giver}")
+        return lines + self._trick_taken(before, after) + self._payments(before, after)
+
+    def _trick_taken(self, before: TrickT, after: TrickT) -> list[str]:
+        """Nothing, unless the move completed a trick."""
+        if after.tricks_done == before.tricks_done:
+            return []
+        taken = f"Trick {after.tricks_done} goes to player_{after.leader}"
+        return [f"{taken}: {worth}" if (worth := self.worth_of_trick(before, after)) else taken]
+
+    def worth_of_trick(self, before: TrickT, after: TrickT) -> str:
+        """For the news of a trick that a move has completed: what it costs or earns, in words."""
+        return ""
 
     def why_illegal(self, view: TrickT, action: int) -> str | None:
         is_call = action >= 4 * len(self.pack.ranks)
         if view.is_calling:
+            is_call |= self._is_card_and_call(action)
             return "that call cannot be made now" if is_call else "the calls are not over"
+        if view.is_passing:
+            return "a seat must pick one of its own cards, and each only once"
         if is_call:
             return "play has begun, so a seat must play a card"
         if not has(view.hands[view.player], action):
@@ -126,8 +201,13 @@ class TrickDisplay(Display[TrickT]):
         return None
 
     def why_forced(self, view: TrickT, action: int) -> str:
-        reason = None if view.is_calling else why_only_this_card(view)
-        return reason or super().why_forced(view, action)
+        if not view.is_calling and count(cards_shown(view, view.player)) == 1:
+            return "it is the last card"
+        if not view.is_calling and count(following_suit(view)) == 1:
+            return "it is the only card that follows suit"
+        rivals = [] if view.is_calling else members(following_suit(view) & ~bit(action))
+        reasons = (self.why_illegal(view, rival) for rival in rivals)
+        return next(filter(None, reasons), super().why_forced(view, action))
 
     def legend(self) -> str:
         pack = self.pack
@@ -147,16 +227,23 @@ class TrickDisplay(Display[TrickT]):
         for number, trick in enumerate(tricks_so_far(view), 1):
             plays = (f"p{who} {pack.name(card)}" for who, card in trick)
             lines.append(f"Trick {number}: " + "  ".join(plays))
-        for who, note in enumerate(self._notes(view)):
-            held = int(view.hand_size) - int(view.played[who]).bit_count()
-            hidden = "" if view.undealt else " ".join(["??"] * held)
-            cards = pack.names(view.hands[who]) if view.hands[who] else hidden or "-"
+        for who, note in enumerate(self.notes(view)):
+            cards = " ".join(card or "??" for card in self._hand(view, who)) or "-"
             marker = ">" if who == view.player else " "
             width = 3 * int(view.hand_size)
             lines.append(
                 f"{marker} player_{who}  {cards:<{width}} tricks {view.tricks_won[who]}  {note}"
             )
         return "\n".join(lines)
+
+    def _hand(self, view: TrickT, seat: int) -> list[str | None]:
+        """`None` for each card that the view hides, and then the names of the others."""
+        names = [self.pack.name(card) for card in members(cards_shown(view, seat))]
+        picked = 0
+        if view.is_passing:
+            picked = sum(giver_of(view, place) == seat for place in range(view.cards_passed))
+        held = 0 if view.undealt else int(cards_held(view, seat)) - picked
+        return [*[None] * (held - len(names)), *names]
 
     def scene(self, view: TrickT, seat: int | None, suits: Suits = "german") -> Scene:
         pack, heading = self.pack, self._heading(view)
@@ -165,11 +252,9 @@ class TrickDisplay(Display[TrickT]):
         scene.text((16, 20), heading[0], 16, _CHALK, "start")
         for index, line in enumerate(heading[1:]):
             scene.text((16 + 384 * (index % 2), 42 + 17 * (index // 2)), line, 13, _CHALK, "start")
-        for who, note in enumerate(self._notes(view)):
+        for who, note in enumerate(self.notes(view)):
             x, y = _HANDS[seats][(who - (seat or 0)) % seats]
-            held = int(view.hand_size) - int(view.played[who]).bit_count()
-            backs: list[str | None] = [None] * (0 if view.undealt else held)
-            cards = [pack.name(card) for card in members(view.hands[who])] or backs
+            cards = self._hand(view, who)
             step = min(CARD_SIZE[0] + 2, 240 / max(len(cards) - 1, 1))
             for index, card in enumerate(cards):
                 draw_card(scene, (x + step * (index - (len(cards) - 1) / 2), y), card, suits)
@@ -183,15 +268,32 @@ class TrickDisplay(Display[TrickT]):
         return scene
 
     def tabletop(self, view: TrickT, seat: int | None) -> Tabletop:
-        facts = {"Deal": deal_number(view)} | self.facts(view)
-        notes = [[note] for note in self._notes(view)]
-        for team in self.teams:
-            for partner in set(team) - {seat} if seat in team else ():
-                notes[partner].append("your partner")
-        question = "Make a call." if view.is_calling else "Play a card."
-        return card_tabletop(view, self.pack, facts, notes, self.marks(view)) | {
-            "question": question
+        partners = {partner for team in self.teams if seat in team for partner in team} - {seat}
+        seats = []
+        for who in range(view.seats):
+            hand, notes = self._hand(view, who), self._notes_at_table(view, who)
+            roles = {"dealer": who == view.dealer, "your partner": who in partners}
+            seats.append(
+                {
+                    "cards": [card for card in hand if card],
+                    "unseen": hand.count(None),
+                    "tricks": int(view.tricks_won[who]),
+                    "notes": [role for role, holds in roles.items() if holds] + notes,
+                }
+            )
+        trick = [[], *tricks_so_far(view)][-1]
+        return {
+            "kind": "cards",
+            "facts": list(({"Deal": deal_number(view)} | self.facts(view)).items()),
+            "seats": seats,
+            "trick": [{"seat": who, "card": self.pack.name(card)} for who, card in trick],
+            "taken_by": int(view.leader) if trick and not view.trick else None,
+            "marks": self.marks(view),
+            "question": self.question(view),
         }
+
+    def _notes_at_table(self, view: TrickT, seat: int) -> list[str]:
+        return [self.notes(view)[seat]]
 
     def props(self, suits: Suits = "german") -> Props:
         pack, drawn = self.pack, {letter: letter for letter in self.pack.suits}
@@ -233,42 +335,11 @@ def tricks_so_far(view: TrickState) -> list[list[tuple[int, int]]]:
     return [plays[start : start + seats] for start in range(0, len(plays), seats)]
 
 
-def why_only_this_card(view: TrickState) -> str | None:
-    """If the hand or the suit that was led leaves just one."""
-    if count(view.hands[view.player]) == 1:
-        return "it is the last card"
-    if count(following_suit(view)) == 1:
-        return "it is the only card that follows suit"
-    return None
+def cards_shown(view: TrickState, seat: int) -> int:
+    """The seat's cards in this view, without those that it has picked to give away."""
+    return view.hands[seat] & ~passed_by(view, seat)
 
 
-def trick_taken(before: TrickState, after: TrickState, cost: str) -> list[str]:
-    """Nothing, unless the move completed a trick."""
-    if after.tricks_done == before.tricks_done:
-        return []
-    return [f"Trick {after.tricks_done} goes to player_{after.leader}" + f": {cost}" * bool(cost)]
-
-
-def card_tabletop(
-    view: TrickState,
-    pack: Pack,
-    facts: Mapping[str, str],
-    notes: Sequence[Sequence[str]],
-    marks: Mapping[str, str],
-) -> Tabletop:
-    """`notes` are for each seat. `marks` go on the cards that cost or earn something."""
-    seats = []
-    for seat, own in enumerate(notes):
-        held = 0 if view.undealt else int(view.hand_size) - int(view.played[seat]).bit_count()
-        cards = [pack.name(card) for card in members(view.hands[seat])]
-        about = {"cards": cards, "unseen": held - len(cards), "tricks": int(view.tricks_won[seat])}
-        seats.append(about | {"notes": ["dealer"] * int(seat == view.dealer) + list(own)})
-    trick = [[], *tricks_so_far(view)][-1]
-    return {
-        "kind": "cards",
-        "facts": list(facts.items()),
-        "seats": seats,
-        "trick": [{"seat": seat, "card": pack.name(card)} for seat, card in trick],
-        "taken_by": int(view.leader) if trick and not view.trick else None,
-        "marks": dict(marks),
-    }
+def way_of_passing(view: TrickState) -> str:
+    ways = {places: way for way, places in places_by_way(int(view.seats)).items()}
+    return ways[places_to_pass(view)]

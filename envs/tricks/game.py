@@ -2,22 +2,24 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import cycle
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
 
-from folkzoo.errors import InputError
+from folkzoo.errors import InputError, unknown
 
 from ..compiling import Rows, members
 from ..contract import MAX_ACTIONS, MAX_SEATS
 from ..fields import Layout
-from ..game import DRAWN, Game, OptionsT, Start
+from ..game import DRAWN, Game, OptionsT, Start, plain_name
 from ..validation import Settings, Whole, validated
 from .display import TrickDisplay, TrickT
+from .exchange import places_by_way
 from .observation import whole_layout
-from .play import MAX_CALLS, MAX_IN_HAND, SmallState
-from .typed_positions import Told, ToldWithTurned, retold
+from .play import MAX_CALLS, MAX_IN_HAND, MAX_KITTY, MAX_PASS, NOBODY, SmallState
+from .typed_positions import dealer_for, retold
 
 _MAX_DEALS = 100
 
@@ -26,6 +28,7 @@ class _Deal(Settings):
     dealer: Annotated[Whole, Field(ge=0)] | None = None
     hands: Any = None
     turned: str | None = None
+    passing: str | None = None
 
 
 class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
@@ -54,27 +57,64 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         """Whether a card is turned up: one of the stock, or without a stock the dealer's last."""
         return False
 
+    @property
+    def passing(self) -> Sequence[str]:
+        """Where each seat passes cards after the deal: `left`, `across`, `right` or `none`.
+
+        Several ways take turns as the deal goes round. The first is for seat 0 as the dealer.
+        """
+        return ()
+
+    @property
+    def cards_to_pass(self) -> int:
+        """How many, up to four. The default is three."""
+        return 3
+
+    @property
+    def opening_card(self) -> str | None:
+        """The name of a card whose holder moves first, in a game without a stock."""
+        return None
+
     def __init__(self, /, **options: Any) -> None:
         super().__init__(**options)
-        if isinstance(self.calls, str):
-            raise InputError(f"the calls of {self.name} are a list of names, and not one text")
-        cards, dealt = 4 * len(self.pack.ranks), self.pack.cards.bit_count()
-        for what, number, least, most in (
-            ("seats", self.players, 3, MAX_SEATS),
-            ("cards in a hand", self.hand_size, 1, min(dealt // max(self.players, 1), MAX_IN_HAND)),
+        self._require_what_the_kit_offers()
+        actions = min(4 * len(self.pack.ranks) + len(self.calls), MAX_ACTIONS)
+        self.num_actions = self.num_actions or actions
+        passes = self.players * self.cards_to_pass if self.passing else min(self._spare, MAX_KITTY)
+        calls = MAX_CALLS if self.calls else 0
+        self.max_length = self.deals * (self.players * self.hand_size + passes + calls)
+
+    @property
+    def _spare(self) -> int:
+        return self.pack.cards.bit_count() - self.players * self.hand_size
+
+    def _require_what_the_kit_offers(self) -> None:
+        name, seats = self.name, self.players
+        for member in ("calls", "passing"):
+            if isinstance(getattr(self, member), str):
+                raise InputError(f"the {member} of {name} must be a list, and not one text")
+        fitting = min(self.pack.cards.bit_count() // max(seats, 1), MAX_IN_HAND)
+        limits = [
+            ("seats", seats, 3, MAX_SEATS),
+            ("cards in a hand", self.hand_size, 1, fitting),
             ("deals", self.deals, 1, _MAX_DEALS),
-            ("kinds of call", len(self.calls), 0, MAX_ACTIONS - cards),
-        ):
+            ("kinds of call", len(self.calls), 0, MAX_ACTIONS - 1),
+        ]
+        if self.passing:
+            limits.append(("cards to pass", self.cards_to_pass, 1, min(self.hand_size, MAX_PASS)))
+        for what, number, least, most in limits:
             if not least <= number <= most:
-                raise InputError(f"{self.name} can have {least} to {most} {what}, not {number}")
-        has_spare_cards = self.turns_a_card or dealt > self.players * self.hand_size
-        is_large = has_spare_cards or cards > 32 or self.players > 5
+                raise InputError(f"{name} can have {least} to {most} {what}, not {number}")
+        if self.passing and seats % len(self.passing):
+            raise InputError(f"{len(self.passing)} ways of passing do not go round {seats} seats")
+        if self.passing and self.turns_a_card and not self._spare:
+            raise InputError(f"{name} cannot both turn up the dealer's card and pass cards")
+        if self.opening_card and self._spare:
+            raise InputError(f"{name} has a stock, so no seat may hold its opening_card")
+        has_extras = self._spare or self.turns_a_card or self.passing or self.opening_card
+        is_large = has_extras or len(self.pack.ranks) > 8 or seats > 5
         if is_large and issubclass(self.state_class, SmallState):
-            raise InputError(f"for a deal like that of {self.name}, subclass TrickState itself")
-        self.num_actions = self.num_actions or cards + len(self.calls)
-        self.max_length = self.deals * (
-            self.players * self.hand_size + MAX_CALLS * bool(self.calls)
-        )
+            raise InputError(f"for a deal like that of {name}, subclass TrickState itself")
 
     @cached_property
     def layout(self) -> Layout:
@@ -88,19 +128,34 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         state.pack, state.suit_length = self.pack.cards, len(self.pack.ranks)
         state.hand_size, state.deals = self.hand_size, self.deals
         state.turns_a_card, state.kinds_of_call = self.turns_a_card, len(self.calls)
-        state.score_per_unit = self.score_per_unit
+        state.score_per_unit, state.taker = self.score_per_unit, NOBODY
+        if self.opening_card:
+            state.opening_card = 1 << self.pack.parse(self.opening_card)
+        if self.passing:
+            state.cards_to_pass, places = self.cards_to_pass, places_by_way(self.players)
+            for dealer, way in zip(range(self.players), cycle(self.passing)):
+                if way not in places:
+                    raise InputError(unknown("way of passing", way, places))
+                state.passing[dealer] = places[way]
+
+    def action_named(self, name: str, view: TrickT | None = None) -> int | None:
+        action = super().action_named(name)
+        if view is None or action is None or not self._is_card_and_call(action):
+            return action
+        names_call = plain_name(name) == plain_name(self._call_named_by(action))
+        return action if names_call == bool(view.is_calling) else None
 
     def start_from(self, position: Mapping[str, Any]) -> Start:
         deal = validated(_Deal, position)
         if deal.turned is not None and (deal.hands is None or not self.turns_a_card):
             raise InputError("turned goes with hands, in a game that turns up a card")
+        dealer = dealer_for(self.passing, deal.passing, deal.dealer)
         if deal.hands is None:
-            return self._start(deal.dealer, [])
-        return self._start(deal.dealer, [self._places(deal.hands, deal.dealer, deal.turned)])
+            return self._start(dealer, [])
+        return self._start(dealer, [self._places(deal.hands, dealer, deal.turned)])
 
     def views_from(self, told: Mapping[str, Any]) -> Rows:
-        kind = ToldWithTurned if self.turns_a_card else Told
-        return retold(self, self.pack, validated(kind, told), self.calls)
+        return retold(self, self.pack, told, self.calls, self.passing)
 
     def _start(self, dealer: int | None, deals: Sequence[Sequence[int]]) -> Start:
         """The start with this first dealer, and with these places for the cards of each deal."""

@@ -18,6 +18,7 @@ from .play import (
     TrickState,
     cards_held,
     is_small,
+    passed_by,
     stock_size,
     turns_dealers_card,
 )
@@ -30,7 +31,7 @@ _SMALL_TABLE = 14**3  # three hands of 13
 _LARGE_TABLE = 8**5 * 11  # five hands of 7, and a stock of 10
 _SHUFFLES = 200  # which cost far less than a large table, and early in a deal usually fit
 _ONE_BEYOND_THE_PACK = MAX_CARDS + 1
-_MOST_COUNTED = 2.0**62
+_MOST_COUNTED = 2**62 - 1  # so that a sum of two fits
 
 Ints = NDArray[np.int64]
 
@@ -53,16 +54,17 @@ def deal_unseen_cards(known: TrickState, stream: Stream, worlds: Rows) -> None:
 
 
 @large_rule
-def list_unseen_cards(known: TrickState, first: int, worlds: Rows) -> int:
-    """Fill `worlds` with the completions of `known` from number `first` on. Returns their count.
+def list_unseen_cards(known: TrickState, copies: int, first: int, worlds: Rows) -> int:
+    """List each completion of `known` so many times, and fill `worlds` from number `first` on.
 
-    A count above 2^53 is rounded, and one above 2^62 is given as that.
+    It returns the length of that list, but no more than 2^62 - 1.
     """
     places, strides = scratch(_HOLDERS, np.int64), scratch(_HOLDERS, np.int64)
     rooms = _count_places(known, places, strides)
     if not is_small(known) and rooms > _SMALL_TABLE:
-        return _list_by_large_table(known, places, strides, rooms, first, worlds)
-    return _list(known, places, strides, uncleared(_SMALL_TABLE, np.float64)[:rooms], first, worlds)
+        return _list_by_large_table(known, places, strides, rooms, copies, first, worlds)
+    ways = uncleared(_SMALL_TABLE, np.int64)[:rooms]
+    return _list(known, places, strides, ways, copies, first, worlds)
 
 
 @large_rule
@@ -75,10 +77,17 @@ def _draw_by_large_table(
 
 @large_rule
 def _list_by_large_table(
-    known: TrickState, places: Ints, strides: Ints, rooms: int, first: int, worlds: Rows
+    known: TrickState,
+    places: Ints,
+    strides: Ints,
+    rooms: int,
+    copies: int,
+    first: int,
+    worlds: Rows,
 ) -> int:
     never_inline()
-    return _list(known, places, strides, uncleared(_LARGE_TABLE, np.float64)[:rooms], first, worlds)
+    ways = uncleared(_LARGE_TABLE, np.int64)[:rooms]
+    return _list(known, places, strides, ways, copies, first, worlds)
 
 
 @rule
@@ -149,7 +158,7 @@ def _draw(
     stream: Stream,
     worlds: Rows,
 ) -> None:
-    _count_completions(known, places, strides, ways)
+    _count_completions(known, places, strides, ways, np.inf)
     if ways[len(ways) - 1] == 0:
         raise ValueError("no deal fits this view")
     free, hidden = scratch(_HOLDERS, np.int64), hidden_cards(known)
@@ -173,15 +182,16 @@ def _list(
     known: TrickState,
     places: Ints,
     strides: Ints,
-    ways: NDArray[np.float64],
+    ways: Ints,
+    copies: int,
     first: int,
     worlds: Rows,
 ) -> int:
-    _count_completions(known, places, strides, ways)
+    _count_completions(known, places, strides, ways, _MOST_COUNTED)
     free, hidden = scratch(_HOLDERS, np.int64), hidden_cards(known)
     for index in range(len(worlds)):
         _begin(worlds[index], known, free, places)
-        room, cards, number = len(ways) - 1, hidden, float(first + index)
+        room, cards, number = len(ways) - 1, hidden, (first + index) // copies
         while cards:
             card = lowest(cards)
             cards ^= bit(card)
@@ -192,14 +202,19 @@ def _list(
                         room -= strides[holder]
                         break
                     number -= ways[room - strides[holder]]
-    return int(min(ways[len(ways) - 1], _MOST_COUNTED))
+    total = int(ways[len(ways) - 1])
+    return total * copies if total <= _MOST_COUNTED // copies else _MOST_COUNTED
 
 
 @rule
 def _count_completions(
-    known: TrickState, places: Ints, strides: Ints, ways: NDArray[np.float64]
+    known: TrickState, places: Ints, strides: Ints, ways: NDArray[Any], most: float
 ) -> None:
-    """`ways[room]`: how many ways the highest hidden cards can fill exactly that room."""
+    """`ways[room]`: how many ways the highest hidden cards can fill exactly that room.
+
+    Six hands can lie in more ways than an integer holds. So sampling counts in floats, and listing
+    in integers that stop at `most`.
+    """
     from_top, free = scratch(_ONE_BEYOND_THE_PACK, np.int64), scratch(_HOLDERS, np.int64)
     hidden = hidden_cards(known)
     while hidden:
@@ -215,10 +230,10 @@ def _count_completions(
             digit += 1
         free[digit] += 1
         cards_left += 1
-        total = 0.0
+        total = 0 * ways[0]
         for holder in range(_holders(known)):
             if _may_take(known, holder, free, from_top[cards_left]):
-                total += ways[room - strides[holder]]
+                total = min(total + ways[room - strides[holder]], most)
         ways[room] = total
 
 
@@ -251,6 +266,9 @@ def write_dealing(state: TrickState, events: NDArray[np.int8]) -> int:
         _write_place(state, state.hands[seat] | state.played[seat], seat, events)
     _write_place(state, state.stock, state.seats, events)
     _write_place(state, state.turned, state.seats + 1, events)
+    for seat in range(state.seats):
+        _write_place(state, passed_by(state, seat), seat, events)
+    _write_place(state, state.kitty, state.seats, events)
     return count(state.pack)
 
 

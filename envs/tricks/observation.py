@@ -8,7 +8,8 @@ from ..compiling import bit, count, has, rule, spread
 from ..compiling.stack import copy_bytes
 from ..contract import next_seat, seats_after
 from ..fields import Layout
-from .play import TrickState, cards_that_beat, trumps_of
+from .exchange import places_to_pass, received_by
+from .play import TrickState, cards_that_beat, has_kitty, passed_by, trumps_of
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
@@ -37,6 +38,12 @@ def whole_layout(cards: int, seats: int, tricks: int, calls: int) -> Layout:
     layout = trick_layout(cards, seats, tricks)
     layout.add("trumps", cards, "the cards that are trumps")
     layout.add("turned", cards, "one-hot: the card that was turned up")
+    layout.add("won", seats * cards, "by seat, the cards in the tricks that it has taken")
+    layout.add("passed", cards, "the cards that I passed on or laid away", is_private=True)
+    layout.add("received", cards, "those passed to me, or a kitty that I saw", is_private=True)
+    layout.add("receiver", seats, "one-hot: whom I pass to in this deal; myself if nobody")
+    layout.add("taker", seats, "one-hot: who took up the stock")
+    layout.add("is_passing", 1, "whether cards are being passed on or laid away")
     if calls:
         layout.add("is_calling", 1, "whether the seats are making calls")
         layout.add("calls", seats * calls, "by seat, the calls that it has made in this deal")
@@ -50,15 +57,33 @@ def observe(view: TrickState, seat: int, out: NDArray[np.int8]) -> None:
     trumps = observe_tricks(view, seat, out, cards, view.seats, view.hand_size)
     spread(view.trumps, out, trumps, cards)
     spread(view.turned, out, trumps + cards, cards)
+    for other in range(view.seats):
+        spread(view.won[other], out, trumps + (2 + seats_after(view, seat, other)) * cards, cards)
+    is_calling = _observe_exchange(view, seat, out, trumps + (2 + view.seats) * cards)
     if kinds:
-        out[trumps + 2 * cards] = view.is_calling
-    calls, have_called = trumps + 2 * cards + 1, 0
+        out[is_calling] = view.is_calling
+    calls, have_called = is_calling + 1, 0
     for place in range(view.calls_made - 1, -1, -1):
         caller = view.callers[place]
         entry = calls + seats_after(view, seat, caller) * kinds + view.calls[place]
         out[entry] = 1
         out[entry + view.seats * kinds] |= not has(have_called, caller)
         have_called |= bit(caller)
+
+
+@rule
+def _observe_exchange(view: TrickState, seat: int, out: NDArray[np.int8], passed: int) -> int:
+    """Write the fields from `passed` to `is_passing`, and return where they end."""
+    cards = 4 * view.suit_length
+    receiver = passed + 2 * cards
+    taker, is_passing = receiver + view.seats, receiver + 2 * view.seats
+    spread(view.passed[seat], out, passed, cards)
+    spread(received_by(view, seat), out, passed + cards, cards)
+    out[receiver + places_to_pass(view)] = 1
+    if has_kitty(view):
+        out[taker + seats_after(view, seat, view.taker)] = 1
+    out[is_passing] = view.is_passing
+    return is_passing + 1
 
 
 @rule
@@ -76,7 +101,7 @@ def observe_tricks(
     leader, heading, to_move = dealer + seats, dealer + 2 * seats, dealer + 3 * seats
 
     # It gathers neighbouring flags into one bit set, since each write costs more than a shift.
-    hand = view.hands[seat]
+    hand = view.hands[seat] & ~passed_by(view, seat)
     if cards <= 32:
         spread(hand | view.trick << cards, out, 0, 2 * cards)
     else:

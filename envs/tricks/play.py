@@ -11,6 +11,7 @@ from ..contract import CHANCE, FINISHED, MAX_SEATS, GameState, next_seat
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
 MAX_CARDS, MAX_IN_HAND, MAX_CALLS = 52, 13, 32
+MAX_PASS, MAX_KITTY = 4, 8
 NOBODY = -1
 NO_CARD = -1
 
@@ -40,7 +41,7 @@ class TrickState(GameState):
     dealer: Int8
     """The first is drawn by lot, and then the deal passes clockwise."""
     hands: Annotated[list[int], np.int64, MAX_SEATS]
-    """By seat. Only these and the stock are hidden."""
+    """By seat. They are hidden, as are the stock, the kitty and the passed cards."""
     stock: Int64
     """The cards that were not dealt, without the turned one."""
     turned: Int64
@@ -55,8 +56,18 @@ class TrickState(GameState):
     """Those calls in order, each by its place in the game's `calls`."""
     callers: Annotated[list[int], np.int8, MAX_CALLS]
     """The seat that made each."""
+    is_passing: Flag
+    """Whether cards are being passed on, or laid away after `take_stock`."""
+    passed: Annotated[list[int], np.int64, MAX_SEATS]
+    """By seat, the cards that it has passed on or laid away."""
+    taker: Int8
+    """The seat that took up the stock, or -1."""
+    kitty: Int64
+    """The cards that it took up."""
     played: Annotated[list[int], np.int64, MAX_SEATS]
     """By seat, the cards that it has played."""
+    won: Annotated[list[int], np.int64, MAX_SEATS]
+    """By seat, the cards in the tricks that it has taken."""
     tricks_won: Annotated[list[int], np.int8, MAX_SEATS]
     """By seat."""
     tricks_done: Int8
@@ -81,16 +92,34 @@ class TrickState(GameState):
     """How many there are."""
     undealt: Int64
     """The cards that have still to be dealt."""
+    pass_size: Int8
+    """How many cards a seat passes on or lays away in this deal."""
+    cards_passed: Int8
+    """How many all seats have so far."""
+    passes: Annotated[list[int], np.int8, MAX_SEATS * MAX_PASS]
+    """Those cards in order."""
+    shows_kitty: Flag
+    """Whether all seats have seen the kitty."""
+    calls_before_kitty: Int8
+    """How many calls had been made when it was taken up."""
+    calls_go_on: Flag
+    """Whether more follow once the cards are laid away."""
     turns_a_card: Flag
-    """From the game, as the next two are."""
+    """From the game, as the rest are."""
     kinds_of_call: Int8
     """The length of its `calls`."""
+    passing: Annotated[list[int], np.int8, MAX_SEATS]
+    """By dealer, how many places clockwise the cards are passed."""
+    cards_to_pass: Int8
+    """How many."""
+    opening_card: Int64
+    """As a set of one."""
     score_per_unit: Int32
     """How much score makes a reward of 1."""
 
 
 class SmallState(TrickState):
-    """For up to five seats and 32 cards, without trumps, a stock or logged calls. It is quicker."""
+    """For up to five seats and 32 cards, without trumps, a stock, calls or passes: it is quick."""
 
     hands: Annotated[list[int], np.int64, 5]
     played: Annotated[list[int], np.int64, 5]
@@ -99,6 +128,14 @@ class SmallState(TrickState):
     order: Annotated[list[int], np.int8, 32]
     calls: Annotated[list[int], np.int8, 1]
     callers: Annotated[list[int], np.int8, 1]
+    won: Annotated[list[int], np.int8, 1]
+    passed: Annotated[list[int], np.int8, 1]
+    passes: Annotated[list[int], np.int8, 1]
+    passing: Annotated[list[int], np.int8, 1]
+    stock: Int8
+    turned: Int8
+    kitty: Int8
+    opening_card: Int8
 
 
 @rule
@@ -115,6 +152,22 @@ def trumps_of(state: TrickState) -> int:
 @rule
 def awaits_call(state: TrickState) -> bool:
     return not is_small(state) and state.is_calling
+
+
+@rule
+def awaits_pass(state: TrickState) -> bool:
+    return not is_small(state) and state.is_passing
+
+
+@rule
+def has_kitty(state: TrickState) -> bool:
+    """Whether a seat has taken up the stock in this deal."""
+    return not is_small(state) and state.taker != NOBODY
+
+
+@rule
+def passed_by(state: TrickState, seat: int) -> int:
+    return 0 if is_small(state) else state.passed[seat]
 
 
 @rule
@@ -154,7 +207,8 @@ def cards_over(state: TrickState, card: int) -> int:
 @contract.cards_in_hand.register
 def cards_held(state: TrickState, seat: int) -> int:
     """How many cards a seat holds, from public knowledge."""
-    return state.hand_size - count(state.played[seat])
+    held = state.hand_size - count(state.played[seat])
+    return held + state.pass_size if awaits_pass(state) and seat == state.taker else held
 
 
 @rule
@@ -177,6 +231,8 @@ def turns_dealers_card(state: TrickState) -> bool:
 
 @rule
 def stock_size(state: TrickState) -> int:
+    if has_kitty(state) and state.is_passing:
+        return 0
     return max(spare_cards(state) - int(state.turns_a_card), 0)
 
 
@@ -206,7 +262,7 @@ def dealing_weight(state: TrickState, place: int) -> int:
     return int(state.turned == 0)
 
 
-@rule
+@contract.total_weight.register
 def total_dealing_weight(state: TrickState) -> int:
     """It does not wait for the last card's seat, so the processor can draw several at once."""
     if state.undealt:
@@ -224,6 +280,14 @@ def gather_cards(state: TrickState, dealer: int) -> None:
         state.calls[place] = state.callers[place] = 0
     state.cards_played = state.tricks_done = state.gone = state.calls_made = 0
     state.stock = state.turned = state.trumps = 0
+    if not is_small(state):
+        for seat in range(MAX_SEATS):
+            state.won[seat] = state.passed[seat] = 0
+        for place in range(len(state.passes)):
+            state.passes[place] = 0
+        state.pass_size = state.cards_passed = state.calls_before_kitty = 0
+        state.taker, state.kitty = NOBODY, 0
+        state.shows_kitty = state.calls_go_on = False
     state.dealer = dealer
     state.undealt = state.pack
     state.leader = next_seat(state, dealer)
@@ -306,6 +370,8 @@ def trick_is_complete(state: TrickState) -> bool:
 def take_trick(state: TrickState) -> int:
     """Give the complete trick and the lead to its winner, and return its cards."""
     cards = state.trick
+    if not is_small(state):
+        state.won[state.best_seat] |= cards
     state.tricks_won[state.best_seat] += 1
     state.tricks_done += 1
     give_lead(state, state.best_seat)
@@ -322,7 +388,8 @@ def end_deal(state: TrickState) -> None:
 
 @rule
 def conceal_hands(state: TrickState, seat: int, open_seat: int) -> None:
+    """Of the others' cards and the stock, a seat sees those that it put there."""
     for other in range(state.seats):
         if other != seat and other != open_seat:
-            state.hands[other] = 0
-    state.stock = 0
+            state.hands[other] &= passed_by(state, seat)
+    state.stock &= passed_by(state, seat)

@@ -101,7 +101,7 @@ def advice_for(
         value, tries = float(values[:, action].mean()), int(visits[:, action].sum())
         margin = t_quantile(tries) * margins[action] + unseen[action]
         interval = None if np.isnan(value + margin) else around(value, margin).ci95
-        name = game.action_name(action)
+        name = game.name_in(view.states[0], action)
         moves.append(MoveValue(action=action, name=name, mean=value, ci95=interval, visits=tries))
     notes = [f"The history can be read in {len(view)} ways, so these are averages over them."]
     return Advice(

@@ -38,7 +38,7 @@ def opinion_of(agent: Agent, view: View, *, must_choose: bool = True) -> Opinion
     moves = [
         MoveOpinion(
             action=action,
-            name=game.action_name(action),
+            name=game.name_in(view.states[0], action),
             label=game.move_label(view.states[0], action),
             value=None if values is None or np.isnan(values[0, action]) else values[0, action],
             chance=None if chances is None else chances[0, action],
@@ -48,7 +48,9 @@ def opinion_of(agent: Agent, view: View, *, must_choose: bool = True) -> Opinion
     moves.sort(key=lambda move: (move.value is None, -(move.value or move.chance or 0)))
     choice: str | None = moves[0].name
     if values is None and chances is None:
-        choice = game.action_name(int(ask_actions(agent, view)[0])) if must_choose else None
+        choice = None
+        if must_choose:
+            choice = game.name_in(view.states[0], int(ask_actions(agent, view)[0]))
     holders = {} if agent.sees_all else likely_holders(view, agent)
     return Opinion(
         agent=in_words(agent), seat=int(view.player[0]), choice=choice, moves=moves, holders=holders

@@ -1,5 +1,6 @@
 """Judging each decision of a recorded game, from what its seat knew."""
 
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -134,12 +135,13 @@ def _judged(judge: Agent, view: View, step: int, played: int) -> JudgedDecision:
     game, values, best = view.game, found.values, int(np.nanargmax(found.values[0]))
     loss = float(values[0, best] - values[0, played])
     noise = float(np.hypot(*_errors(found, view)[[best, played]])) if loss else 0.0
-    valued = {game.action_name(a): a for a in np.flatnonzero(~np.isnan(values[0])).tolist()}
+    name_of = partial(game.name_in, view.states[0])
+    valued = {name_of(a): a for a in np.flatnonzero(~np.isnan(values[0])).tolist()}
     return JudgedDecision(
         step=step,
         player=int(view.player[0]),
-        played=game.action_name(played),
-        best=game.action_name(best if loss else played),
+        played=name_of(played),
+        best=name_of(best if loss else played),
         loss=loss,
         error=noise,
         is_mistake=loss >= _LEAST_MISTAKE and loss > _CLEAR * noise + 2 * judge.table_error,

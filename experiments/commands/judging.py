@@ -29,6 +29,9 @@ def advise(
     ] = None,
     deal: Annotated[int | None, typer.Option(help="Which deal of the match, from 1.")] = None,
     turned: Annotated[str | None, typer.Option(help="The card that was turned up.")] = None,
+    passing: Annotated[str | None, typer.Option(help="none, left, across or right.")] = None,
+    passed: Annotated[str | None, typer.Option(help="What you passed on or laid away.")] = None,
+    received: Annotated[str | None, typer.Option(help="What you got, or a shown kitty.")] = None,
     holder: Annotated[int | None, typer.Option(help="Who had the card that a Mord called.")] = None,
     open_hand: Annotated[str | None, typer.Option(help="What a Herrenbettel shows.")] = None,
     mine: Annotated[str | None, typer.Option(help="Senet: the squares of your pieces.")] = None,
@@ -49,6 +52,7 @@ def advise(
 
     told = {"seat": seat, "dealer": dealer, "hand": hand, "history": history, "deal": deal}
     told |= {"holder": holder, "open_hand": open_hand, "mine": mine, "theirs": theirs}
+    told |= {"passing": passing, "passed": passed, "received": received}
     told |= {"turned": turned, "throw": throw, "other_misses_turn": other_misses_turn or None}
     given = {key: value for key, value in told.items() if value is not None}
     with progress_bar("Thinking"):

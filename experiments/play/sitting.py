@@ -153,8 +153,8 @@ class Sitting:
     def why_not(self, action: int) -> str:
         if self.state.is_over or not 0 <= action < self.game.num_actions:
             return "The game is over." if self.state.is_over else f"There is no action {action}."
-        reason = self.game.why_illegal(self.seen(self.state), action)
-        return f"{self.game.action_name(action)} is not legal now{f': {reason}' * bool(reason)}."
+        reason = self.game.why_illegal(seen := self.seen(self.state), action)
+        return f"{self.game.name_in(seen, action)} is not legal now{f': {reason}' * bool(reason)}."
 
     def undo(self) -> None:
         """Take back the person's last choice, and all since."""

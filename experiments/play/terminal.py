@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
@@ -30,9 +31,9 @@ _HELP = """Type a move, or its start if that is enough. Or type:
   quit    stop; the game so far is kept"""
 
 
-def parse_move(text: str, game: AnyGame, legal: Mapping[str, int]) -> int:
+def parse_move(text: str, game: AnyGame, legal: Mapping[str, int], view: Any = None) -> int:
     """A move's name, legal or not, or enough of its label to tell it from the other legal moves."""
-    named, typed = game.action_named(text), plain_name(text)
+    named, typed = game.action_named(text, view), plain_name(text)
     starts = [action for label, action in legal.items() if plain_name(label).startswith(typed)]
     meant = [named] if named is not None else starts if typed else []
     if len(meant) == 1:
@@ -77,7 +78,8 @@ class TerminalGame:
             asked = legal if len(legal) == 1 else ask_actions(self.opponent, view)
             return self._tell(sitting.make(int(asked[0])))
         self._say(f"\n{sitting.state.text(sitting.seat)}")
-        labels = {self.game.move_label(sitting.seen(sitting.state), each): each for each in legal}
+        seen = sitting.seen(sitting.state)
+        labels = {self.game.move_label(seen, each): each for each in legal}
         while True:
             self._say("Your moves: " + ", ".join(labels))
             typed = input("> ").strip()
@@ -93,7 +95,7 @@ class TerminalGame:
                 elif command in ("", *texts):
                     self._say(texts[command or "help"] or f"This game comes with no {command}.")
                 else:
-                    return self._tell(sitting.make(parse_move(typed, self.game, labels)))
+                    return self._tell(sitting.make(parse_move(typed, self.game, labels, seen)))
             except InputError as error:
                 self._say(str(error))
 

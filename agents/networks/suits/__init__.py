@@ -2,3 +2,5 @@
 
 from . import bauernfangen as bauernfangen  # imported for the rules that they register
 from . import grasobern as grasobern
+from . import hearts as hearts
+from . import oh_hell as oh_hell

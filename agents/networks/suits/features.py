@@ -4,7 +4,7 @@ A suit shows only its cards that are still in play, packed into slots from the l
 eight under the ace and the seven under the king are the same position, once the rest have gone.
 
 A `SmallState` has 8 slots a suit. Any other has 16, and every feature lies twice as far in: its
-*scale* is 2. Its table also shows each seat's calls and tricks.
+*scale* is 2. Its table also shows each seat's calls and tricks, the teams, and any pass.
 """
 
 import functools
@@ -33,22 +33,28 @@ from folkzoo.envs.compiling import (
 )
 from folkzoo.envs.compiling.stack import uncleared
 from folkzoo.envs.compiling.target import own_rows
-from folkzoo.envs.contract import MAX_SEATS, GameState, at_stake, seats_after, team_of
+from folkzoo.envs.contract import MAX_ACTIONS, MAX_SEATS, GameState, at_stake, seats_after, team_of
 from folkzoo.envs.devices.arrays import device_of, zeros
 from folkzoo.envs.devices.launch import launch
 from folkzoo.envs.game import AnyGame
+from folkzoo.envs.tricks.exchange import giver_to, places_to_pass, received_by, receiver_from
 from folkzoo.envs.tricks.play import (
     MAX_IN_HAND,
+    MAX_KITTY,
     TrickState,
+    awaits_call,
     cards_above,
     cards_below,
     cards_held,
     cards_over,
     cards_that_beat,
+    has_kitty,
     is_small,
+    passed_by,
     suit_of,
     turns_dealers_card,
 )
+from folkzoo.envs.tricks.rules import action_of_call
 from folkzoo.errors import InputError
 
 SUITS, SLOTS, CARDS = 4, 8, 32
@@ -73,8 +79,10 @@ _FACT_BITS = 56
 _SMALL_TABLE = _TABLE_FACTS + _FACT_BITS
 _CALLS_MADE = 2 * _TABLE_FACTS + _FACT_BITS  # a wide table's facts start twice as far in
 _TRICKS_WON = _CALLS_MADE + MAX_SEATS * _WIDE_CALLS
-_WIDE_TABLE = _TRICKS_WON + MAX_SEATS * (MAX_IN_HAND + 1)
-_IS_CALLING, _PARTNERS = 0, 1  # among the plain facts
+_IS_CALLING = _TRICKS_WON + MAX_SEATS * (MAX_IN_HAND + 1)
+_PARTNERS, _RECEIVER, _TAKER, _LEFT_TO_PASS = range(_IS_CALLING + 1, _IS_CALLING + 25, MAX_SEATS)
+_WIDE_TABLE = _LEFT_TO_PASS + MAX_KITTY + 1
+_MOST_COUNTED = 17  # of a hand, which a kitty can make longer
 MAX_ACTIVE = 512
 """Of one suit or of the table."""
 PARTS = SUITS + 1
@@ -104,19 +112,18 @@ def write_facts(view: GameState, facts: Facts) -> None:
 
 
 @write_facts.register
-def _plain_facts(view: TrickState, facts: Facts) -> None:
+def plain_facts(view: TrickState, facts: Facts) -> None:
     facts.stake = facts.call_stake = min(
         max(int(at_stake(view) * view.score_per_unit), 1), 128**2 - 1
     )
-    facts.special, facts.table = view.trumps, view.is_calling << _IS_CALLING
-    for seat in range(view.seats):
-        is_partner = team_of(view, seat) == team_of(view, view.player)
-        facts.table |= is_partner << _PARTNERS + seats_after(view, view.player, seat)
+    facts.special = view.trumps
     for suit in range(SUITS):
         cards = (bit(view.suit_length) - 1 << suit * view.suit_length) & view.pack
         facts.suits[suit] = (cards & ~view.trumps == 0) | (view.trumps != 0) << 1
     if turns_dealers_card(view):
         facts.known[view.dealer] = view.turned
+    if places_to_pass(view):
+        facts.known[receiver_from(view, view.player)] = view.passed[view.player]
 
 
 FACTS = np.zeros(1, dtype_of(Facts))
@@ -211,11 +218,15 @@ def list_features(
 ) -> None:
     """List the features that are 1 in each suit, and then in the table.
 
-    `slots[card]` becomes its slot among those of all suits. It reads only what the mover knows.
+    `slots[card]` becomes its slot among those of all suits. If a call has that card's number for
+    now, it is that call's place after those slots. It reads only what the mover knows.
     """
     write_facts(view, facts)
-    me, hand, scale = view.player, view.hands[view.player], scale_of(view)
+    me, scale = view.player, scale_of(view)
+    hand = view.hands[me] & ~passed_by(view, me)
     in_stock = 0 if turns_dealers_card(view) else view.turned
+    if has_kitty(view):
+        in_stock |= view.passed[me]
     unseen = view.pack & ~view.gone & ~hand & ~in_stock
     best = bit(view.best_card) if view.trick else 0
     tops = bottoms = their_tops = likely_losers = 0
@@ -251,22 +262,41 @@ def list_features(
     _add_other_seats(view, facts, unseen, slots, active, counts)
 
     counts[SUITS] = 0
-    _add(SUITS, scale * _LOSERS + count(hand & ~tops), active, counts)
-    _add(SUITS, scale * _LIKELY_LOSERS + likely_losers, active, counts)
-    _add(SUITS, scale * _WINNERS + count(hand & ~bottoms), active, counts)
-    _add(SUITS, scale * _CARDS_IN_HAND + cards_held(view, me), active, counts)
+    _add(SUITS, scale * _LOSERS + min(count(hand & ~tops), _MOST_COUNTED), active, counts)
+    _add(SUITS, scale * _LIKELY_LOSERS + min(likely_losers, _MOST_COUNTED), active, counts)
+    _add(SUITS, scale * _WINNERS + min(count(hand & ~bottoms), _MOST_COUNTED), active, counts)
+    _add(SUITS, scale * _CARDS_IN_HAND + min(cards_held(view, me), _MOST_COUNTED), active, counts)
     _add(SUITS, scale * _CARDS_IN_TRICK + count(view.trick), active, counts)
     if view.trick:
         _add(SUITS, scale * _HEADING + seats_after(view, me, view.best_seat), active, counts)
     if view.tricks_done == 0:
         _add(SUITS, scale * _DEALER + seats_after(view, me, view.dealer), active, counts)
     _add_bits(SUITS, scale * _TABLE_FACTS, facts.table, active, counts)
-    for seat in range(view.seats if scale > 1 else 0):
+    if scale > 1:
+        _add_wide_table(view, active, counts)
+    if awaits_call(view):
+        for call in range(MAX_ACTIONS - SUITS * view.suit_length, view.kinds_of_call):
+            slots[action_of_call(view, call)] = MOST_CARDS + call
+
+
+@rule
+def _add_wide_table(view: TrickState, active: NDArray[np.int16], counts: NDArray[np.int64]) -> None:
+    me = view.player
+    _add_bits(SUITS, _IS_CALLING, view.is_calling, active, counts)
+    _add(SUITS, _RECEIVER + places_to_pass(view), active, counts)
+    if has_kitty(view):
+        _add(SUITS, _TAKER + seats_after(view, me, view.taker), active, counts)
+    if view.is_passing:
+        _add(SUITS, _LEFT_TO_PASS + view.pass_size - count(view.passed[me]), active, counts)
+    for seat in range(view.seats):
         place, calls = seats_after(view, me, seat), 0
         for index in range(view.calls_made):
             calls |= (view.callers[index] == seat) << view.calls[index]
         _add_bits(SUITS, _CALLS_MADE + place * _WIDE_CALLS, calls, active, counts)
         _add(SUITS, _TRICKS_WON + place * (MAX_IN_HAND + 1) + view.tricks_won[seat], active, counts)
+        _add_bits(
+            SUITS, _PARTNERS + place, team_of(view, seat) == team_of(view, me), active, counts
+        )
 
 
 @rule
@@ -280,6 +310,11 @@ def _add_other_seats(
 ) -> None:
     planes = scratch(_ALL_SEAT_PLANES, np.int64)
     _note_passed_over(view, planes)
+    received = received_by(view, view.player) if places_to_pass(view) else 0
+    while received:  # which the giver chose as it would a discard
+        giver = giver_to(view, view.player)
+        planes[giver * _SEAT_PLANES + _DISCARDED] |= cards_above(view, lowest(received))
+        received &= received - 1
     placed = 0
     for seat in range(view.seats):
         placed |= facts.known[seat]

@@ -70,10 +70,11 @@ def _for_tricks(
         value, stake, call_stake = np.float32(0), np.float32(sizes[2]), sizes[2]
     in_suit = scale_of(state) * SLOTS
     for card in range(cards):
-        slot = (
-            np.int64(slots[card]) & MOST_CARDS - 1
-        )  # so that the compiler knows it is not negative
-        out[card] = value + by_slot[slot // in_suit * TILE + slot % in_suit] * stake
+        slot = np.int64(slots[card]) & 127  # so that the compiler knows it is not negative
+        if scale_of(state) > 1 and slot >= MOST_CARDS:
+            out[card] = value + head[slot - MOST_CARDS] * call_stake
+        else:
+            out[card] = value + by_slot[slot // in_suit * TILE + slot % in_suit] * stake
     for call in range(actions - cards):
         out[cards + call] = value + head[call] * call_stake
 

@@ -28,6 +28,7 @@ class Suits(nn.Module):
         self.seats, self.score_per_unit = game.players, game.score_per_unit
         self.cards_in_game = SUITS * int(game.initial_state()["suit_length"][0])
         self.calls_in_game = game.num_actions - self.cards_in_game
+        self.has_calls_among_cards = game.initial_state()["kinds_of_call"][0] > self.calls_in_game
         self.suit = nn.Linear(self.sizes.suit, width, bias=False)
         self.table = nn.Linear(self.sizes.table, width)
         self.pool = nn.ModuleList(nn.Linear(width, 2 * width) for _ in range(blocks + 1))
@@ -57,17 +58,15 @@ class Suits(nn.Module):
 
         stakes = (128 * digits[:, ::2].float() + digits[:, 1::2]) / self.score_per_unit
         values = head[:, self.sizes.calls : self.sizes.calls + self.seats] * stakes[:, :1]
-        cards = (
-            self.cards(suits)
-            .transpose(0, 1)
-            .flatten(1)
-            .gather(1, slots[:, : self.cards_in_game].long())
-        )
-        calls = head[:, : self.calls_in_game]
-        if self.gives_logits:
-            return torch.cat([cards, calls], 1), values
-        # Scores start from the mover's value, so the heads learn only how the moves differ.
-        return torch.cat([cards * stakes[:, :1], calls * stakes[:, 1:]], 1) + values[:, :1], values
+        cards, calls = self.cards(suits).transpose(0, 1).flatten(1), head[:, : self.sizes.calls]
+        if not self.gives_logits:
+            cards, calls = cards * stakes[:, :1], calls * stakes[:, 1:]
+        if self.has_calls_among_cards:
+            cards = torch.cat([cards, calls], 1)
+        cards = cards.gather(1, slots[:, : self.cards_in_game].long())
+        scores = torch.cat([cards, calls[:, : self.calls_in_game]], 1)
+        # Values start from the mover's, so the heads learn only how the moves differ.
+        return scores if self.gives_logits else scores + values[:, :1], values
 
     def _save_to_state_dict(self, destination: dict[str, Any], prefix: str, *_: Any) -> None:
         """How to read the scores goes with the weights."""

@@ -3,33 +3,27 @@
 A variant inherits none of the pruning, since a changed rule could make any of it false.
 """
 
-from folkzoo.envs.compiling import generic, rule
-from folkzoo.envs.compiling.jit import uninherited_generic
-from folkzoo.envs.compiling.records import own_rules
+from folkzoo.envs.compiling import rule
+from folkzoo.envs.compiling.jit import generic_resting_on, uninherited_generic
 from folkzoo.envs.contract import GameState, apply_action, apply_chance, redundant_actions
 from folkzoo.envs.streams import child_key
-from folkzoo.envs.tricks.play import TrickState, cards_held
+from folkzoo.envs.tricks.play import TrickState, awaits_pass, cards_held
 
 UNBOUNDED = 1 << 30
 
 
-@generic
+@generic_resting_on(apply_action, apply_chance)
 def cards_to_play(state: GameState) -> int:
-    """How many cards the mover holds, once play has begun; `UNBOUNDED` before."""
+    """How many cards the mover holds, once play has begun; `UNBOUNDED` before.
+
+    The solver takes the games that have this rule.
+    """
     return UNBOUNDED
 
 
 @cards_to_play.register
 def _cards(state: TrickState) -> int:
-    return UNBOUNDED if state.is_calling else cards_held(state, state.player)
-
-
-def can_solve(record: type[GameState]) -> bool:
-    """Whether `cards_to_play` is true of it: no rule for its moves was written after that one."""
-    for base in record.__mro__:
-        if own := {cards_to_play, apply_action, apply_chance} & set(own_rules(base)):
-            return cards_to_play in own
-    return False
+    return UNBOUNDED if state.is_calling or awaits_pass(state) else cards_held(state, state.player)
 
 
 @uninherited_generic

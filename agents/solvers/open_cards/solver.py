@@ -32,7 +32,6 @@ from folkzoo.errors import InputError, unknown
 from ...heuristics import heuristic_action
 from .pruning import (
     UNBOUNDED,
-    can_solve,
     cards_to_play,
     distinct_moves,
     gain_range,
@@ -79,17 +78,17 @@ def solve_open_cards(
     game = make_game(game)
     if method not in ("maxn", "paranoid"):
         raise InputError(unknown("method", method, ["maxn", "paranoid"]))
-    if not can_solve(game.state_class):
+    if not cards_to_play.supports(game.dtype):
         raise InputError(f"the open-card solver cannot take these states of {game.name}")
     game.require_own_states(states)
     states = take_rows(states, slice(None))
     for state in states:
         held = sum(int(hand).bit_count() for hand in state.hands)
-        if state.player < 0 or held + state.cards_played != state.seats * state.hand_size:
+        if state.player < 0 or held + state.cards_played < state.seats * state.hand_size:
             raise InputError("the open-card solver needs whole states, with a seat to move")
     gains = np.zeros((len(states), game.players), np.int64)
     if not _solve_all(states, method == "paranoid", _cleared_memo(), gains):
-        raise InputError("the open-card solver starts when play does, after the auction")
+        raise InputError("the open-card solver starts when play does, after any calls and passes")
     return gains / game.score_per_unit
 
 

@@ -207,12 +207,14 @@ def _require_persons_turn(sitting: Sitting, version: Version) -> None:
 def _frame(sitting: Sitting, step: int) -> Answer:
     state = sitting.state_after(step)
     legal = state.legal_actions if sitting.seat in (None, state.player) else []
+    game, seen = sitting.game, sitting.seen(state)
     return {
         "step": step,
         "mover": None if state.is_over else state.player,
         "picture": _picture(sitting, state),
         "legal": legal,
-        "labels": {each: sitting.game.move_label(sitting.seen(state), each) for each in legal},
+        "move_names": {each: game.name_in(seen, each) for each in legal},
+        "labels": {each: game.move_label(seen, each) for each in legal},
         "why_forced": sitting.why_forced(state),
     }
 

@@ -24,13 +24,13 @@ export class Stage {
   }
 
   // Without `onChoose`, the legal moves are shown and cannot be made.
-  draw({ picture, mover, legal, labels }, onChoose = null) {
+  draw({ picture, mover, legal, labels, move_names: names }, onChoose = null) {
     const { voice, earlier } = this;
     Object.assign(this, { earlier: picture, onChoose });
     const choose = (action) => this.onChoose && this.onChoose(action);
     const inHand = new Set(voice.hasCards ? picture.seats[mover]?.cards : []);
-    const buttons = legal.filter((action) => !inHand.has(voice.about.actions[action]))
-      .map((action) => this.moveButton(action, picture, legal, labels[action], choose));
+    const buttons = legal.filter((action) => !inHand.has(names[action]))
+      .map((action) => this.moveButton(action, picture, legal, names[action], labels[action], choose));
     const areOnTable = voice.hasCards && buttons.length === legal.length;
     const choices = areOnTable ? buttons : [];
     fill(byId("facts"), (picture.facts ?? []).map(([name, words]) => el("div", {}, el("dt", {}, name), el("dd", {}, voice.words(words)))));
@@ -53,8 +53,7 @@ export class Stage {
     return [...document.querySelectorAll("#play [data-action]")];
   }
 
-  moveButton(action, picture, legal, label, choose) {
-    const name = this.voice.about.actions[action];
+  moveButton(action, picture, legal, name, label, choose) {
     if (this.voice.isCard(name)) return cardButton(name, picture, this.voice, legal, choose);
     const isOnBoard = picture.kind === "board" && picture.targets[action + 1];
     const note = picture.about_moves?.[name];
