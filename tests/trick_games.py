@@ -4,66 +4,14 @@ import tempfile
 from pathlib import Path
 
 from folkzoo.envs import Settings, make_game, tricks
-from folkzoo.envs.compiling import Int8, bit, count, has, lowest
-from folkzoo.envs.contract import next_seat
+from folkzoo.envs.compiling import Flag, bit, count, has
 from tests.support import ROOT, code_blocks
 
 _FOLDER = tempfile.TemporaryDirectory()
-MANUALS = dict(code_blocks(ROOT / "docs/trick-games.md", "python"))
+MANUALS = {name: text for name, text in code_blocks(ROOT / "docs/trick-games.md", "python") if name}
 for _name, _text in MANUALS.items():
     Path(_FOLDER.name, _name).write_text(_text)
 WHIST, SOLO = f"{_FOLDER.name}/whist.py:Whist", f"{_FOLDER.name}/solo.py:Solo"
-
-
-class BiddingState(tricks.TrickState):
-    tricks_bid: Int8
-
-
-@tricks.begin_deal.register
-def open_the_bids(state: BiddingState) -> None:
-    state.trumps = tricks.printed_suit(state, lowest(state.turned))
-    state.is_calling, state.tricks_bid = True, 0
-
-
-@tricks.legal_calls.register
-def legal_bids(state: BiddingState) -> int:
-    bids, left = bit(state.hand_size + 1) - 1, state.hand_size - state.tricks_bid
-    return bids & ~bit(left) if state.player == state.dealer and left >= 0 else bids
-
-
-@tricks.make_call.register
-def make_bid(state: BiddingState, seat: int, call: int) -> None:
-    state.tricks_bid += call
-    if seat == state.dealer:
-        tricks.give_lead(state, next_seat(state, seat))
-
-
-@tricks.score_deal.register
-def score_bids(state: BiddingState) -> None:
-    for place in range(state.calls_made):
-        seat = state.callers[place]
-        state.score[seat] += state.tricks_won[seat] + 10 * (
-            state.tricks_won[seat] == state.calls[place]
-        )
-
-
-class BiddingOptions(Settings):
-    players: int = 4
-    tricks: int = 10
-    ranks: str = "23456789TJQKA"
-    deals: int = 1
-
-
-class Bidding(tricks.TrickGame):
-    """The rules of OpenSpiel's Oh Hell, at its default scoring."""
-
-    name, state_class, options_class = "bidding", BiddingState, BiddingOptions
-    turns_a_card, is_zero_sum = True, False
-    players = property(lambda self: self.options.players)
-    hand_size = property(lambda self: self.options.tricks)
-    deals = property(lambda self: self.options.deals)
-    pack = property(lambda self: tricks.FrenchPack(self.options.ranks))
-    calls = property(lambda self: [f"bid {number}" for number in range(self.hand_size + 1)])
 
 
 JACK_PACK = tricks.FrenchPack("TJQK")
@@ -110,9 +58,62 @@ class Jacks(tricks.TrickGame):
     is_zero_sum = False
 
 
+class SwapState(tricks.TrickState):
+    has_kitty: Flag
+    is_shown: Flag
+
+
+@tricks.begin_deal.register
+def call_for_a_kitty(state: SwapState) -> None:
+    state.is_calling = state.has_kitty
+
+
+@tricks.make_call.register
+def take_and_then_name_trumps(state: SwapState, seat: int, call: int) -> None:
+    if state.taker >= 0:
+        state.trumps = tricks.printed_suit(state, call * state.suit_length)
+        tricks.give_lead(state, seat)
+    elif call == 1 or seat == state.dealer:
+        tricks.take_stock(state, seat, state.is_shown)
+        state.player = seat
+
+
+@tricks.score_trick.register
+def pay_for_tricks(state: SwapState, cards: int) -> None:
+    state.score[state.leader] += 1
+
+
+class SwapOptions(Settings):
+    exchange: str = "left"
+    size: int = 2
+    ranks: str = "QKA"
+    left_out: str = "S"
+    players: int = 3
+    deals: int = 1
+
+
+class Swaps(tricks.TrickGame):
+    """A small pack with a pass, or with a kitty between two rounds of calls."""
+
+    name, state_class, options_class, is_zero_sum = "swaps", SwapState, SwapOptions, False
+    has_kitty = property(lambda self: "kitty" in self.options.exchange)
+    players = property(lambda self: self.options.players)
+    deals = property(lambda self: self.options.deals)
+    pack = property(lambda self: tricks.FrenchPack(self.options.ranks, self.options.left_out))
+    passing = property(lambda self: [] if self.has_kitty else self.options.exchange.split())
+    cards_to_pass = property(lambda self: self.options.size)
+    opening_card = property(lambda self: None if self.has_kitty else "QC")
+    calls = property(lambda self: ["no", "yes"] if self.has_kitty else [])
+
+    def set_up(self, state):
+        state.has_kitty, state.is_shown = self.has_kitty, "shown" in self.options.exchange
+
+
+KITTY = {"ranks": "KA", "left_out": ""}
 GAMES = {
     "whist": lambda: make_game(WHIST),
     "solo": lambda: make_game(SOLO),
     "jacks": lambda: make_game(Jacks),
-    "six seats": lambda: make_game(Bidding, players=6, tricks=7, deals=2),
+    "passes": lambda: make_game(Swaps, exchange="left right none", deals=2),
+    "shown kitty": lambda: make_game(Swaps, exchange="shown kitty", **KITTY),
 }

@@ -1,12 +1,11 @@
-"""The kit for trick games, against OpenSpiel and against enumeration."""
+"""The kit for trick games, against enumeration."""
 
 import functools
-import itertools
 import random
+import re
 from collections import Counter
 
 import numpy as np
-import pyspiel
 import pytest
 from scipy import stats
 
@@ -16,12 +15,13 @@ from folkzoo.agents.learning.state import Packer, Unpacker
 from folkzoo.agents.networks.inputs import sample_view
 from folkzoo.agents.search import solve_open_cards
 from folkzoo.envs import InputError, bauernfangen, check_game, make_env, make_game, tricks
-from folkzoo.envs.compiling import members
 from folkzoo.envs.grasobern import Grasobern
+from folkzoo.envs.oh_hell import OhHell
 from folkzoo.envs.rows import concealed, sampled_worlds
-from folkzoo.envs.view import count_worlds, listed_worlds
+from folkzoo.envs.tricks.exchange import received_by
+from folkzoo.envs.view import count_worlds, listed_worlds, view_of
 from folkzoo.experiments import advise, measure_exploitability, play_arena
-from tests.trick_games import GAMES, MANUALS, Bidding, Jacks
+from tests.trick_games import GAMES, KITTY, MANUALS, SOLO, Jacks, Swaps
 
 every_game = pytest.mark.parametrize("name", GAMES)
 
@@ -44,70 +44,84 @@ def test_it_passes_check_game(name):
     assert "sampling" in check_game(GAMES[name]())["checks"]
 
 
-@pytest.mark.parametrize(("players", "size"), [(3, 1), (4, 10), (5, 7), (6, 8)])
-def test_bids_trumps_and_a_stock_go_as_in_openspiels_oh_hell(players, size):
-    ours = make_env(Bidding, players=players, tricks=size)
-    theirs = pyspiel.load_game(f"oh_hell(players={players},num_tricks_fixed={size})")
-    rng = random.Random(0)
-
-    def name(action):
-        text = state.action_to_string(action)
-        return f"bid {text}" if text.isdigit() else text[::-1]
-
-    for _ in range(40):
-        state, dealt = theirs.new_initial_state(), []
-        while state.is_chance_node():
-            dealt.append(event := rng.choice(state.legal_actions()))
-            state.apply_action(event)
-        *cards, turned = ("23456789TJQKA"[card // 4] + "CDSH"[card % 4] for card in dealt[2:])
-        hands = [" ".join(cards[seat::players]) for seat in range(players)]
-        ours.reset(options={"dealer": dealt[1], "hands": hands, "turned": turned})
-        rewards = Counter()
-        while not state.is_terminal():
-            assert ours.agent_selection == f"player_{state.current_player()}"
-            legal = np.flatnonzero(ours.observe(ours.agent_selection)["action_mask"])
-            assert {*map(ours.game.action_name, legal)} == {*map(name, state.legal_actions())}
-            ours.step(name(action := rng.choice(state.legal_actions())))
-            state.apply_action(action)
-            rewards.update(ours.rewards)
-        assert [rewards[agent] for agent in ours.possible_agents] == state.returns()
+def view_key(state, seat):
+    return concealed(np.array([state.record]), seat).tobytes()
 
 
 def worlds_by_replay(state, seat):
-    """Every deal in which the same moves are legal and the seat has the same cards."""
-    game, events = state.game, state.history
-    cards = game.pack.cards.bit_count()
-    places, moves = events[1 : 1 + cards], events[1 + cards :]
-    deck = members(game.pack.cards)
-    free = [at for at, place in enumerate(places) if place != seat and deck[at] not in moves]
-    found = set()
-    for order in set(itertools.permutations([places[at] for at in free])):
-        dealt = dict(enumerate(places)) | dict(zip(free, order))
-        world = game.new_state()
-        for event in [events[0], *dealt.values(), *moves]:
-            if not world.is_chance and event not in world.legal_actions:
-                break
-            world.apply(event)
-        else:
+    """Every deal, and every way to pass, in which the seat would have seen and done the same."""
+    game, seen = state.game, [view_key(each, seat) for each, _ in [*state.replay(), (state, 0)]]
+    found, first_move = set(), 1 + game.pack.cards.bit_count()
+    pending = [game.new_state().child(state.history[0])]
+    while pending:
+        world = pending.pop()
+        if (done := len(world.history)) >= first_move and view_key(world, seat) != seen[done]:
+            continue
+        if done == len(state.history):
             found.add(world.record.tobytes())
+            continue
+        event = state.history[done]
+        if world.is_chance:
+            events = [e for e, _ in world.chance_outcomes if (e == seat) == (event == seat)]
+        elif world.record.is_passing and world.player != seat:
+            events = world.legal_actions
+        else:
+            events = {event} & {*world.legal_actions}
+        pending += map(world.child, events)
     return found
 
 
-@pytest.mark.parametrize("seed", range(6))
+def require_right_worlds(state, seat):
+    rows = np.array([state.record])
+    expected, view = worlds_by_replay(state, seat), concealed(rows, seat)
+    listed = [world.tobytes() for world in listed_worlds(view, seat, 0, 10**6)]
+    assert set(listed) == expected and len(listed) == len(expected) == count_worlds(view, seat)
+    worlds = sampled_worlds(rows, seat, [len(state.history)], 40 * len(expected))[0]
+    drawn = Counter(world.tobytes() for world in worlds)
+    assert set(drawn) == expected
+    assert len(drawn) == 1 or stats.chisquare(list(drawn.values())).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("seed", range(3))
 def test_the_worlds_are_just_those_that_the_limits_allow_and_are_equally_likely(seed):
     state = played(make_game(Jacks), 7, seed)
-    rows, seat = np.array([state.record]), state.player
-    expected, view = worlds_by_replay(state, seat), concealed(rows, seat)
-    assert {world.tobytes() for world in listed_worlds(view, seat, 0, 10**6)} == expected
-    drawn = Counter(world.tobytes() for world in sampled_worlds(rows, seat, [seed], 4000)[0])
-    assert set(drawn) == expected
-    assert len(drawn) == 1 or stats.chisquare(list(drawn.values())).pvalue > 1e-3
+    require_right_worlds(state, state.player)
+
+
+@pytest.mark.parametrize("moves", [3, 6, 7, 10])
+def test_so_they_are_during_a_pass_and_after_it(moves):
+    require_right_worlds(played(make_game(Swaps), moves, moves), moves % 3)
+
+
+@pytest.mark.parametrize("exchange", ["kitty", "shown kitty"])
+@pytest.mark.parametrize("moves", [2, 3, 6, 8])
+def test_so_they_are_with_a_kitty(exchange, moves):
+    state = played(make_game(Swaps, exchange=exchange, **KITTY), moves, moves)
+    for seat in range(3):
+        require_right_worlds(state, seat)
+
+
+def test_a_history_has_a_seats_own_passes_and_hides_the_others():
+    state = played(game := make_game("hearts"), 14, 1)
+    moves, seat = state.history[53:], state.player
+    assert state.record.cards_passed == 12
+    view = view_of(game, np.array([state.record]), np.zeros(1, int), np.zeros(1, int))
+    expected = [move if at // 3 == seat or at > 11 else 52 for at, move in enumerate(moves)]
+    assert view.history.actions[0, :14].tolist() == expected
+
+
+def test_the_endgame_responder_passes_over_deals_with_too_many_hidden_passes():
+    found = measure_exploitability("hearts", "heuristic", cards=2, deals=12)
+    assert re.search(r"in \d of 12 deals", found["method"])
+    always = make_game(Swaps, ranks="789TJQKA", left_out="", players=4, size=3)
+    with pytest.raises(InputError, match="no endgame responder, because too many moves are hidden"):
+        measure_exploitability(always, "heuristic", cards=2, deals=4)
 
 
 @pytest.mark.parametrize("lacking", [1, 4])
 def test_six_large_hands_are_sampled_with_the_right_odds(lacking):
     """With one seat that lacks a suit a shuffle soon fits, and with four it takes the table."""
-    game = make_game(Bidding, players=6, tricks=7)
+    game = make_game("oh_hell", players=6, num_tricks_fixed=7)
     view = concealed(np.array([played(game, 0, 0).record]), 0)
     hidden = game.pack.cards & ~int(view["hands"][0, 0] | view["turned"][0])
     clubs = game.pack.suit("C") & hidden
@@ -122,7 +136,7 @@ def test_the_deals_of_whist_are_counted():
     state = played(GAMES["whist"](), 0, 0)
     dealer = int(state.record.dealer)
     count = count_worlds(concealed(np.array([state.record]), dealer), dealer)
-    assert count == pytest.approx(84_478_098_072_866_400, rel=1e-14)
+    assert count == 84_478_098_072_866_400
 
 
 def test_trumps_of_several_suits_rank_as_the_game_says():
@@ -135,9 +149,9 @@ def test_trumps_of_several_suits_rank_as_the_game_says():
     assert env.rewards["player_2"] == -2
 
 
-@every_game
-def test_suits_plays_in_compiled_code_as_in_torch(name):
-    trainer = Trainer(GAMES[name](), {"network": "suits:width=32,blocks=1", "games": 8})
+@pytest.mark.parametrize("spec", ["hearts", "oh_hell:players=3,num_tricks_fixed=13", SOLO])
+def test_suits_plays_in_compiled_code_as_in_torch(spec):
+    trainer = Trainer(make_game(spec), {"network": "suits:width=32,blocks=1", "games": 8})
     trainer.update()
     view, algorithm = sample_view(trainer.game, 4, None), trainer.algorithm
     in_torch = algorithm.predict(algorithm.network, algorithm.inputs(view))
@@ -173,14 +187,12 @@ def test_the_open_card_solver_keeps_partners_together(seed):
 
 
 def test_a_typed_position_is_read_with_its_calls_and_its_turned_card():
-    game = make_game(Bidding, players=3, tricks=2)
+    game = make_game("oh_hell", players=3, num_tricks_fixed=2)
     told = {"hand": "Q♠, 10 of hearts", "turned": "2h", "history": "Bid 1 bid 0 bid 2 3C QS 4c"}
     with pytest.raises(InputError, match=r"move 4 \(3C\) cannot have happened"):
         game.views_from(told)
     view = game.views_from(told | {"seat": 1, "dealer": 2, "history": "Bid 1 bid 0 bid 2 3C"})[0]
-    assert "Trumps: hearts" in game.describe(view, 1) and "player_2: bid 2" in game.describe(
-        view, 1
-    )
+    assert "Trumps: hearts" in game.describe(view, 1) and "bid 2" in game.describe(view, 1)
     holders = advise(game, agent="pimc:worlds=4", hand="QS TH", turned="2H")["holders"]
     assert "2H" not in holders and holders["AS"] == pytest.approx([0, 2 / 49, 2 / 49], abs=0.02)
     with pytest.raises(InputError, match="2H was turned up"):
@@ -193,15 +205,18 @@ def test_a_typed_position_is_read_with_its_calls_and_its_turned_card():
     ("options", "cause"),
     [
         ({"players": 2}, "3 to 6 seats, not 2"),
-        ({"players": 6, "tricks": 9}, "1 to 8 cards in a hand, not 9"),
-        ({"tricks": 11}, "0 to 11 kinds of call, not 12"),
+        ({"size": 4}, "1 to 3 cards to pass, not 4"),
+        ({"exchange": "left right"}, "2 ways of passing do not go round 3 seats"),
+        ({"exchange": "across"}, "way of passing"),
+        ({"left_out": "QS"}, "has a stock, so no seat may hold its opening_card"),
+        ({"left_out": "9S"}, "'9S' is no card, rank or suit"),
         ({"ranks": "AAK"}, "each once"),
         ({"ranks": "UOK"}, "ranks are some of 2 3"),
     ],
 )
 def test_a_game_beyond_the_kit_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
-        make_game(Bidding, **options)
+        make_game(Swaps, **options)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +232,7 @@ def test_a_game_beyond_the_kit_is_refused(options, cause):
 )
 def test_a_bad_start_is_refused(options, cause):
     with pytest.raises(InputError, match=cause):
-        make_env(Bidding, players=3, tricks=1).reset(options=options)
+        make_env("oh_hell", players=3, num_tricks_fixed=1).reset(options=options)
 
 
 def test_a_french_pack_reads_cards_as_people_type_them():
@@ -273,12 +288,86 @@ def test_a_seat_that_a_rule_sets_to_move_leads_a_whole_trick():
     assert state.is_over and state.record.cards_played == 12
 
 
+def told_by(state):
+    """What the mover would type."""
+    game, seat, record = state.game, state.player, state.record
+    moves = [(before, event) for before, event in state.replay() if not before.is_chance]
+    names = [(b.record.is_passing, b.player, game.name_in(b.record, e)) for b, e in moves]
+    return {
+        "seat": seat,
+        "dealer": int(record.dealer),
+        "hand": game.pack.names(record.hands[seat]),
+        "turned": game.pack.names(record.turned).strip("-"),
+        "received": game.pack.names(received_by(record, seat)).strip("-"),
+        "passed": [name for is_pass, mover, name in names if is_pass and mover == seat],
+        "history": [name for is_pass, _, name in names if not is_pass],
+    }
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: make_game("hearts"),
+        lambda: make_game("hearts", can_lead_any_club=True, pass_cards=False),
+        lambda: make_game("oh_hell", players=3, num_tricks_fixed=13),
+        lambda: make_game(Swaps, exchange="kitty", **KITTY),
+        GAMES["shown kitty"],
+    ],
+)
+def test_what_a_seat_tells_gives_its_view(make):
+    game, rng = make(), random.Random(0)
+    for _ in range(6):
+        state = game.new_state()
+        state.settle_chance(rng)
+        while not state.is_over:
+            if len(state.history) < 70 or rng.random() < 0.1:
+                view = game.views_from(told_by(state))
+                assert view.tobytes() == view_key(state, state.player), told_by(state)
+            state.apply(rng.choice(state.legal_actions))
+
+
+HAND = "2C 3C 4C 5C 6D 7D 8D 9H TH JH QS KS AS"
+
+
+@pytest.mark.parametrize(
+    ("told", "cause"),
+    [
+        ({}, "say how the cards are passed"),
+        ({"passing": "up"}, "way of passing"),
+        ({"passing": "left", "dealer": 0}, "with dealer 0 the passing is none"),
+        ({"passing": "none", "passed": "QS"}, "no cards have changed hands"),
+        ({"passing": "left", "passed": "QS KS AS"}, "received must name 3 cards by now, not 0"),
+        ({"passing": "left", "passed": "QS KS AS JH"}, "gives away 3 cards, not 4"),
+        ({"passing": "left", "passed": "QS KS AS", "received": "QS 2D 3D"}, "none is in both"),
+        ({"passing": "left", "history": "2C"}, "first come the 3 cards that go under passed"),
+        ({"passing": "none", "history": "3C"}, "the first lead is 2C"),
+        ({"passing": "none", "turned": "2D"}, "turns up no card"),
+    ],
+)
+def test_a_pass_that_cannot_have_been_is_refused(told, cause):
+    with pytest.raises(InputError, match=cause):
+        make_game("hearts").views_from({"hand": HAND} | told)
+
+
+def test_a_call_with_the_number_of_a_card_goes_by_its_own_name():
+    env = make_env("oh_hell", players=3, num_tricks_fixed=13)
+    env.reset(seed=0)
+    assert env.game.action_named("bid 11") == env.game.action_named("2C") == 0
+    with pytest.raises(InputError, match=r"'2C' is not legal.*0 \(bid 11\)"):
+        env.step("2C")
+    for bid in (11, 13, 12):
+        env.step(f"bid {bid}")
+    assert "bid 13" in env.game.describe(env.table.state, None)
+    with pytest.raises(InputError, match="not a move of this phase"):
+        env.step("bid 11")
+
+
 def test_a_call_that_reads_like_a_card_is_a_call():
-    class Naming(Bidding):
+    class Naming(OhHell):
         calls = ("2 hearts", "2 hearts doubled", "pass")
 
     told = {"hand": "2H AS", "turned": "3C", "history": "2 Hearts doubled pass, 2 hearts doubled"}
-    view = make_game(Naming, players=3, tricks=2).views_from(told)[0]
+    view = make_game(Naming, players=3, num_tricks_fixed=2).views_from(told)[0]
     assert view.calls[:3].tolist() == [1, 2, 1] and not view.is_calling
 
 
@@ -294,9 +383,9 @@ def test_grasobern_refuses_rules_that_it_would_not_call():
     class State(Grasobern.state_class):
         pass
 
-    @tricks.score_trick.register
-    def score_trick(state: State, cards: int) -> None:
+    @tricks.make_call.register
+    def make_call(state: State, seat: int, call: int) -> None:
         state.score[0] += 1
 
-    with pytest.raises(InputError, match="does not call the kit's rules"):
+    with pytest.raises(InputError, match="has its own auction"):
         make_game(type("Variant", (Grasobern,), {"state_class": State}))

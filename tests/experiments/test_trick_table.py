@@ -1,6 +1,7 @@
 """Games on the kit for trick games, played in a real browser."""
 
 import os
+import shutil
 
 import pytest
 
@@ -9,11 +10,10 @@ from tests.trick_games import SOLO, WHIST
 
 from .serving import DESKTOP, PHONE, browser, opened, play_to_the_end, press, served, sit_down
 
-BIDDING = f"{ROOT}/tests/trick_games.py:Bidding:players=6,tricks=7"
-
 
 @pytest.mark.slow
-@pytest.mark.parametrize("spec", [WHIST, SOLO, BIDDING], ids=["whist", "solo", "six seats"])
+@pytest.mark.skipif(not (shutil.which("chromium") or os.environ.get("CI")), reason="no Chromium")
+@pytest.mark.parametrize("spec", [WHIST, SOLO], ids=["whist", "solo"])
 def test_it_is_played_to_the_end_and_fits_the_window(spec, tmp_path):
     environment = os.environ | {"PYTHONPATH": str(ROOT)}
     with served(tmp_path, "--game", spec, env=environment) as address, browser() as chromium:
