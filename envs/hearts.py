@@ -169,5 +169,8 @@ class Hearts(tricks.TrickGame[State, Options]):
     def marks(self, view: State) -> dict[str, str]:
         return {"QS": "13"} | ({"JD": "−10"} if view.jd_bonus else {})
 
+    def key_cards(self) -> dict[str, str]:
+        return {"QS": "It is 13 penalty points, and each heart is 1."}
+
     def notes(self, view: State) -> list[str]:
         return [f"penalty {points_in(view, int(cards))}" for cards in view.won[:SEATS]]

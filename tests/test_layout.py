@@ -12,7 +12,7 @@ import pytest
 from tests.support import ROOT
 
 LAYERS = ("folkzoo", "envs", "agents", "experiments")
-GAMES = ("grasobern", "bauernfangen", "senet", "kuhn_poker")
+GAMES = ("grasobern", "bauernfangen", "hearts", "oh_hell", "senet", "kuhn_poker")
 PATHS = {
     path.relative_to(ROOT).with_suffix("").parts: path
     for layer in LAYERS

@@ -1,6 +1,6 @@
 """The Bauernfangen heuristic: the cents that a card may take now, against its use later."""
 
-from folkzoo.envs.bauernfangen.rules import FARMERS, State, is_catching, worth
+from folkzoo.envs.bauernfangen import FARMERS, State, is_catching, worth
 from folkzoo.envs.compiling import bit, has, lowest, rule
 from folkzoo.envs.contract import next_seat
 from folkzoo.envs.tricks.play import cards_below, suit_of

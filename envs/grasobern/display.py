@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from ..compiling import count, has
-from ..pictures import Suits
-from ..pictures.scene import Props, Tabletop
+from ..pictures.scene import Tabletop
 from ..tricks.cards import GermanPack
-from ..tricks.display import TRICK_RULES, TrickDisplay, deal_number
+from ..tricks.display import TRICK_RULES, TrickDisplay
 from ..tricks.knowledge import possible_holders_of
 from ..tricks.play import NO_CARD, following_suit
 from . import rules
@@ -177,11 +176,9 @@ class GrasobernDisplay(TrickDisplay[State]):
             notes.append(f"said {self.action_name(view.bids[seat])}")
         return notes
 
-    def props(self, suits: Suits = "german") -> Props:
-        pictures, legend = super().props(suits)
-        penalty_card = PACK.name(self.initial_state()[0].grasober)
+    def key_cards(self) -> dict[str, str]:
         meaning = f"The penalty card. A purse is a seat's blocks, and starts at {_PURSE}."
-        return Props(pictures, [*legend, (penalty_card, meaning)])
+        return {PACK.name(self.initial_state()[0].grasober): meaning}
 
     def possible_holders(self, view: State) -> dict[str, list[int]]:
         known: Any = np.array([view])[0]
@@ -190,7 +187,7 @@ class GrasobernDisplay(TrickDisplay[State]):
 
     def _heading(self, view: State) -> list[str]:
         stage = _PHASES[view.phase] if view.player >= 0 else "over"
-        lines = [f"{self.title}, deal {deal_number(view)}, dealer player_{view.dealer}: {stage}"]
+        lines = [self._title(view, stage)]
         if view.knocked:
             lines.append("Knocked: payments are doubled")
         bidders = [(view.dealer + 1 + turn) % SEATS for turn in range(SEATS)]

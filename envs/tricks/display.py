@@ -126,13 +126,20 @@ class TrickDisplay(Display[TrickT]):
         """For the table: a few letters on each card that costs or earns something, by its name."""
         return {}
 
+    def key_cards(self) -> dict[str, str]:
+        """For the table's legend: what is special about a card, by its name."""
+        return {}
+
     def _heading(self, view: TrickT) -> list[str]:
         """The lines above the cards, in the text and in the picture."""
         stage = "over" if view.player < 0 else "the calls" if view.is_calling else "play"
         if view.is_passing:
             stage = "laying away" if has_kitty(view) else "the pass"
-        title = f"{self.title}, deal {deal_number(view)}, dealer player_{view.dealer}: {stage}"
-        return [title, *(f"{label}: {fact}" for label, fact in self.facts(view).items())]
+        facts = (f"{label}: {fact}" for label, fact in self.facts(view).items())
+        return [self._title(view, stage), *facts]
+
+    def _title(self, view: TrickT, stage: str) -> str:
+        return f"{self.title}, deal {deal_number(view)}, dealer player_{view.dealer}: {stage}"
 
     def action_name(self, action: int) -> str:
         call = action - 4 * len(self.pack.ranks)
@@ -308,7 +315,8 @@ class TrickDisplay(Display[TrickT]):
             words = "J is the jack, Q the queen, K the king and A the ace"
         legend = [(letter, name.capitalize()) for letter, name in zip(pack.suits, pack.suit_names)]
         example = "HU" if "HU" in pictures else pack.name(highest(pack.cards))
-        return Props(pictures, [*legend, (example, f"From low to high: {order}. {words}.")])
+        legend.append((example, f"From low to high: {order}. {words}."))
+        return Props(pictures, [*legend, *self.key_cards().items()])
 
     def holders(self, view: TrickT, worlds: Rows) -> dict[str, NDArray[np.int64]]:
         holds = {card: worlds["hands"] >> card & 1 for card in members(hidden_cards(view))}
@@ -333,6 +341,21 @@ def tricks_so_far(view: TrickState) -> list[list[tuple[int, int]]]:
         for card in sorted(members(view.gone), key=view.order.__getitem__)
     ]
     return [plays[start : start + seats] for start in range(0, len(plays), seats)]
+
+
+def cards_taken(view: TrickState) -> list[int]:
+    """By seat, the cards in its tricks, also for a state that is too small to keep them."""
+    tricks, taken = tricks_so_far(view), [0] * int(view.seats)
+    takers = [trick[0][0] for trick in tricks[1:]] + [int(view.leader)]
+    for trick, taker in zip(tricks[: view.tricks_done], takers):
+        taken[taker] |= sum(1 << card for _, card in trick)
+    return taken
+
+
+def winners(view: TrickState) -> str:
+    """The seats with the highest score."""
+    scores = list(view.score[: view.seats])
+    return " and ".join(f"player_{seat}" for seat, own in enumerate(scores) if own == max(scores))
 
 
 def cards_shown(view: TrickState, seat: int) -> int:

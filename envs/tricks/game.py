@@ -29,6 +29,7 @@ class _Deal(Settings):
     hands: Any = None
     turned: str | None = None
     passing: str | None = None
+    deals: list[Any] = Field(default_factory=list)
 
 
 class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
@@ -150,9 +151,12 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         if deal.turned is not None and (deal.hands is None or not self.turns_a_card):
             raise InputError("turned goes with hands, in a game that turns up a card")
         dealer = dealer_for(self.passing, deal.passing, deal.dealer)
-        if deal.hands is None:
-            return self._start(dealer, [])
-        return self._start(dealer, [self._places(deal.hands, dealer, deal.turned)])
+        if deal.hands is not None and deal.deals:
+            raise InputError("give the hands of the first deal, or a list of deals, but not both")
+        if len(deal.deals) > self.deals:
+            raise InputError(f"{len(deal.deals)} deals are given, but the match has {self.deals}")
+        deals = deal.deals if deal.hands is None else [deal.hands]
+        return self._start(dealer, [self._places(hands, dealer, deal.turned) for hands in deals])
 
     def views_from(self, told: Mapping[str, Any]) -> Rows:
         return retold(self, self.pack, told, self.calls, self.passing)

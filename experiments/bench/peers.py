@@ -1,17 +1,25 @@
-"""The peers' workloads, on the nearest games that they have. Each raises ImportError if missing."""
+"""The peers' workloads, on our games or their nearest. Each raises ImportError if missing."""
 
 import itertools
 import random
 import warnings
 from importlib import import_module
+from typing import Any
 
 from .ours import NORMAL_GAME, aec_steps
 from .timing import Workload
 
+_CHANCE_EVENTS = 1 + 52  # of a deal of Hearts: the way of passing, and the cards
+
 
 def openspiel_steps(name: str) -> Workload:
-    game, rng = import_module("pyspiel").load_game(name), random.Random(0)
-    observer = import_module("open_spiel.python.observation").make_observation(game)
+    pyspiel, rng = import_module("pyspiel"), random.Random(0)
+    game, make = (
+        pyspiel.load_game(name),
+        import_module("open_spiel.python.observation").make_observation,
+    )
+    # Hearts has only an information state.
+    observer = make(game) or make(game, pyspiel.IIGObservationType(perfect_recall=True))
 
     def run() -> int:
         state, steps = game.new_initial_state(), 0
@@ -25,15 +33,13 @@ def openspiel_steps(name: str) -> Workload:
                 steps += 1
         return steps
 
-    return Workload(run, game.observation_tensor_size())
+    return Workload(run, observer.tensor.size)
 
 
 def openspiel_hearts_steps(*, is_dealt: bool) -> Workload:
     """The loop of `state_steps`."""
-    game, rng = import_module("pyspiel").load_game("hearts(pass_cards=False)"), random.Random(0)
-    start = game.new_initial_state()
-    while is_dealt and start.is_chance_node():
-        start.apply_action(rng.choice(start.legal_actions()))
+    game, rng = import_module("pyspiel").load_game("hearts"), random.Random(0)
+    start = _dealt_without_a_pass(game, rng) if is_dealt else game.new_initial_state()
 
     def run() -> int:
         state, steps = start.clone(), 0
@@ -49,15 +55,23 @@ def openspiel_hearts_steps(*, is_dealt: bool) -> Workload:
     return Workload(run)
 
 
+def _dealt_without_a_pass(hearts: Any, rng: random.Random) -> Any:
+    state = hearts.new_initial_state()
+    state.apply_action(0)
+    while state.is_chance_node():
+        state.apply_action(rng.choice(state.legal_actions()))
+    return state
+
+
 def openspiel_hearts_playouts() -> Workload:
     """Whole games, from the deal on, in one call each."""
     pyspiel, seeds = import_module("pyspiel"), itertools.count()
-    game = pyspiel.load_game("hearts(pass_cards=False)")
+    game = pyspiel.load_game("hearts")
     bots = [pyspiel.make_uniform_random_bot(seat, seat) for seat in range(4)]
 
     def run() -> int:
-        pyspiel.evaluate_bots(game.new_initial_state(), bots, next(seeds))
-        return 52
+        pyspiel.evaluate_bots(state := game.new_initial_state(), bots, next(seeds))
+        return int(state.move_number()) - _CHANCE_EVENTS
 
     return Workload(run)
 
@@ -65,11 +79,10 @@ def openspiel_hearts_playouts() -> Workload:
 def openspiel_hearts_rollouts() -> Workload:
     """From a dealt hand. Its quickest playout loop is reached through a two-node MCTS."""
     pyspiel, rng, rollouts = import_module("pyspiel"), random.Random(0), 500
-    game = pyspiel.load_game("hearts(pass_cards=False)")
-    state = game.new_initial_state()
-    while len(state.legal_actions()) < 2 or state.is_chance_node():
+    state = _dealt_without_a_pass(game := pyspiel.load_game("hearts"), rng)
+    while len(state.legal_actions()) < 2:
         state.apply_action(rng.choice(state.legal_actions()))
-    cards_left = 52 + 1 + 52 - len(state.history())  # the deal, the choice not to pass, the play
+    cards_left = _CHANCE_EVENTS + 52 - state.move_number()
     evaluator = pyspiel.RandomRolloutEvaluator(rollouts, 0)
     bot = pyspiel.MCTSBot(game, evaluator, 1.0, 2, 100, False, 0, False)
 

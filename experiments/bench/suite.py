@@ -20,7 +20,8 @@ from .timing import Spread, Workload, rates, spread
 T = TypeVar("T")
 
 _BATCH_SIZES = (1, 16, 256, 4096, 65_536)
-_GAMES = ("grasobern", "bauernfangen", "senet")
+_GAMES = ("hearts", "grasobern", "bauernfangen", "senet")
+_NO_PASS = "hearts:pass_cards=false"
 
 _WORKLOADS: dict[str, Callable[[], Workload]] = {
     **{
@@ -30,13 +31,14 @@ _WORKLOADS: dict[str, Callable[[], Workload]] = {
     },
     "normal game, batch of 4,096": partial(ours.batched_steps, ours.NORMAL_GAME),
     "grasobern, batch of 65,536, two threads": partial(ours.batched_steps, "grasobern", 65_536, 2),
-    "normal game, playouts": partial(ours.playouts, ours.NORMAL_GAME, is_dealt=False),
-    "normal game, playouts once dealt": partial(ours.playouts, ours.NORMAL_GAME, is_dealt=True),
-    "normal game, State": partial(ours.state_steps, ours.NORMAL_GAME, is_dealt=False),
-    "normal game, State once dealt": partial(ours.state_steps, ours.NORMAL_GAME, is_dealt=True),
+    "hearts, playouts": partial(ours.playouts, "hearts", is_dealt=False),
+    "hearts, playouts once dealt": partial(ours.playouts, _NO_PASS, is_dealt=True),
+    "hearts, State": partial(ours.state_steps, "hearts", is_dealt=False),
+    "hearts, State once dealt": partial(ours.state_steps, _NO_PASS, is_dealt=True),
     **{f"{game}, one AEC env": lambda game=game: ours.aec_steps(make_env(game)) for game in _GAMES},
     "normal game, PPO, two cores": partial(ours.ppo_steps, 2),
     "MaskablePPO, two cores": peers.maskable_ppo_steps,
+    "OpenSpiel hearts": partial(peers.openspiel_steps, "hearts"),
     "OpenSpiel skat": partial(peers.openspiel_steps, "skat"),
     "OpenSpiel backgammon": partial(peers.openspiel_steps, "backgammon"),
     "OpenSpiel hearts, in C++": peers.openspiel_hearts_playouts,
@@ -51,14 +53,15 @@ _WORKLOADS: dict[str, Callable[[], Workload]] = {
 }
 _TIMINGS = {"start_up_seconds": details.start_up, "contract_seconds": grasobern.contract_solving}
 _COMPARISONS = [
+    ("hearts, batch of 4,096", "OpenSpiel hearts"),
     ("grasobern, batch of 4,096", "OpenSpiel skat"),
     ("normal game, batch of 4,096", "OpenSpiel skat"),
     ("bauernfangen, batch of 4,096", "OpenSpiel skat"),
     ("senet, batch of 4,096", "OpenSpiel backgammon"),
-    ("normal game, playouts", "OpenSpiel hearts, in C++"),
-    ("normal game, playouts once dealt", "OpenSpiel hearts once dealt, in C++"),
-    ("normal game, State", "OpenSpiel hearts, from Python"),
-    ("normal game, State once dealt", "OpenSpiel hearts once dealt, from Python"),
+    ("hearts, playouts", "OpenSpiel hearts, in C++"),
+    ("hearts, playouts once dealt", "OpenSpiel hearts once dealt, in C++"),
+    ("hearts, State", "OpenSpiel hearts, from Python"),
+    ("hearts, State once dealt", "OpenSpiel hearts once dealt, from Python"),
     *((f"{game}, one AEC env", "PettingZoo tictactoe_v3") for game in _GAMES),
     ("normal game, PPO, two cores", "MaskablePPO, two cores"),
     ("grasobern, batch of 65,536, two threads", "grasobern, batch of 65,536"),

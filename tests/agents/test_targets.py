@@ -11,7 +11,7 @@ from folkzoo.agents.learning import Minibatch, Trainer
 from folkzoo.agents.learning.experience import collect
 from folkzoo.agents.networks.afterstates import afterstates
 from folkzoo.envs import State, make_game
-from folkzoo.envs.bauernfangen.rules import FARMERS, is_catching, worth
+from folkzoo.envs.bauernfangen import FARMERS, is_catching, worth
 from tests.support import new_matches
 
 

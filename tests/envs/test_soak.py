@@ -2,8 +2,7 @@
 
 import pytest
 
-from folkzoo.envs import contract, make_game
-from folkzoo.envs.bauernfangen import rules as bauernfangen
+from folkzoo.envs import bauernfangen, contract, make_game
 from folkzoo.envs.compiling import copy_of, count, generic, has, kernel, rule
 from folkzoo.envs.grasobern import rules as grasobern
 from folkzoo.envs.kuhn_poker import game as kuhn_poker

@@ -242,7 +242,7 @@ def test_a_french_pack_reads_cards_as_people_type_them():
 
 
 def test_a_variant_of_a_small_game_cannot_have_trumps_that_would_be_ignored():
-    class State(bauernfangen.rules.State):
+    class State(bauernfangen.State):
         pass
 
     @tricks.begin_deal.register

@@ -12,11 +12,11 @@ from folkzoo.agents.networks.agent import NetworkAgent
 from folkzoo.agents.networks.mixture import MixtureAgent
 from folkzoo.agents.referee import turns
 from folkzoo.envs import InputError, contract, make_game, make_matches, tricks
-from folkzoo.envs.bauernfangen import Bauernfangen, rules
+from folkzoo.envs.bauernfangen import Bauernfangen, worth
 from folkzoo.experiments import measure_exploitability, play_arena, run
 
 
-class State(rules.State):
+class State(Bauernfangen.state_class):
     pass
 
 
@@ -28,7 +28,7 @@ def team_of(state: State, seat: int) -> int:
 @tricks.score_trick.register
 def score_trick(state: State, cards: int) -> None:
     for seat in range(4):
-        state.score[seat] += rules.worth(cards) * (1 if (seat - state.leader) % 2 else -1)
+        state.score[seat] += worth(cards) * (1 if (seat - state.leader) % 2 else -1)
 
 
 class Partners(Bauernfangen):

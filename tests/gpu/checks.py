@@ -23,7 +23,7 @@ from folkzoo.experiments import resume, run
 from tests.experiments.parts_for_tests import Net
 from tests.odd_games import every_game, odd_game
 from tests.support import every_variant
-from tests.trick_games import GAMES as TRICK_GAMES
+from tests.trick_games import SOLO
 
 from . import mock, ptx_on_cpu
 from .same import STARTS, assert_same_batches, assert_same_updates, every_learner
@@ -80,9 +80,9 @@ def test_threads_are_refused():
         make_batch("kuhn_poker", 2, threads=2, device=DEVICE)
 
 
-@pytest.mark.parametrize("name", TRICK_GAMES)
-def test_a_game_on_the_kit_runs_and_learns_there(name):
-    assert_same_batches(game := TRICK_GAMES[name](), DEVICE)
+@pytest.mark.parametrize("spec", [SOLO, "oh_hell:players=3,num_tricks_fixed=13"])
+def test_a_game_on_the_kit_runs_and_learns_there(spec):
+    assert_same_batches(game := make_game(spec), DEVICE)
     assert_same_updates(game, {"network": "suits:width=32,blocks=1"}, DEVICE)
 
 
