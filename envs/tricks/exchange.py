@@ -8,6 +8,7 @@ import math
 import numpy as np
 
 from ..compiling import bit, count, lowest, nth, rule
+from ..contract import seats_after
 from .play import MAX_IN_HAND, MAX_KITTY, TrickState, has_kitty, is_small, stock_size
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
@@ -57,7 +58,7 @@ def receiver_from(state: TrickState, seat: int) -> int:
 
 @rule
 def giver_to(state: TrickState, seat: int) -> int:
-    return (seat + state.seats - places_to_pass(state)) % state.seats
+    return seats_after(state, places_to_pass(state), seat)
 
 
 @rule

@@ -53,37 +53,45 @@ def whole_layout(cards: int, seats: int, tricks: int, calls: int) -> Layout:
 
 @contract.observe.register
 def observe(view: TrickState, seat: int, out: NDArray[np.int8]) -> None:
-    cards, kinds = 4 * view.suit_length, view.kinds_of_call
-    trumps = observe_tricks(view, seat, out, cards, view.seats, view.hand_size)
-    spread(view.trumps, out, trumps, cards)
-    spread(view.turned, out, trumps + cards, cards)
-    for other in range(view.seats):
-        spread(view.won[other], out, trumps + (2 + seats_after(view, seat, other)) * cards, cards)
-    is_calling = _observe_exchange(view, seat, out, trumps + (2 + view.seats) * cards)
-    if kinds:
-        out[is_calling] = view.is_calling
-    calls, have_called = is_calling + 1, 0
-    for place in range(view.calls_made - 1, -1, -1):
-        caller = view.callers[place]
-        entry = calls + seats_after(view, seat, caller) * kinds + view.calls[place]
-        out[entry] = 1
-        out[entry + view.seats * kinds] |= not has(have_called, caller)
-        have_called |= bit(caller)
+    # With constants for the commonest table, the compiler unrolls every loop.
+    if view.suit_length == 13 and view.seats == 4:
+        _observe(view, seat, out, 52, 4)
+    else:
+        _observe(view, seat, out, 4 * view.suit_length, view.seats)
 
 
 @rule
-def _observe_exchange(view: TrickState, seat: int, out: NDArray[np.int8], passed: int) -> int:
-    """Write the fields from `passed` to `is_passing`, and return where they end."""
-    cards = 4 * view.suit_length
-    receiver = passed + 2 * cards
-    taker, is_passing = receiver + view.seats, receiver + 2 * view.seats
+def _observe(view: TrickState, seat: int, out: NDArray[np.int8], cards: int, seats: int) -> None:
+    trumps = observe_tricks(view, seat, out, cards, seats, view.hand_size)
+    turned, won = trumps + cards, trumps + 2 * cards
+    passed, received = won + seats * cards, won + (seats + 1) * cards
+    receiver = received + cards
+    taker, is_passing = receiver + seats, receiver + 2 * seats
+    if view.trumps | view.turned:
+        spread(view.trumps, out, trumps, cards)
+        spread(view.turned, out, turned, cards)
+    for place in range(seats):
+        spread(view.won[(seat + place) % seats], out, won + place * cards, cards)
     spread(view.passed[seat], out, passed, cards)
-    spread(received_by(view, seat), out, passed + cards, cards)
+    spread(received_by(view, seat), out, received, cards)
     out[receiver + places_to_pass(view)] = 1
     if has_kitty(view):
         out[taker + seats_after(view, seat, view.taker)] = 1
     out[is_passing] = view.is_passing
-    return is_passing + 1
+    if view.kinds_of_call:
+        _observe_calls(view, seat, out, is_passing + 1)
+
+
+@rule
+def _observe_calls(view: TrickState, seat: int, out: NDArray[np.int8], is_calling: int) -> None:
+    out[is_calling] = view.is_calling
+    kinds, have_called = view.kinds_of_call, 0
+    for place in range(view.calls_made - 1, -1, -1):
+        caller = view.callers[place]
+        entry = is_calling + 1 + seats_after(view, seat, caller) * kinds + view.calls[place]
+        out[entry] = 1
+        out[entry + view.seats * kinds] |= not has(have_called, caller)
+        have_called |= bit(caller)
 
 
 @rule

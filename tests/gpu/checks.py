@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from folkzoo.agents.learning import PPO, Trainer
-from folkzoo.envs import contract, make_batch
+from folkzoo.envs import contract, make_batch, make_game
 from folkzoo.envs.compiling import rule
 from folkzoo.envs.compiling.target import on_gpu
 from folkzoo.envs.devices import ptx
