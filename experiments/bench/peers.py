@@ -12,7 +12,8 @@ from .timing import Workload
 _CHANCE_EVENTS = 1 + 52  # of a deal of Hearts: the way of passing, and the cards
 
 
-def openspiel_steps(name: str) -> Workload:
+def openspiel_steps(name: str, *, as_lists: bool = False) -> Workload:
+    """An observer is its quickest way to a tensor. Its own learners take each as a list."""
     pyspiel, rng = import_module("pyspiel"), random.Random(0)
     game, make = (
         pyspiel.load_game(name),
@@ -28,7 +29,10 @@ def openspiel_steps(name: str) -> Workload:
                 outcomes, chances = zip(*state.chance_outcomes())
                 state.apply_action(rng.choices(outcomes, chances)[0])
             else:
-                observer.set_from(state, state.current_player())  # its quickest way to a tensor
+                if as_lists:
+                    state.information_state_tensor()
+                else:
+                    observer.set_from(state, state.current_player())
                 state.apply_action(rng.choice(state.legal_actions()))
                 steps += 1
         return steps

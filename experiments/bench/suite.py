@@ -39,6 +39,7 @@ _WORKLOADS: dict[str, Callable[[], Workload]] = {
     "normal game, PPO, two cores": partial(ours.ppo_steps, 2),
     "MaskablePPO, two cores": peers.maskable_ppo_steps,
     "OpenSpiel hearts": partial(peers.openspiel_steps, "hearts"),
+    "OpenSpiel hearts, as lists": partial(peers.openspiel_steps, "hearts", as_lists=True),
     "OpenSpiel skat": partial(peers.openspiel_steps, "skat"),
     "OpenSpiel backgammon": partial(peers.openspiel_steps, "backgammon"),
     "OpenSpiel hearts, in C++": peers.openspiel_hearts_playouts,
@@ -54,6 +55,7 @@ _WORKLOADS: dict[str, Callable[[], Workload]] = {
 _TIMINGS = {"start_up_seconds": details.start_up, "contract_seconds": grasobern.contract_solving}
 _COMPARISONS = [
     ("hearts, batch of 4,096", "OpenSpiel hearts"),
+    ("hearts, batch of 4,096", "OpenSpiel hearts, as lists"),
     ("grasobern, batch of 4,096", "OpenSpiel skat"),
     ("normal game, batch of 4,096", "OpenSpiel skat"),
     ("bauernfangen, batch of 4,096", "OpenSpiel skat"),
