@@ -118,7 +118,8 @@ def actions(name):
     names = {action: game.action_name(action) for action in range(game.num_actions)}
 
     def family(action):
-        return names[action][0] if names[action].isupper() else names[action].split()[0]
+        is_card = names[action].isupper()
+        return action // len(game.pack.ranks) if is_card else names[action].split()[0]
 
     rows = []
     for _, group in itertools.groupby(names, family):

@@ -101,12 +101,12 @@ class TrickDisplay(Display[TrickT]):
             return facts | ({"Laid away": names(laid_away)} if laid_away else {})
         if not any(view.passing):
             return {}
-        passes = [
-            f"{names(cards)} from player_{seat} to player_{receiver_from(view, seat)}"
+        passes = {
+            f"To player_{receiver_from(view, seat)}": names(cards)
             for seat, cards in enumerate(view.passed)
             if cards
-        ]
-        return {"Passing": way_of_passing(view)} | ({"Passed": "; ".join(passes)} if passes else {})
+        }
+        return {"Passing": way_of_passing(view)} | passes
 
     def notes(self, view: TrickT) -> list[str]:
         """For each seat, the words beside its cards. The default is its score."""
@@ -289,9 +289,10 @@ class TrickDisplay(Display[TrickT]):
                 }
             )
         trick = [[], *tricks_so_far(view)][-1]
+        deal = {"Deal": deal_number(view)} if view.deals > 1 else {}
         return {
             "kind": "cards",
-            "facts": list(({"Deal": deal_number(view)} | self.facts(view)).items()),
+            "facts": list((deal | self.facts(view)).items()),
             "seats": seats,
             "trick": [{"seat": who, "card": self.pack.name(card)} for who, card in trick],
             "taken_by": int(view.leader) if trick and not view.trick else None,

@@ -149,7 +149,9 @@ def test_trumps_of_several_suits_rank_as_the_game_says():
     assert env.rewards["player_2"] == -2
 
 
-@pytest.mark.parametrize("spec", ["hearts", "oh_hell:players=3,num_tricks_fixed=13", SOLO])
+@pytest.mark.parametrize(
+    "spec", ["hearts", "oh_hell:players=3,num_tricks_fixed=13", pytest.param(SOLO, id="solo")]
+)
 def test_suits_plays_in_compiled_code_as_in_torch(spec):
     trainer = Trainer(make_game(spec), {"network": "suits:width=32,blocks=1", "games": 8})
     trainer.update()

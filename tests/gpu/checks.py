@@ -80,7 +80,9 @@ def test_threads_are_refused():
         make_batch("kuhn_poker", 2, threads=2, device=DEVICE)
 
 
-@pytest.mark.parametrize("spec", [SOLO, "oh_hell:players=3,num_tricks_fixed=13"])
+@pytest.mark.parametrize(
+    "spec", [pytest.param(SOLO, id="solo"), "oh_hell:players=3,num_tricks_fixed=13"]
+)
 def test_a_game_on_the_kit_runs_and_learns_there(spec):
     assert_same_batches(game := make_game(spec), DEVICE)
     assert_same_updates(game, {"network": "suits:width=32,blocks=1"}, DEVICE)

@@ -37,7 +37,7 @@ export function drawCards({ picture, mover, voice, legal, choose, earlier, choic
   const isTaken = picture.taken_by !== null;
   const trick = el(`div.trick.${isTaken ? "taken" : ""}`, { role: "group", "aria-label": "The trick" },
     played, isTaken && el("p", {}, `Taken by ${voice.who(picture.taken_by)}`));
-  return el(`div.felt.seats-${places.length}`, {}, seats, choices.length ? el("div.choices", {}, choices) : trick);
+  return el(`div.felt.seats-${places.length}`, {}, seats, choices.length ? el(`div.choices.${choices.length > 6 ? "many" : ""}`, {}, choices) : trick);
 }
 
 function card(name, picture, voice, kind = "span", attributes = {}) {

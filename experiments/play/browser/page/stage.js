@@ -29,11 +29,13 @@ export class Stage {
     Object.assign(this, { earlier: picture, onChoose });
     const choose = (action) => this.onChoose && this.onChoose(action);
     const inHand = new Set(voice.hasCards ? picture.seats[mover]?.cards : []);
-    const buttons = legal.filter((action) => !inHand.has(names[action]))
+    // A call that has the number of a card comes after the other calls.
+    const isRenamed = (action) => names[action] !== voice.about.actions[action];
+    const buttons = legal.filter((action) => !inHand.has(names[action])).sort((a, b) => isRenamed(a) - isRenamed(b))
       .map((action) => this.moveButton(action, picture, legal, names[action], labels[action], choose));
     const areOnTable = voice.hasCards && buttons.length === legal.length;
     const choices = areOnTable ? buttons : [];
-    fill(byId("facts"), (picture.facts ?? []).map(([name, words]) => el("div", {}, el("dt", {}, name), el("dd", {}, voice.words(words)))));
+    fill(byId("facts"), (picture.facts ?? []).map(([name, words]) => el("div", {}, el("dt", {}, voice.words(name)), el("dd", {}, voice.words(words)))));
     fill(byId("picture"), DRAWINGS[picture.kind]({ picture, mover, voice, legal, choose, earlier, choices }));
     fill(byId("moves"), !areOnTable && buttons);
     byId("play").classList.toggle("looking", !onChoose);

@@ -34,7 +34,7 @@ export class Table {
       this.voice = new Voice(about, state, suits);
       this.stage = new Stage(this.voice);
       byId("title").textContent = state.title;
-      byId("suits-label").hidden = !this.voice.hasCards;
+      byId("suits-label").hidden = !this.voice.hasGermanCards;
       byId("game").hidden = byId("tools").hidden = false;
       drawRules(this.voice);
       showTrouble(notice);

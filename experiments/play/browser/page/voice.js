@@ -19,6 +19,7 @@ export class Voice {
   constructor(about, state, suits) {
     Object.assign(this, { about, seat: state.seat, names: state.names, isFrench: suits === "french" });
     this.hasCards = state.picture.kind === "cards";
+    this.hasGermanCards = this.hasCards && this.has("E");
   }
 
   who(seat) {
@@ -73,7 +74,7 @@ export class Voice {
   }
 
   withSuits(text) {
-    if (!this.isFrench || !this.hasCards) return text;
+    if (!this.isFrench || !this.hasGermanCards) return text;
     return text.replace(GERMAN_WORDS, (word, _, place) => {
       const french = IN_FRENCH[word.toLowerCase()];
       return startsSentence(text, place) ? capital(french) : french;
