@@ -96,7 +96,7 @@ def is_symmetric(start: State) -> bool:
 @contract.tally.register
 def tally(before: State, card: int, after: State, counts: NDArray[np.int32]) -> None:
     if after.trick == 0:
-        winner, leg = after.leader, is_catching(before)
+        winner, leg = after.leader, 1 if is_catching(before) else 0
         counts[winner, leg] += count((before.trick | bit(card)) & FARMERS)
         counts[winner, 2 + leg] += after.score[winner] - before.score[winner]
 

@@ -132,10 +132,6 @@ class SmallState(TrickState):
     passed: Annotated[list[int], np.int8, 1]
     passes: Annotated[list[int], np.int8, 1]
     passing: Annotated[list[int], np.int8, 1]
-    stock: Int8
-    turned: Int8
-    kitty: Int8
-    opening_card: Int8
 
 
 @rule

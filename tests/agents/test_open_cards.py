@@ -96,7 +96,7 @@ def test_whole_contracts_and_a_schleichmord_that_is_yet_to_be_said():
 def test_views_and_auctions_are_refused():
     batch = make_batch("grasobern", size=2, seed=0, knocking=False)
     batch.reset()
-    with pytest.raises(InputError, match="after the auction"):
+    with pytest.raises(InputError, match="after any calls"):
         solve_open_cards(batch.game, batch.states)
     with pytest.raises(InputError, match="whole states"):
         solve_open_cards(batch.game, batch.view().states)

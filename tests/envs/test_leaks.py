@@ -28,10 +28,18 @@ def redealt(env, seat, rng):
             state.cards[1 - seat] = 3 - state.cards.sum()
         return twin
     hidden = [other for other in range(state.seats) if other not in (seat, *open_seats(state))]
-    cards = [card for other in hidden for card in members(state.hands[other])]
+    given = int(state.passed[seat]) if state.pass_size else 0
+    piles = [int(state.hands[other]) & ~given for other in hidden] + [int(state.stock)]
+    cards = [card for pile in piles for card in members(pile)]
     rng.shuffle(cards)
-    for other in hidden:
-        state.hands[other] = sum(1 << cards.pop() for _ in members(state.hands[other]))
+    *hands, state.stock = (sum(1 << cards.pop() for _ in members(pile)) for pile in piles)
+    for other, hand in zip(hidden, hands):
+        state.hands[other] = state.hands[other] & given | hand
+    for place in range(state.cards_passed):
+        if (giver := place // state.pass_size) != seat:
+            state.passes[place] = rng.integers(52)
+            if state.is_passing or (giver + state.passing[state.dealer]) % state.seats != seat:
+                state.passed[giver] = rng.integers(2**52)
     has_gift = "given_card" in state.dtype.names and state.given_card >= 0
     if has_gift and seat not in (state.caller, state.holder):
         state.given_card = rng.integers(32)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from folkzoo.envs import bauernfangen, contract, make_game
+from folkzoo.envs import bauernfangen, contract, hearts, make_game, oh_hell
 from folkzoo.envs.compiling import copy_of, count, generic, has, kernel, rule
 from folkzoo.envs.grasobern import rules as grasobern
 from folkzoo.envs.kuhn_poker import game as kuhn_poker
@@ -18,7 +18,8 @@ def is_sound(before, after):
 
 @rule
 def cards_are_conserved(state):
-    seen, total = state.undealt, count(state.undealt)
+    seen = state.undealt | state.stock | state.turned
+    total = count(state.undealt) + count(state.stock) + count(state.turned)
     for seat in range(state.seats):
         own = state.hands[seat] | state.played[seat]
         if state.hands[seat] & state.lacks[seat] or (own and count(own) != state.hand_size):
@@ -48,6 +49,18 @@ def _(before: bauernfangen.State, after):
     taken = bauernfangen.worth(after.gone & ~after.trick) if after.player >= 0 else 0
     paid = taken if bauernfangen.is_catching(after) else -taken
     return cards_are_conserved(after) and total_score(after) == settled + paid
+
+
+@is_sound.register
+def _(before: hearts.State, after):
+    totals = (0, 0) if after.player >= 0 else (3 * 26, 26)  # the second is after a moon
+    return cards_are_conserved(after) and total_score(after) in totals
+
+
+@is_sound.register
+def _(before: oh_hell.State, after):
+    bonuses = total_score(after) - (0 if after.player >= 0 else after.hand_size)
+    return cards_are_conserved(after) and bonuses % 10 == 0 and 0 <= bonuses < 10 * after.seats
 
 
 @is_sound.register
