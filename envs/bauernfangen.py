@@ -185,7 +185,9 @@ class Bauernfangen(tricks.TrickGame[State, Options]):
             best = max(after.score[: after.seats]) / 100
             lines.append(f"The match is won by {winners(after)}, with {best:+.2f} euros")
         elif is_catching(after) and not is_catching(before):
-            lines.append("The first leg is over. Now catch the farmers to win the pot back")
+            lines.append(
+                "The first leg is over. From now on, catch the farmers to win the pot back"
+            )
         return lines
 
     def facts(self, view: State) -> dict[str, str]:

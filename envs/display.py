@@ -43,7 +43,7 @@ class Display(ABC, Generic[StateT]):
         return ()
 
     def name_in(self, view: StateT, action: int) -> str:
-        """The name that `action_named` takes in this position. By default it never changes."""
+        """The action's name in this position. It differs only where a call has a card's number."""
         return self.action_name(action)
 
     def announce(self, state: StateT, action: int, seat: int | None) -> str:

@@ -130,12 +130,13 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     def set_up(self, state: StateT) -> None:
         """Write the options into a zeroed state that awaits its first chance event."""
 
-    def action_named(self, name: str, view: StateT | None = None) -> int | None:
-        """The action with this name or alias, in any case and spacing; `None` if there is none.
-
-        Where a call has the number of a card, a `view` says which of the two names holds.
-        """
+    def action_named(self, name: str) -> int | None:
+        """The action with this name or alias, in any case and spacing; `None` if there is none."""
         return self._actions_by_name.get(name, self._actions_by_name.get(plain_name(name)))
+
+    def action_in(self, view: StateT, name: str) -> int | None:
+        """As `action_named`. But where a call has a card's number, only one of the names holds."""
+        return self.action_named(name)
 
     @cached_property
     def _actions_by_name(self) -> dict[str, int]:
@@ -247,7 +248,7 @@ class Game(Display[StateT], Generic[OptionsT, StateT]):
     def action_number(self, action: object, states: Rows) -> int | None:
         """A name's action, or a whole number of any type as an `int`. `None` for anything else."""
         if isinstance(action, str):
-            return self.action_named(action, states[0])
+            return self.action_in(states[0], action)
         try:
             return None if isinstance(action, bool | np.bool_) else operator.index(action)  # type: ignore[arg-type]
         except TypeError:

@@ -13,7 +13,7 @@ from .commands import experiments, games, judging, measuring, senet
 from .commands.shared import as_command, complain
 
 app = typer.Typer(
-    help="Game AI research on Grasobern, Bauernfangen and Senet.",
+    help="Game AI research on trick-taking games and Senet.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -1,4 +1,4 @@
-"""Game AI research on Grasobern, Bauernfangen and Senet."""
+"""Game AI research on trick-taking games and Senet."""
 
 __all__ = ["__version__"]
 

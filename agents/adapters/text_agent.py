@@ -141,9 +141,7 @@ class TextAgent(Agent):
         After any thinking, it takes a last line that is a name or reads like `Move: NAME`, JSON
         with a `move`, `\\boxed{NAME}` or `<answer>NAME</answer>`.
         """
-        actions = (
-            self.game.action_named(name, decision.state) for name in explicit_answers(answer)
-        )
+        actions = (self.game.action_in(decision.state, name) for name in explicit_answers(answer))
         return next((action for action in actions if action is not None), None)
 
     def act(self, view: View) -> NDArray[np.int64]:

@@ -23,9 +23,7 @@ def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
     tensors = dict(model.tensors)
     if model.network is None:
         last = f"layers.{len(model.layers) - 1}"
-        outputs = np.minimum(
-            np.arange(game.num_actions + game.players), len(tensors[f"{last}.bias"]) - 1
-        )
+        outputs = np.minimum(_outputs_in_source(source, game), len(tensors[f"{last}.bias"]) - 1)
         for name in (f"{last}.weight", f"{last}.bias"):
             tensors[name] = tensors[name][outputs]
     if not model.needs_users_code:
@@ -43,6 +41,15 @@ def transferred(model: Model, source: AnyGame, game: AnyGame) -> Model:
             gains = (tensors["layers.0.weight"] * shifts).cumsum(axis=1)[:, -1]
             tensors["layers.0.bias"] = tensors["layers.0.bias"] + gains
     return replace(model, tensors=tensors, transferred_from=str(source))
+
+
+def _outputs_in_source(source: AnyGame, game: AnyGame) -> list[int]:
+    """For each action and each seat, its output there. A new action is like the one before it."""
+    numbers = {source.action_name(action): action for action in range(source.num_actions)}
+    outputs = [0]
+    for action in range(game.num_actions):
+        outputs.append(numbers.get(game.action_name(action), outputs[-1]))
+    return outputs[1:] + [source.num_actions + seat for seat in range(game.players)]
 
 
 def _entries_in_source(source: AnyGame, game: AnyGame) -> np.typing.NDArray[np.int64]:

@@ -180,7 +180,9 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
             self._player = int(pyspiel.PlayerId.CHANCE) if player == CHANCE else player
 
     def _action_to_string(self, player: int, action: int) -> str:
-        return _GAMES[self._name].action_name(action) if player >= 0 else f"outcome {action}"
+        if player < 0:
+            return f"outcome {action}"
+        return _GAMES[self._name].name_in(self.states[0], action)
 
     def __str__(self) -> str:
         if self._player == int(pyspiel.PlayerId.CHANCE):

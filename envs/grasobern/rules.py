@@ -19,7 +19,7 @@ from ..tricks.play import (
     total_dealing_weight,
     touching_cards,
 )
-from ..tricks.rules import deal, play, playable_cards
+from ..tricks.rules import deal, play_and_score, playable_cards
 
 NO_NEGATIVE_INDEXES = True  # so its rules compile without a test for them
 
@@ -115,8 +115,6 @@ def legal_actions(state: State) -> int:
 @contract.apply_action.register
 def apply_action(state: State, action: int) -> None:
     if state.phase == PLAY and action < CARDS:
-        if action != state.grasober and grasober_is_due(state, has(state.suit_led, action)):
-            state.dodgers |= bit(state.player)
         play(state, action)
     elif state.phase == CUT:
         state.knocked = action == KNOCK
@@ -172,6 +170,13 @@ def start_play(state: State) -> None:
     state.phase = PLAY
     is_normal = state.contract == NORMAL_GAME
     give_lead(state, next_seat(state, state.dealer) if is_normal else state.declarer)
+
+
+@rule
+def play(state: State, card: int) -> None:
+    if card != state.grasober and grasober_is_due(state, has(state.suit_led, card)):
+        state.dodgers |= bit(state.player)
+    play_and_score(state, card)
 
 
 @tricks.score_trick.register

@@ -105,7 +105,7 @@ def conceal_exchange(state: TrickState, seat: int) -> None:
     state.kitty &= received
     for other in range(state.seats):
         if other != seat:
-            state.passed[other] &= 0 if has_kitty(state) else received
+            state.passed[other] = received if other == giver_to(state, seat) else 0
     for place in range(state.cards_passed):
         if giver_of(state, place) != seat:
             state.passes[place] = 0

@@ -81,6 +81,10 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
         self._require_what_the_kit_offers()
         actions = min(4 * len(self.pack.ranks) + len(self.calls), MAX_ACTIONS)
         self.num_actions = self.num_actions or actions
+        own_numbers = range(4 * len(self.pack.ranks), self.num_actions)
+        if stray := [action for action in self.bid_actions if action not in own_numbers]:
+            cause = f"must be calls with numbers of their own, from {own_numbers.start} up"
+            raise InputError(f"the bid_actions of {self.name} {cause}, and {stray[0]} is not")
         passes = self.players * self.cards_to_pass if self.passing else min(self._spare, MAX_KITTY)
         calls = MAX_CALLS if self.calls else 0
         self.max_length = self.deals * (self.players * self.hand_size + passes + calls)
@@ -139,9 +143,9 @@ class TrickGame(TrickDisplay[TrickT], Game[OptionsT, TrickT]):
                     raise InputError(unknown("way of passing", way, places))
                 state.passing[dealer] = places[way]
 
-    def action_named(self, name: str, view: TrickT | None = None) -> int | None:
-        action = super().action_named(name)
-        if view is None or action is None or not self._is_card_and_call(action):
+    def action_in(self, view: TrickT, name: str) -> int | None:
+        action = self.action_named(name)
+        if action is None or not self._is_card_and_call(action):
             return action
         names_call = plain_name(name) == plain_name(self._call_named_by(action))
         return action if names_call == bool(view.is_calling) else None

@@ -193,7 +193,7 @@ def apply_action(state: TrickState, action: int) -> None:
     elif awaits_pass(state):
         _pass(state, action)
     else:
-        play(state, action)
+        play_and_score(state, action)
 
 
 @rule
@@ -222,7 +222,7 @@ def _pass(state: TrickState, card: int) -> None:
 
 
 @rule
-def play(state: TrickState, card: int) -> None:
+def play_and_score(state: TrickState, card: int) -> None:
     """Play the mover's card, and score any trick and any deal that it ends."""
     _note_what_the_limits_show(state, card)
     play_card(state, card)

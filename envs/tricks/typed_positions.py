@@ -105,7 +105,8 @@ def retold(
     # Who had an unseen opening card shows only in whose turn it is after the last move.
     openers = [NOBODY]
     if start.opening_card & ~(hand | passed | received):
-        openers = [(told.seat + turn) % game.players for turn in range(1, game.players + 1)]
+        turns = game.players if count(seen.hand) < start.hand_size else game.players - 1
+        openers = [(told.seat + turn + 1) % game.players for turn in range(turns)]
     refusals = []
     for opener in openers:
         retelling = Retelling(game, pack, told, seen, opener)
@@ -171,7 +172,7 @@ class Retelling:
             raise self.refusal(name, "the deal was over by then")
         if state.is_passing:
             raise self.refusal(name, f"first come the {state.pass_size} cards that go under passed")
-        if (action := self.game.action_named(name, state)) is None:
+        if (action := self.game.action_in(state, name)) is None:
             is_known = self.game.action_named(name) is not None
             raise self.refusal(name, "it is out of turn" if is_known else "no move has that name")
         if has(state.pack, action) and self.is_from_hand():
@@ -233,6 +234,8 @@ class Retelling:
                 f"player_{seat} holds {cards_held(state, seat)} cards now, and {known} of them are "
                 "given: give the hand as it was dealt, or as it is now"
             )
+        if cause := self.why_no_deal_fits():
+            raise InputError(f"this position cannot have come about: {cause}")
         return concealed(self.states, seat)
 
     @property
@@ -300,6 +303,10 @@ class Retelling:
             raise InputError("a seat passes its cards before it receives any, so none is in both")
 
     def _what_showed(self, seat: int, card: int) -> str:
+        if has(self.state.kitty, card):
+            return f"player_{self.state.taker} took that card up"
+        if has(self.state.opening_card, card):
+            return "another seat has it, since that one moved first"
         later = [states for states, _ in self.past[1:]] + [self.states]
         place = next(i for i, after in enumerate(later) if has(after[0].lacks[seat], card))
         before, name = self.past[place][0].copy(), self.past[place][1]

@@ -33,7 +33,7 @@ _HELP = """Type a move, or its start if that is enough. Or type:
 
 def parse_move(text: str, game: AnyGame, legal: Mapping[str, int], view: Any = None) -> int:
     """A move's name, legal or not, or enough of its label to tell it from the other legal moves."""
-    named, typed = game.action_named(text, view), plain_name(text)
+    named, typed = game.action_in(view, text), plain_name(text)
     starts = [action for label, action in legal.items() if plain_name(label).startswith(typed)]
     meant = [named] if named is not None else starts if typed else []
     if len(meant) == 1:

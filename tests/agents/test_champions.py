@@ -19,6 +19,8 @@ CONFIGS = {
     "bauernfangen_v0.0": "champions/bauernfangen_version0",
     "bauernfangen_v0.1": "champions/bauernfangen",
     "bauernfangen_v0.1.five": "champions/bauernfangen_five_players",
+    "hearts_v0.1": "champions/hearts",
+    "oh_hell_v0.1": "champions/oh_hell",
     "senet_v0.0": "champions/senet_version0",
     "senet_v0.1": "champions/senet",
     "senet_v0.1.late": "champions/senet_late",

@@ -168,7 +168,7 @@ def test_a_bad_action_changes_nothing_in_a_batch(spec):
     good, before = batch.random_actions(), batch.states.tobytes()
     last = np.arange(6) == 5
     for bad, message in [
-        (np.where(last, 62, good), "game 5: action 62 .* legal actions"),
+        (np.where(last, 63, good), "game 5: action 63 .* legal actions"),
         (np.where(last, good - 64, good), "game 5"),
         (np.where(last, good + 64, good), "game 5"),
         (np.where(last, good + 2**32, good), "game 5"),

@@ -6,7 +6,10 @@ import random
 import pyspiel
 import pytest
 
+from folkzoo.agents.learning import Trainer
+from folkzoo.agents.networks.transfer import transferred
 from folkzoo.envs import make_game
+from folkzoo.experiments import measure_exploitability
 
 RANKS = "23456789TJQKA"
 
@@ -93,3 +96,20 @@ def test_oh_hell_goes_as_in_openspiel_with_any_options(deals):
             hands = [" ".join(cards[seat::seats]) for seat in range(seats)]
             position = {"dealer": dealer, "hands": hands, "turned": turned}
             require_same_play(theirs, game, position, rng, greed=False)
+
+
+def test_a_transferred_mlp_keeps_each_output_with_its_move_or_its_seat():
+    source, game = make_game("oh_hell"), make_game("oh_hell", num_tricks_fixed=3, players=5)
+    model = Trainer(source, {"hidden": [8]}).agent().model
+    before, after = (
+        m.tensors["layers.1.weight"] for m in (model, transferred(model, source, game))
+    )
+    assert (after == before[[*range(52 + 4), 63, 64, 65, 66, 66]]).all()
+
+
+def test_a_small_pack_of_oh_hell_has_an_exact_nash_conv():
+    game = make_game("oh_hell", players=3, num_suits=2, num_cards_per_suit=2, num_tricks_fixed=1)
+    options = game.options.model_dump()
+    theirs = pyspiel.load_game("oh_hell", options)
+    expected = pyspiel.nash_conv(theirs, pyspiel.UniformRandomPolicy(theirs))
+    assert measure_exploitability(game, "random")["nash_conv"] == pytest.approx(expected)

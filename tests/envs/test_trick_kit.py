@@ -343,6 +343,7 @@ HAND = "2C 3C 4C 5C 6D 7D 8D 9H TH JH QS KS AS"
         ({"passing": "left", "passed": "QS KS AS", "received": "QS 2D 3D"}, "none is in both"),
         ({"passing": "left", "history": "2C"}, "first come the 3 cards that go under passed"),
         ({"passing": "none", "history": "3C"}, "the first lead is 2C"),
+        ({"passing": "none", "hand": HAND.replace("2C", "6C")}, "and not player_0's"),
         ({"passing": "none", "turned": "2D"}, "turns up no card"),
     ],
 )
@@ -362,6 +363,14 @@ def test_a_call_with_the_number_of_a_card_goes_by_its_own_name():
     assert "bid 13" in env.game.describe(env.table.state, None)
     with pytest.raises(InputError, match="not a move of this phase"):
         env.step("bid 11")
+
+
+def test_rehearsal_is_refused_for_a_number_that_a_card_has_too():
+    class Rehearsing(OhHell):
+        bid_actions = (62, 0)
+
+    with pytest.raises(InputError, match="from 52 up, and 0 is not"):
+        make_game(Rehearsing, players=3, num_tricks_fixed=13)
 
 
 def test_a_call_that_reads_like_a_card_is_a_call():

@@ -119,7 +119,7 @@ def plain_facts(view: TrickState, facts: Facts) -> None:
     facts.special = view.trumps
     for suit in range(SUITS):
         cards = (bit(view.suit_length) - 1 << suit * view.suit_length) & view.pack
-        facts.suits[suit] = (cards & ~view.trumps == 0) | (view.trumps != 0) << 1
+        facts.suits[suit] = (cards != 0 and cards & ~view.trumps == 0) | (view.trumps != 0) << 1
     if turns_dealers_card(view):
         facts.known[view.dealer] = view.turned
     if places_to_pass(view):
