@@ -86,7 +86,7 @@ def openspiel_hearts_rollouts() -> Workload:
     state = _dealt_without_a_pass(game := pyspiel.load_game("hearts"), rng)
     while len(state.legal_actions()) < 2:
         state.apply_action(rng.choice(state.legal_actions()))
-    cards_left = _CHANCE_EVENTS + 52 - state.move_number()
+    cards_left: int = _CHANCE_EVENTS + 52 - state.move_number()
     evaluator = pyspiel.RandomRolloutEvaluator(rollouts, 0)
     bot = pyspiel.MCTSBot(game, evaluator, 1.0, 2, 100, False, 0, False)
 
