@@ -27,7 +27,12 @@ _LETTERS_IN_INCH = 14
 _PANEL = 4.2, 3.6  # inches
 _PANELS_IN_ROW = 3
 _FEWEST_FOR_BAND = 4  # seeds
-AXIS_LABELS = {"steps": "decisions trained on", "seconds": "seconds of training"}
+AXIS_LABELS = {
+    "steps": "decisions trained on",
+    "seconds": "seconds of training",
+    "cpu_seconds": "CPU seconds of training",
+    "moves": "moves played and tried",
+}
 
 
 def style_of(line: int) -> dict[str, Any]:

@@ -8,8 +8,10 @@ from folkzoo.specs import normal_name
 
 from .results import CurvePoint, Curves, Estimate, TrainingResults, Yardstick, plain_unit
 
-Axis = Literal["steps", "seconds"]
+Axis = Literal["steps", "seconds", "cpu_seconds", "moves"]
 """What a learning curve is drawn against."""
+COSTS = ("seconds", "cpu_seconds", "moves")
+"""The axes that are read off a run's log, by its steps."""
 
 
 class Metric(NamedTuple):

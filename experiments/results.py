@@ -223,7 +223,9 @@ class CurvePoint(Outcome):
     steps: int
     opponent: str | None = None
     seconds: float | None = None
-    """The training time so far. Only a comparison by time fills it in."""
+    cpu_seconds: float | None = None
+    moves: float | None = None
+    """These three are what training has cost so far. A comparison fills in that of its axis."""
     by_seed: list[float] | None = None
     """If it is a mean over runs: the figure of each."""
     adjusted_by_seed: list[float] | None = None
@@ -297,6 +299,10 @@ class TrainingResults(Curves):
     transferred_from: str | None = None
     psro: list[MixtureWeight] | None = None
     seconds: float
+    cpu_seconds: float | None = None
+    moves: int | None = None
+    tried_moves: int | None = None
+    """A run that an earlier release began lacks these three."""
     evaluation: list[Evaluation]
     margin: Margin | None = None
     grade: Grade | None = None

@@ -6,7 +6,6 @@ import json
 import re
 import typing
 
-import numpy as np
 from pydantic import BaseModel
 from typer.main import get_command
 
@@ -19,6 +18,7 @@ from folkzoo.experiments.benchmark.score import reference_scores
 from folkzoo.experiments.cli import app
 from folkzoo.experiments.config import Config, shipped_configs
 from folkzoo.experiments.config.varying import as_json
+from folkzoo.experiments.reports.scores import score_columns
 from folkzoo.experiments.reports.wording import interval_text, verdict
 from folkzoo.experiments.runs.pooling import mean_over_runs
 from folkzoo.experiments.runs.references import references_of
@@ -157,28 +157,21 @@ def benchmark():
     return "\n\n".join(task_section(task) for task in TASKS.values())
 
 
+def against_heuristic(runs):
+    against = [row for run in runs for row in run.evaluation if row.opponent == "heuristic"]
+    result = mean_over_runs(against) if against else None
+    return f"{interval_text(result)}, {verdict(result)}" if result else ""
+
+
 def task_section(task):
-    references, rows = references_of(task), []
-    for score in reference_scores(task):
-        cells = [f"`{score.name}`", interval_text(score, signed=not task.lower_is_better)]
-        if (reference := references.get(score.name)) is None:
-            rows.append([*cells, "", "", "", ""])
-            continue
-        runs = reference.runs
-        against = [row for run in runs for row in run.evaluation if row.opponent == "heuristic"]
-        result = mean_over_runs(against) if against else None
-        cells.append(f"{interval_text(result)}, {verdict(result)}" if against else "")
-        cells.append(f"{np.mean([run.steps for run in runs]) / 1e6:.1f} M")
-        cells.append(f"{np.mean([run.seconds for run in runs]):.0f} s")
-        rows.append([*cells, f"{reference.tuning.seconds:.0f} s"])
-    columns = [
-        "Config or agent",
-        "Score",
-        "In play against `heuristic`",
-        "Steps",
-        "Training",
-        "Tuning",
-    ]
-    kept = [place for place in range(len(columns)) if any(row[place] for row in rows)]
-    shown = table([columns[place] for place in kept], [[row[p] for p in kept] for row in rows])
+    references, scores = references_of(task), reference_scores(task)
+    columns = score_columns(scores, scores, signed=not task.lower_is_better)
+    del columns["runs"]
+    columns["agent"] = [f"`{name}`" for name in columns["agent"]]
+    own = [references.get(score.name) for score in scores]
+    columns["tuning"] = [f"{each.tuning.seconds:.0f} s" if each else "" for each in own]
+    if any(in_play := [against_heuristic(each.runs if each else []) for each in own]):
+        columns["in play against `heuristic`"] = in_play
+    headings = [heading[0].upper() + heading[1:] for heading in columns]
+    shown = table(headings, [*map(list, zip(*columns.values()))])
     return "\n\n".join([f"### `{task.name}`", re.sub(r"-(?=\d)", "−", shown)])

@@ -36,6 +36,16 @@ from ..referee import turns
 LEARNER = 0
 
 
+@dataclass
+class MoveCount:
+    """What an update asked of the rules, beside the learner's own choices in its games."""
+
+    played: int = 0
+    """The other choices in whole games, such as those of opponents."""
+    tried: int = 0
+    """Moves made on a copy of a position: in a playout, in a search, or to see an afterstate."""
+
+
 @dataclass(frozen=True)
 class Experience:
     """The learner's decisions in one update's games, sorted by game, then seat, then time.
@@ -76,6 +86,8 @@ class Experience:
     """The agents of the league."""
     extras: Extras = field(default_factory=dict)
     """What the actor's `act_with_extras` handed back with each move."""
+    moves: MoveCount = field(default_factory=MoveCount)
+    """For the run's `moves`. `play_out` adds to `moves.tried`; add any others that you try."""
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -190,12 +202,14 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
     game, device, xp = matches.game, device_of(lineups), library_of(lineups)
     nothing = numbered(0, device)
     parts: list[tuple[Any, ...]] = [(zeros(0, game.dtype, device), nothing, nothing)]
-    deal_ends, extras = _DealEnds(matches), []
+    deal_ends, extras, moves = _DealEnds(matches), [], MoveCount()
     for turn in turns(matches, agents, lineups, deal_ends.note, extras_from=LEARNER):
         if turn.agent == LEARNER:
             before = take_rows(matches.states, turn.rows)
             parts.append((before, turn.actions, turn.rows))
             extras.append(turn.extras)
+        else:
+            moves.played += len(turn.rows)
     states, actions, games = map(joined, zip(*parts))
 
     tracks = games * game.players + states["player"]
@@ -221,6 +235,7 @@ def collect(matches: Matches, agents: Sequence[Agent], lineups: NDArray[np.int64
         episodes=matches.episodes,
         lineups=lineups,
         extras={name: each[order] for name, each in _joined_extras(extras).items()},
+        moves=moves,
     )
 
 
@@ -249,9 +264,10 @@ def join_experience(parts: Sequence[Experience]) -> Experience:
     names = {each.name for each in fields(Experience)}
     columns: dict[str, Any] = {
         name: joined([getattr(part, name) for part in parts])
-        for name in names - {"game", "games", "opponents", "extras"}
+        for name in names - {"game", "games", "opponents", "extras", "moves"}
     }
     columns["extras"] = _joined_extras([part.extras for part in parts if len(part)])
+    columns["moves"] = MoveCount(played=sum(part.moves.played for part in parts))
     games = np.concatenate([part.games + first for part, first in zip(parts, firsts)])
     return Experience(game=parts[0].game, games=games, **columns)
 

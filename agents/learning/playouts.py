@@ -104,9 +104,11 @@ def play_out(
 
     # Each agent is asked once a round, about all playouts. The rest is compiled.
     live, views, legal = np.arange(size), np.empty(size, game.dtype), np.empty(size, np.int64)
+    experience.moves.tried += size
     for round_number in itertools.count():
         if not (size := _reach_choices(states, streams, playouts, live[:size], views, legal)):
             break
+        experience.moves.tried += size
         movers = lineups[live[:size], views["player"][:size]]
         for number, player in players.items():
             if not len(places := np.flatnonzero(movers == number)):
@@ -226,7 +228,7 @@ _SLICES_A_THREAD = 5  # so that the learner's thread can take over what is left
 
 
 class Labels:
-    """Arrays with a row for each decision. They do not depend on who worked them out, or when."""
+    """Arrays that are worked out in slices, on any threads, and joined when they are needed."""
 
     def __init__(self) -> None:
         self._columns: Columns = {}

@@ -40,7 +40,7 @@ from .algorithms import train_settings
 from .algorithms.base import Algorithm, Metrics
 from .algorithms.imitation import Imitation, ImitationConfig
 from .device_games import why_on_host
-from .experience import LEARNER, Experience, join_experience
+from .experience import LEARNER, Experience, MoveCount, join_experience
 from .first_model import first_model
 from .league import League, Snapshot
 from .rollouts import Opponents, Rollouts, margin_between, play_rollouts
@@ -88,6 +88,7 @@ class Trainer:
         self.settings.checked_for(self.game)
         self.seed, self.threads = seed, threads
         self.steps = self.updates = 0
+        self.latest_moves = MoveCount()
         self.transferred_from: str | None = None
         self.league = League(self.settings.opponents, self.game.teams)
         self.renew_algorithm()
@@ -121,6 +122,9 @@ class Trainer:
         with torch_threads(1), _explaining_lack_of_memory():
             self.start()
             rollouts, experience = self._play(map_tasks, parts)
+            self.latest_moves = experience.moves
+            if self.algorithm.kind == "afterstate_values":  # it has looked at each other move
+                experience.moves.tried += int(experience.view.action_mask.sum()) - len(experience)
             metrics = self._learn(experience, is_own_play=True)
             payoffs = moved(experience.payoffs, None)
             self.league.record(rollouts.lineups, payoffs)

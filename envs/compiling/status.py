@@ -12,6 +12,7 @@ _SECONDS_BETWEEN_NOTICES = 5
 
 class _Clock:
     spent = 0.0
+    cpu_spent = 0.0
     started: float | None = None
     last_notice: float | None = None
 
@@ -23,10 +24,12 @@ _clock = _Clock()
 def counted_as_compiling() -> Iterator[None]:
     with global_compiler_lock:  # so that a thread that waits for another is not counted too
         _clock.started = started = time.perf_counter()
+        cpu_started = time.thread_time()
         try:
             yield
         finally:
             _clock.spent += time.perf_counter() - started
+            _clock.cpu_spent += time.thread_time() - cpu_started
             _clock.started = None
 
 
@@ -38,6 +41,11 @@ def seconds_compiling() -> float:
 def working_clock() -> float:
     """In seconds. It stands still for the time that goes to compiling."""
     return time.perf_counter() - seconds_compiling()
+
+
+def cpu_clock() -> float:
+    """The CPU seconds of all of this process's threads, less those that went to compiling."""
+    return time.process_time() - _clock.cpu_spent
 
 
 def show_progress() -> None:

@@ -82,12 +82,8 @@ def grade(
     seed: int = 0,
     report: Report = silent,
 ) -> Grade:
-    states, values = benchmark.states[:positions], benchmark.values[:positions]
-    try:
-        losses = _losses(agent, states, values, benchmark.table_error, seed, report)
-    except MoveError as error:
-        raise InputError(f"agent {agent.spec_text} failed with seed {seed}: {error}") from None
-    games = benchmark.games[:positions]
+    states, games = benchmark.states[:positions], benchmark.games[:positions]
+    losses = losses_of(agent, benchmark, positions, seed, report)
     table_error = np.abs(losses.mean(axis=0) - losses[:, 0].mean()).max()
     if benchmark.is_shipped:  # these values define the grade, so their error is stated apart
         losses = losses[:, [0, 0, 0]]
@@ -98,11 +94,11 @@ def grade(
         transferred_from=agent.transferred_from,
         table_error=float(table_error),
         phases=[
-            PhaseLoss(phase=name, **dict(_mean_loss(losses[rows], games[rows])))
+            PhaseLoss(phase=name, **dict(mean_loss(losses[rows], games[rows])))
             for name, rows in phases_of(agent.game, states).items()
             if rows.any()
         ],
-        **dict(_mean_loss(losses, games)),
+        **dict(mean_loss(losses, games)),
     )
 
 
@@ -155,27 +151,29 @@ def draw_benchmark(perfect: GreedyAgent) -> Benchmark:
     return Benchmark(view[kept].states, values, games[drawn[kept]], perfect.table_error)
 
 
-def _losses(
-    agent: Agent,
-    states: NDArray[Any],
-    values: NDArray[np.float64],
-    table_error: float,
-    seed: int,
-    report: Report,
+def losses_of(
+    agent: Agent, benchmark: Benchmark, positions: int | None, seed: int, report: Report
 ) -> NDArray[np.float64]:
     """[positions, 3]: the loss by the table, and the least and the most that it can truly be."""
-    gaps = np.stack([loss_bounds(values, 0)[0], *loss_bounds(values, table_error)], axis=2)
+    states, values = benchmark.states[:positions], benchmark.values[:positions]
+    bounds = loss_bounds(values, benchmark.table_error)
+    gaps = np.stack([loss_bounds(values, 0)[0], *bounds], axis=2)
     losses = np.empty((len(states), 3))
     for first in range(0, len(states), _AT_ONCE):
         rows = np.arange(first, min(first + _AT_ONCE, len(states)))
         keys = spawn_keys(root_key(seed, "grade"), rows)
         view = view_of(agent.game, states, rows, keys, sees_all=agent.sees_all)
-        losses[rows] = _POINTS * (ask_policy(agent, view)[..., None] * gaps[rows]).sum(axis=1)
+        try:
+            policy = ask_policy(agent, view)
+        except MoveError as error:
+            raise InputError(f"agent {agent.spec_text} failed with seed {seed}: {error}") from None
+        losses[rows] = _POINTS * (policy[..., None] * gaps[rows]).sum(axis=1)
         report((rows[-1] + 1) / len(states), "")
     return losses
 
 
-def _mean_loss(losses: NDArray[np.float64], games: NDArray[np.int64]) -> Loss:
+def mean_loss(losses: NDArray[np.float64], games: NDArray[np.int64]) -> Loss:
+    """Of what `losses_of` gives. The interval is over the games that the positions come from."""
     sums, least, most = (np.bincount(games, column).astype(float) for column in losses.T)
     found = bounded_ratio(sums, least, most, np.bincount(games).astype(float))
     return Loss(**dict(found), positions=len(losses))

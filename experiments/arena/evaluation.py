@@ -73,12 +73,14 @@ def evaluate(contests: Sequence[Contest], deals: int) -> list[Evaluation]:
     return rows
 
 
-def measure_margin(
-    contest: Contest, deals: int, workers: Workers | None = None, report: Report = silent
-) -> Margin:
+def both_ways(contest: Contest) -> Contest:
+    """A contest made by `contest_against`, and as its second pairing the reverse."""
+    return replace(contest, schedule=pairwise([(0, 1), (1, 0)], contest.game))
+
+
+def measure_margin(contest: Contest, deals: int) -> Margin:
     """Play a contest made by `contest_against` both ways round, on the same deals."""
-    both_ways = replace(contest, schedule=pairwise([(0, 1), (1, 0)], contest.game))
-    found = played(both_ways, deals, workers, report).margin(0, 1)
+    found = played(both_ways(contest), deals).margin(0, 1)
     return Margin(opponent=contest.names_of(contest.agents())[1], **dict(found))
 
 

@@ -3,7 +3,8 @@
     python -m folkzoo.experiments.benchmark [TASK | TASK/ALGORITHM]... --into configs
 
 It uses one core, so start it once for each. It skips the pairs that `--into` has results for and
-those that another process is on, and carries on whatever was stopped.
+those that another process is on, and carries on whatever was stopped. With `--keep-configs` it
+tunes nothing, and replaces each pair's results by those of its config as that stands.
 """
 
 import json
@@ -22,16 +23,23 @@ from folkzoo.specs import Spec, spec_value
 from ..compute.workers import Workers
 from ..config import load_config
 from ..config.loading import read_config
+from ..metrics import COSTS
 from ..results import TrainingResults, TuningResults
 from ..runs.folder import RunFolder
-from ..runs.pooling import mean_over_runs
-from ..runs.references import FIXED_AGENTS, FORMAT_VERSION, Reference, TuningSummary
+from ..runs.references import (
+    FIXED_AGENTS,
+    FORMAT_VERSION,
+    Measured,
+    Reference,
+    TuningSummary,
+    read_reference,
+)
 from ..runs.resuming import changed_keys
 from ..runs.runner import resume, run, tune
 from ..runs.stored import StoredRun
 from ..runs.tuning import BEST
 from ..tasks import SEEDS, TASKS, VERSION, Task
-from .score import score_of
+from .score import over_runs, score_of
 
 PROTOCOL = Path(__file__).with_name("protocol.yaml")
 _ONE_CORE = {"workers": 1, "threads": 1}
@@ -41,6 +49,7 @@ def main(
     names: Annotated[list[str] | None, typer.Argument(help="Default: all tasks.")] = None,
     into: Annotated[Path, typer.Option(help="The folder of shipped configs.")] = Path("configs"),
     work: Annotated[Path, typer.Option(help="Where the runs go.")] = Path("runs/benchmark"),
+    keep_configs: Annotated[bool, typer.Option(help="Only run the tuned configs again.")] = False,
 ) -> None:
     protocol = read_config(PROTOCOL)[0]
     pairs = {f"{t.name}/{each}": (t, each) for t in TASKS.values() for each in t.algorithms}
@@ -51,7 +60,10 @@ def main(
         (work / name).mkdir(parents=True, exist_ok=True)
         try:
             with locked(work / name):
-                make_pair(*pairs[name], protocol, into, work / name)
+                if keep_configs:
+                    run_again(*pairs[name], into, work / name)
+                else:
+                    make_pair(*pairs[name], protocol, into, work / name)
         except FolderInUseError:
             continue
         except InputError as error:
@@ -83,6 +95,27 @@ def make_pair(task: Task, algorithm: str, protocol: dict[str, Any], into: Path, 
     defaults = type(best).model_construct().model_dump(mode="json")
     train = {key: v for key, v in best.model_dump(mode="json").items() if v != defaults[key]}
     config = start | {"train": {"algorithm": algorithm} | train, "evaluation": own["evaluation"]}
+    runs = _finished_seeds(config, work)
+    summary = TuningSummary(
+        trials=len(tuning.trials),
+        pruned=sum(trial.state == "pruned" for trial in tuning.trials),
+        seconds=tuning.seconds,
+        finalists=tuning.finalists,
+    )
+    title = f"{algorithm} on {task.name}, tuned for about two minutes of one core."
+    write_atomically(folder / f"{algorithm}.yaml", f"# {title}\n{_yaml_of(config)}")
+    _write_json(folder / f"{algorithm}.json", _reference(task, summary, runs))
+
+
+def run_again(task: Task, algorithm: str, into: Path, work: Path) -> None:
+    """Replace a pair's results, and keep its config and the record of its tuning."""
+    path = into / task.name / f"{algorithm}.json"
+    tuning = read_reference(path).tuning
+    runs = _finished_seeds(read_config(path.with_suffix(".yaml"))[0], work)
+    _write_json(path, _reference(task, tuning, runs))
+
+
+def _finished_seeds(config: dict[str, Any], work: Path) -> list[StoredRun]:
     sweep = load_config(config | {"sweep": {"seeds": SEEDS}, "compute": _ONE_CORE})
     if not (seeds := RunFolder(work / "seeds")).has_begun:
         run(sweep, seeds.path)
@@ -93,15 +126,13 @@ def make_pair(task: Task, algorithm: str, protocol: dict[str, Any], into: Path, 
     (runs,) = StoredRun.open(seeds.path).sweep_points().values()
     if len(runs) < len(SEEDS):
         raise InputError(f"a seed diverged in {seeds.path}")
-    title = f"{algorithm} on {task.name}, tuned for about two minutes of one core."
-    write_atomically(folder / f"{algorithm}.yaml", f"# {title}\n{_yaml_of(config)}")
-    _write_json(folder / f"{algorithm}.json", _reference(task, tuning, runs))
+    return runs
 
 
-def _reference(task: Task, tuning: TuningResults, runs: list[StoredRun]) -> dict[str, Any]:
+def _reference(task: Task, tuning: TuningSummary, runs: list[StoredRun]) -> dict[str, Any]:
     results = [each.results for each in runs if isinstance(each.results, TrainingResults)]
     scores = [
-        each.exploitability.to_estimate()  # the same exact figure, which takes long to find
+        Measured(**dict(each.exploitability.to_estimate()))  # the same, and slow to find
         if each.exploitability and each.exploitability.exact
         else score_of(task, Spec.of(stored.path), Loader(), Workers())
         for each, stored in zip(results, runs)
@@ -112,16 +143,12 @@ def _reference(task: Task, tuning: TuningResults, runs: list[StoredRun]) -> dict
     timings = []
     for each, stored in zip(results, runs):
         steps = sorted({p.steps for points in (each.curve, *each.by_name.values()) for p in points})
-        timings.append([(at, stored.seconds_at(at)) for at in steps])
+        timings.append([[at, *(stored.cost_at(cost, at) for cost in COSTS)] for at in steps])
     reference = Reference(
-        score=mean_over_runs(scores),
+        score=over_runs(scores),
         scores=[each.mean for each in scores],
-        tuning=TuningSummary(
-            trials=len(tuning.trials),
-            pruned=sum(trial.state == "pruned" for trial in tuning.trials),
-            seconds=tuning.seconds,
-            finalists=tuning.finalists,
-        ),
+        by_batch=[each.by_batch for each in scores if each.by_batch] or None,
+        tuning=tuning,
         about=about.model_copy(update={"files": files, "platform": about.platform.split("-")[0]}),
         runs=[_without_breakdowns(each) for each in results],
         timings=timings,

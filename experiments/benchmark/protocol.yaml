@@ -8,7 +8,7 @@ tune: {trials: 16, seconds: 120, trial_share: 0.167, finalists: 3, seeds: 1}
 tasks:
   leduc:
     game: openspiel:game=leduc_poker
-    fixed: [random]
+    fixed: [random, cfr]
     in_tuning: {opponents: [], exploitability: true, curve_points: 4}
     evaluation: {exploitability: true, snapshot_deals: 0}
     starts:

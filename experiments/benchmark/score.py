@@ -1,7 +1,11 @@
 """An agent's one number on a task of the benchmark."""
 
 from collections.abc import Sequence
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from folkzoo.agents import Agent
 from folkzoo.agents.networks.model_file import training_config
@@ -16,8 +20,10 @@ from folkzoo.loader import Loader
 from folkzoo.machine import usable_cores
 from folkzoo.specs import Spec
 
-from ..analysis.grading import benchmark_for, grade, split_positions
-from ..arena.evaluation import contest_against, measure_margin
+from ..analysis.grading import benchmark_for, losses_of, mean_loss, split_positions
+from ..arena.evaluation import both_ways, contest_against, played
+from ..comparison import bootstrap
+from ..comparison.bootstrap import BATCHES, Bootstrap, batch_means
 from ..comparison.groups import Member, Sources, groups_of, require_models
 from ..compute.settings import ComputeSettings, make_workers
 from ..compute.workers import Workers
@@ -25,18 +31,38 @@ from ..exploit.measure import greedy_notes
 from ..exploit.small_games import whole_deal_response
 from ..metrics import EXACT_LOSS, Metric, margin_over, nash_conv
 from ..progress import Report, silent
-from ..results import Estimate, Result, transfer_notes
+from ..results import Estimate, Result, TrainingResults, transfer_notes
 from ..runs.pooling import mean_over_runs
-from ..runs.references import fixed_agents_of, references_of
+from ..runs.references import Measured, fixed_agents_of, references_of
+from ..statistics import t_quantile
 from ..tasks import OPPONENT, VERSION, Task, task_named
+from .uses import help_notes, uses_of
+
+_STORED_PRECISION = 1e-5
+_SPENT = ("steps", "moves", "seconds", "cpu_seconds")
 
 
 class Score(Estimate):
-    """Of one agent, or the mean of some runs with an interval over them."""
+    """Of one agent, or the mean of some runs with an interval over their seeds and the deals."""
 
     name: str
     runs: int = 1
     by_run: list[float] | None = None
+    tied_with: list[str]
+    """Those from which its difference is not clear of zero. A reference lists only references."""
+    uses: list[str] | None
+    steps: int | None = None
+    moves: int | None = None
+    seconds: float | None = None
+    cpu_seconds: float | None = None
+    """These four are the means over its runs, if all have recorded them."""
+
+
+class _Row(NamedTuple):
+    name: str
+    members: Sequence[Member]
+    measured: Sequence[Measured]
+    score: Estimate
 
 
 class Scores(Result):
@@ -56,7 +82,7 @@ def score_agents(task: str, agents: Sources, *, report: Report = silent) -> dict
     """Each agent's number on a task of the benchmark, as `folkzoo score --json` prints it.
 
     `agents` are as for `compare_runs`: agents, run folders or sweeps. Runs that differ only in
-    their seeds get one score, with an interval over the seeds.
+    their seeds get one score, with an interval over the seeds and the deals.
     """
     return score(task_named(task), agents, report).to_dict()
 
@@ -71,8 +97,9 @@ def score(task: Task, sources: Sources, report: Report) -> Scores:
             raise InputError(f"{spec} sees all cards, so it has no score")
         notes += transfer_notes(spec.text, agent.transferred_from)
     for name, members in groups.items():
-        notes += dict.fromkeys(note for each in members for note in _help_notes(name, each))
-    found: dict[Spec, Estimate] = {}
+        configs = (m.run.about.config if m.run else training_config(m.spec) for m in members)
+        notes += dict.fromkeys(note for each in configs for note in help_notes(name, each))
+    found: dict[Spec, Measured] = {}
     with make_workers(ComputeSettings(), loader) as workers:
         for number, spec in enumerate(specs):
 
@@ -82,35 +109,46 @@ def score(task: Task, sources: Sources, report: Report) -> Scores:
             found[spec] = score_of(task, spec, loader, workers, report_share)
             if task.metric == "nash_conv":
                 notes += _policy_notes(load_agent(spec, game, loader))
-    metric = metric_of(task, game)
+    metric, rows = metric_of(task, game), _reference_rows(task)
+    for name, members in groups.items():
+        measured = [found[each.spec] for each in members]
+        rows.append(_Row(name, members, measured, over_runs(measured)))
+    references = reference_scores(task)
     return Scores(
         task=task.name,
         metric=metric.key,
         measure=metric.title,
         unit=metric.unit,
         lower_is_better=metric.lower_is_better,
-        agents=[_pooled(name, [found[m.spec] for m in own]) for name, own in groups.items()],
-        references=reference_scores(task),
+        agents=_scores(rows)[len(references) :],
+        references=references,
         notes=notes,
     )
 
 
 def score_of(
     task: Task, spec: Spec, loader: Loader, workers: Workers, report: Report = silent
-) -> Estimate:
+) -> Measured:
     """It depends on nothing but the agent: not on its name, a seed, or the number of workers."""
     game = load_game(task.game, loader)
     agent = load_agent(spec, game, loader)
     if task.metric == "margin":
         # No training run, curve or arena has this purpose, so none of them meets these deals.
         contest = contest_against(game, spec, Spec.of(OPPONENT), 0, loader, f"score {VERSION}")
-        return measure_margin(contest, task.deals, workers, report).bare()
+        totals = played(both_ways(contest), task.deals, workers, report)
+        margins = totals.group_scores @ [0.5, -0.5] / totals.scale
+        batches = np.arange(len(margins)) % BATCHES
+        return _measured(totals.margin(0, 1), batches, margins, totals.group_deals)
     if task.metric == "exact_loss":
         positions = split_positions(benchmark_for(game, None, loader))[1]
-        return grade(agent, positions, report=report).bare()
+        losses, games = losses_of(agent, positions, None, 0, report)[:, 0], positions.games
+        # Neighbouring games have unlike players, so a batch is a stretch of them.
+        places = np.unique(games, return_inverse=True)[1]
+        loss = mean_loss(np.tile(losses[:, None], 3), games)
+        return _measured(loss, places * BATCHES // (places.max() + 1), losses, None)
     try:
         found = whole_deal_response(agent, None, 0, usable_cores(), report, however_slow=True)
-        return found.to_estimate()
+        return Measured(**dict(found.to_estimate()))
     except (MoveError, TreeTooLargeError) as error:
         raise InputError(f"{spec} has no NashConv: {error}") from None
 
@@ -123,33 +161,84 @@ def metric_of(task: Task, game: AnyGame) -> Metric:
 
 def reference_scores(task: Task) -> list[Score]:
     """The tuned baselines and the fixed agents, the best first."""
-    scores = [Score(name=name, **dict(each)) for name, each in fixed_agents_of(task).items()]
-    scores += [
-        Score(name=name, runs=len(each.scores), by_run=each.scores, **dict(each.score))
-        for name, each in references_of(task).items()
+    return _scores(_reference_rows(task))
+
+
+def over_runs(measured: Sequence[Measured]) -> Estimate:
+    """All runs met the same deals, so the luck of those does not average out: it is resampled."""
+    if len(measured) == 1 or measured[0].by_batch is None:
+        return mean_over_runs(measured)
+    results = np.array([each.by_batch for each in measured])
+    scores = bootstrap.Scores(results, (None,) * len(measured))
+    return Bootstrap(np.random.default_rng(VERSION), BATCHES).summary(scores, bootstrap.mean)
+
+
+def _measured(
+    score: Estimate,
+    batches: NDArray[np.intp],
+    sums: NDArray[np.float64],
+    sizes: NDArray[np.float64] | None,
+) -> Measured:
+    sums, sizes = (np.bincount(batches, each).astype(float) for each in (sums, sizes))
+    return Measured(**dict(score.bare()), by_batch=batch_means(sums, sizes).tolist())
+
+
+def _reference_rows(task: Task) -> list[_Row]:
+    rows = [
+        _Row(name, [Member(Spec.of(name))], [each], each.bare())
+        for name, each in fixed_agents_of(task).items()
     ]
-    return sorted(scores, key=lambda each: task.sort_key(each.mean))
+    for name, each in references_of(task).items():
+        members = [Member.of(run, {}) for run in each.stored_runs(name)]
+        rows.append(_Row(name, members, each.measured, each.score))
+    return sorted(rows, key=lambda row: task.sort_key(row.score.mean))
+
+
+def _scores(rows: Sequence[_Row]) -> list[Score]:
+    scores = []
+    for row, ties in zip(rows, _ties(rows)):
+        runs = [each.run.results if each.run else None for each in row.members]
+        spent: dict[str, Any] = {}
+        for key in _SPENT:
+            by_run = [getattr(run, key) for run in runs if isinstance(run, TrainingResults)]
+            if len(by_run) == len(runs) and None not in by_run:
+                spent[key] = type(by_run[0])(np.mean(by_run))
+        uses = [uses_of(each.spec, each.run) for each in row.members]
+        scores.append(
+            Score(
+                name=row.name,
+                runs=len(runs),
+                by_run=[each.mean for each in row.measured] if len(runs) > 1 else None,
+                tied_with=ties,
+                uses=None if None in uses else [*{w: None for each in uses for w in each or ()}],
+                **spent,
+                **dict(row.score),
+            )
+        )
+    return scores
+
+
+def _ties(rows: Sequence[_Row]) -> list[list[str]]:
+    """For each row, those that it is tied with. Later rows change nothing among earlier ones."""
+    resampling = Bootstrap(np.random.default_rng(VERSION), BATCHES)
+    samples, ties = [*map(_sample, rows)], [list[str]() for _ in rows]
+    for first, second in sorted(combinations(range(len(rows)), 2), key=max):
+        gap = resampling.difference(samples[first], samples[second])[0]
+        if abs(gap.mean) <= gap.margin + _STORED_PRECISION * abs(rows[first].score.mean):
+            ties[first].append(rows[second].name)
+            ties[second].append(rows[first].name)
+    return ties
+
+
+def _sample(row: _Row) -> bootstrap.Scores:
+    first = row.measured[0]
+    results = np.array([each.by_batch or [each.mean] * BATCHES for each in row.measured])
+    seeds = tuple(each.run.about.seed if each.run else None for each in row.members)
+    has_own_error = len(results) == 1 and first.by_batch is None
+    return bootstrap.Scores(results, seeds, first.margin / t_quantile(BATCHES) * has_own_error)
 
 
 def _policy_notes(agent: Agent) -> list[str]:
     if states_its_policy(agent):
         return greedy_notes(agent)
     return [f"{agent.spec_text} states no probabilities, so they were estimated from its moves."]
-
-
-def _help_notes(name: str, member: Member) -> list[str]:
-    """What help a model had. The references start from nothing, and play only themselves."""
-    config = member.run.about.config if member.run else training_config(member.spec)
-    train, notes = config.get("train", {}), []
-    if train.get("init"):
-        notes.append(f"{name} began from the weights of {train['init']}.")
-    if train.get("teacher"):
-        notes.append(f"{name} learned from the teacher {train['teacher']}.")
-    if baselines := train.get("opponents", {}).get("baselines"):
-        notes.append(f"{name} trained against {', '.join(baselines)}.")
-    return notes
-
-
-def _pooled(name: str, scores: Sequence[Estimate]) -> Score:
-    by_run = [each.mean for each in scores] if len(scores) > 1 else None
-    return Score(name=name, runs=len(scores), by_run=by_run, **dict(mean_over_runs(scores)))

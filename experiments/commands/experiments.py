@@ -152,7 +152,9 @@ def compare(
             help="Show only this: margin, exact_loss, nash_conv or an opponent. It may repeat."
         ),
     ] = None,
-    axis: Annotated[str, typer.Option(help="Draw the curves by steps or by seconds.")] = "steps",
+    axis: Annotated[
+        str, typer.Option(help="Draw the curves by steps, moves, seconds or cpu_seconds.")
+    ] = "steps",
     seed: Seed = 0,
     force: Force = False,
     as_json: AsJson = False,

@@ -20,6 +20,8 @@ from ..results import Estimate
 from ..statistics import around, t_quantile, unseen_variance
 
 RESAMPLES = 2000
+BATCHES = 64
+"""Deals are resampled in so many batches."""
 _ROUNDING = 1e-12
 Floats = NDArray[np.float64]
 Summary = Callable[[Floats], Floats]
@@ -66,6 +68,12 @@ class Scores:
     @property
     def means(self) -> Floats:
         return np.asarray(self.results.mean(axis=1))
+
+
+def batch_means(sums: Floats, sizes: Floats) -> Floats:
+    """A result for each batch. Their sizes differ, and yet the plain mean is the whole result."""
+    means = sums.sum(axis=-1, keepdims=True) / sizes.sum()
+    return np.asarray(means + (sums - means * sizes) / sizes.mean())
 
 
 def mean(results: Floats) -> Floats:

@@ -44,11 +44,10 @@ from ..runs.stored import StoredRun
 from ..runs.tidy import outcome_columns, tidy_row
 from ..statistics import t_quantile
 from ..tables import Row
-from .bootstrap import Bootstrap, FreshDeals, Scores, interquartile_mean, mean
+from .bootstrap import BATCHES, Bootstrap, FreshDeals, Scores, batch_means, interquartile_mean, mean
 from .groups import Member, Sources, groups_of, require_models, runs_of
 
 _DEALS = 2000
-_BATCHES = 64
 _MOST_FOR_ALL_PAIRS = 5
 _ADJUSTED = "Results have the luck taken out."
 
@@ -114,8 +113,8 @@ def compare_runs(
     runs' stored results are used, unless there is an agent among them, or `against`, `deals` or
     `game` is given: then all play the same fresh deals. A run, a sweep or a pattern takes a model's
     settings, as in `runs/mine:trust=true`. A tuned config such as `senet/ppo` stands for its
-    reference results. `measures` keeps only those, such as `exact_loss` or `heuristic`. With the
-    `axis` `seconds`, the points of the curves get their training times.
+    reference results. `measures` keeps only those, such as `exact_loss` or `heuristic`. With an
+    `axis` of `seconds`, `cpu_seconds` or `moves`, the points of the curves get that figure too.
     """
     return compare(sources, against, deals, game, seed, measures, axis, report).to_dict()
 
@@ -233,14 +232,14 @@ def _pooled_curves(trainings: dict[str, list[StoredRun]], axis: Axis) -> dict[st
 
 
 def _curves(run: StoredRun, axis: Axis) -> Curves:
-    """Along the axis of seconds, each point gets its time."""
+    """Each point gets its place on the axis."""
     assert isinstance(run.results, TrainingResults)
     curves = with_final_points(run.results)
     if axis == "steps":
         return curves
 
     def timed(points: list[CurvePoint]) -> list[CurvePoint]:
-        return [p.model_copy(update={"seconds": run.seconds_at(p.steps)}) for p in points]
+        return [p.model_copy(update={axis: run.cost_at(axis, p.steps)}) for p in points]
 
     others = {name: timed(points) for name, points in curves.by_name.items()}
     return curves.model_copy(update={"curve": timed(curves.curve)}).with_curves(others)
@@ -348,7 +347,7 @@ def _afresh(
 def _batches(totals: Totals, member: Member) -> FreshDeals:
     """One member's results, in the game's unit."""
     sums = (totals.group_adjusted if totals.contest.judge else totals.group_scores)[:, 0]
-    batches = np.arange(len(sums)) % min(_BATCHES, totals.deals)
+    batches = np.arange(len(sums)) % min(BATCHES, totals.deals)
     sums, sizes = (np.bincount(batches, each).astype(float) for each in (sums, totals.group_deals))
     agents = frozenset([member.spec])
     return FreshDeals(sums / totals.scale, sizes, totals.rare_result / totals.scale, agents)
@@ -356,13 +355,11 @@ def _batches(totals: Totals, member: Member) -> FreshDeals:
 
 def _scores(played: list[FreshDeals], members: list[Member]) -> Scores:
     sums, sizes = np.array([each.sums for each in played]), played[0].sizes
-    # The batches differ in size, and yet the plain mean of these is the whole result.
-    means = sums.sum(axis=1, keepdims=True) / sizes.sum()
-    results = means + (sums - means * sizes) / sizes.mean()
     seeds = tuple(None if member.run is None else member.run.about.seed for member in members)
     rare_result = max(each.rare_result for each in played)
     agents = frozenset(agent for each in played for agent in each.agents)
-    return Scores(results, seeds, fresh=FreshDeals(sums.mean(axis=0), sizes, rare_result, agents))
+    fresh = FreshDeals(sums.mean(axis=0), sizes, rare_result, agents)
+    return Scores(batch_means(sums, sizes), seeds, fresh=fresh)
 
 
 def _game_of(run: StoredRun | None) -> AnyGame:

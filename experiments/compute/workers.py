@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NoReturn, Self, TypeVar
 
-from folkzoo.envs.compiling.status import seconds_compiling, working_clock
+from folkzoo.envs.compiling.status import cpu_clock, seconds_compiling, working_clock
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
 
@@ -103,21 +103,29 @@ class Stopwatch:
     """Times work that hands tasks to `map`, less what went to compiling here or in a worker."""
 
     def __init__(self, workers: Workers) -> None:
-        self._workers, self._started = workers, working_clock()
+        self._workers, self._started, self._cpu_started = workers, working_clock(), cpu_clock()
 
     @property
     def seconds(self) -> float:
         return max(working_clock() - self._started, 0.0)
 
+    @property
+    def cpu_seconds(self) -> float:
+        """Those of the tasks count wherever they ran, and those of shipping them do not."""
+        return max(cpu_clock() - self._cpu_started, 0.0)
+
     def map(self, function: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
         """A worker that compiles has usually just started too, so then only its work counts."""
-        began = working_clock()
-        results, seconds, compiling = zip(*self._workers.map(partial(_timed, function), tasks))
+        began, cpu_began = working_clock(), cpu_clock()
+        timed = self._workers.map(partial(_timed, function), tasks)
+        results, seconds, cpu_seconds, compiling = zip(*timed)
+        self._cpu_started += cpu_clock() - cpu_began - sum(cpu_seconds)
         if any(compiling):
             self._started += working_clock() - began - max(seconds)
         return iter(results)
 
 
-def _timed(function: Callable[[T], R], task: T) -> tuple[R, float, float]:
-    began, compiling = working_clock(), seconds_compiling()
-    return function(task), working_clock() - began, seconds_compiling() - compiling
+def _timed(function: Callable[[T], R], task: T) -> tuple[R, float, float, float]:
+    began, cpu_began, compiling = working_clock(), cpu_clock(), seconds_compiling()
+    result = function(task)
+    return result, working_clock() - began, cpu_clock() - cpu_began, seconds_compiling() - compiling

@@ -147,6 +147,8 @@ def _against_opponents(results: TrainingResults) -> Table:
         "deals × seats": lambda row: f"{row.deals:,} × {row.games // row.deals}",
     }
     note = f"{results.game}: {results.steps:,} decisions in {results.seconds:.0f} s"
+    if results.moves is not None:
+        note += f" ({results.moves:,} moves, {results.cpu_seconds:.0f} s of CPU time)"
     return Table("Results", note, [*columns], _cells(rows, columns), [row.best for row in rows])
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from ..metrics import curves_of, metric_of, yardsticks_of
+from ..metrics import COSTS, curves_of, metric_of, yardsticks_of
 from ..results import (
     ArenaResults,
     CurvePoint,
@@ -109,18 +109,20 @@ def _joined(curves: Sequence[list[CurvePoint]]) -> list[CurvePoint]:
     is_adjusted = all(map(all_adjusted, curves))
     points = []
     for point in shortest:
-        raw, best, seconds = np.transpose([_read_off(curve, point.steps) for curve in curves])
+        raw, best, *costs = np.transpose([_read_off(curve, point.steps) for curve in curves])
         figures = dict(mean_of(raw)) | {
             "by_seed": raw.tolist(),
             "adjusted": mean_of(best) if is_adjusted else None,
             "adjusted_by_seed": best.tolist() if is_adjusted else None,
-            "seconds": None if point.seconds is None else float(seconds.mean()),
         }
+        for name, by_run in zip(COSTS, costs):
+            figures[name] = None if getattr(point, name) is None else float(by_run.mean())
         points.append(point.model_copy(update=figures))
     return points
 
 
 def _read_off(curve: list[CurvePoint], steps: int) -> list[float]:
-    """The raw mean, the best one and the seconds, interpolated linearly."""
-    known, *columns = zip(*((p.steps, p.mean, p.best.mean, p.seconds or 0) for p in curve))
+    """The raw mean, the best one and the `COSTS`, interpolated linearly."""
+    rows = ((p.steps, p.mean, p.best.mean, *(getattr(p, c) or 0 for c in COSTS)) for p in curve)
+    known, *columns = zip(*rows)
     return [float(np.interp(steps, known, column)) for column in columns]

@@ -1,5 +1,6 @@
 """The reference results, which ship beside the tuned configs: curves and scores, but no models."""
 
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -26,17 +27,30 @@ class TuningSummary(Result):
     finalists: list[Finalist]
 
 
+class Measured(Estimate):
+    """One agent's score on a task."""
+
+    by_batch: list[float] | None = None
+    """Its score on each batch of the task's deals or positions. A NashConv has none."""
+
+
 class Reference(Result):
     """One tuned config's runs."""
 
     score: Estimate
-    """Over the seeds."""
     scores: list[float]
+    by_batch: list[list[float]] | None = None
+    """These two are by run."""
     tuning: TuningSummary
     about: RunAbout
     runs: list[TrainingResults]
-    timings: list[list[tuple[int, float]]]
-    """For each run, the seconds at the points of its curves."""
+    timings: list[list[list[int | float]]]
+    """For each run and point of its curves: the steps, and those `COSTS` that were recorded."""
+
+    @property
+    def measured(self) -> list[Measured]:
+        by_run = zip_longest(self.scores, self.by_batch or ())
+        return [Measured(mean=mean, ci95=None, by_batch=batches) for mean, batches in by_run]
 
     def stored_runs(self, name: str) -> list[StoredRun]:
         runs = []
@@ -51,7 +65,11 @@ class Reference(Result):
 
 def references_of(task: Task) -> dict[str, Reference]:
     """By the name of the config, the best first."""
-    return {name: Reference(**_read(path)) for name, path in reference_files(task).items()}
+    return {name: read_reference(path) for name, path in reference_files(task).items()}
+
+
+def read_reference(path: Path) -> Reference:
+    return Reference(**_read(path))
 
 
 def references_named(name: str) -> dict[str, Reference]:
@@ -62,9 +80,9 @@ def references_named(name: str) -> dict[str, Reference]:
     return {key: each for key, each in references.items() if name in (key, key.partition("/")[0])}
 
 
-def fixed_agents_of(task: Task) -> dict[str, Estimate]:
+def fixed_agents_of(task: Task) -> dict[str, Measured]:
     scores = _read(FOLDER / task.name / FIXED_AGENTS)["scores"]
-    return {name: Estimate(**score) for name, score in scores.items()}
+    return {name: Measured(**score) for name, score in scores.items()}
 
 
 def _read(path: Path) -> dict[str, Any]:

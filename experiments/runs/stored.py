@@ -18,6 +18,7 @@ from folkzoo.specs import Spec, normal_name
 
 from ..arena.schedule import labels_for
 from ..config.overrides import key_path, with_value
+from ..metrics import COSTS
 from ..results import RunResults, SweepResults, TrainingResults
 from ..tables import flattened
 from .folder import RunAbout, RunFolder, earlier_results_name
@@ -35,8 +36,8 @@ class StoredRun:
     """False if the run has been given another target since."""
     namesakes: tuple[str, ...] = ()
     """Set by `named_by_content`: its agents whose names meant others in other runs."""
-    timings: Sequence[tuple[int, float]] | None = None
-    """The seconds at some steps, for a run of the reference results. That has no folder."""
+    timings: Sequence[Sequence[float]] | None = None
+    """Some steps, each with its `COSTS`, for a run of the reference results. That has no folder."""
 
     @staticmethod
     def open(path: str | Path) -> "StoredRun":
@@ -71,20 +72,20 @@ class StoredRun:
     def is_reference(self) -> bool:
         return self.timings is not None
 
-    def seconds_at(self, steps: int) -> float:
-        """How long it had trained by then."""
-        known, seconds = zip(*self._clock)
-        return float(np.interp(steps, known, seconds))
+    def cost_at(self, cost: str, steps: int) -> float:
+        """One of the `COSTS` of its training so far."""
+        assert isinstance(self.results, TrainingResults)
+        if (total := getattr(self.results, cost)) is None:
+            raise InputError(f"{self.path} did not record its {cost}, only its steps and seconds")
+        earlier = [(at["steps"], at[cost]) for at in self._log if at["steps"] < self.results.steps]
+        known, costs = zip((0, 0.0), *earlier, (self.results.steps, total))
+        return float(np.interp(steps, known, costs))
 
     @cached_property
-    def _clock(self) -> list[tuple[int, float]]:
-        assert isinstance(self.results, TrainingResults)
-        timings, log = self.timings or [], self.path / "metrics.jsonl"
-        if not self.is_reference and log.exists():
-            lines = (json.loads(line) for line in log.read_bytes().split(b"\n")[:-1])
-            timings = [(line["steps"], line["seconds"]) for line in lines]
-        earlier = [each for each in timings if each[0] < self.results.steps]
-        return [(0, 0.0), *earlier, (self.results.steps, self.results.seconds)]
+    def _log(self) -> list[dict[str, float]]:
+        if self.is_reference or not (log := self.path / "metrics.jsonl").exists():
+            return [dict(zip(("steps", *COSTS), row)) for row in self.timings or []]
+        return [json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]]
 
     @cached_property
     def config_by_content(self) -> dict[str, Any]:

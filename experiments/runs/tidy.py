@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..metrics import yardsticks_of
+from ..metrics import COSTS, yardsticks_of
 from ..results import FailedRun, Outcome, SweepResults, TrainingResults, outcomes_of
 from ..tables import Row, flattened
 from .folder import RunFolder
@@ -44,7 +44,8 @@ def _failure_row(sweep: Path, failed: FailedRun) -> Row:
 
 def tidy_row(run: StoredRun) -> Row:
     results, row = run.results, flattened({"run": str(run.path), **run.about.config})
-    row |= {key: value for key, value in results if key in ("steps", "seconds", "deals", "games")}
+    sizes = ("steps", *COSTS, "deals", "games")
+    row |= {key: value for key, value in results if key in sizes and value is not None}
     prefix = "against" if isinstance(results, TrainingResults) else "agent"
     for name, outcome in outcomes_of(results).items():
         row |= outcome_columns(f"{prefix}.{name}", outcome)

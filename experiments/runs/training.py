@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from folkzoo.agents.learning import checkpoint
 from folkzoo.agents.learning.checkpoint import Checkpoint
@@ -56,6 +56,8 @@ class _Progress(Curves):
     model_config = ConfigDict(frozen=False)
 
     seconds: float = 0.0
+    totals: dict[str, int | float] = Field(default_factory=dict)
+    """`cpu_seconds`, `moves` and `tried_moves`, unless an earlier release began the run."""
     standing: str = ""
     """The latest point of the curve, in words."""
     ended_short_of: int | None = None
@@ -86,7 +88,8 @@ class TrainingRun:
         self.trainer = Trainer(self.game, config.train, config.seed, threads, loader=loader)
         self.is_extension = any(stages_of(folder))
         self.checkpoint = Checkpoint(folder.path / checkpoint.FILE_NAME, self.trainer)
-        self.progress = _Progress(curve=[], measures_its_model=True)
+        totals = {"cpu_seconds": 0.0, "moves": 0, "tried_moves": 0}
+        self.progress = _Progress(curve=[], totals=totals, measures_its_model=True)
         self.measures = measures_in(config.evaluation)
         self._exact: dict[tuple[str, int], Finding] = {}
         if self.checkpoint.path.exists():
@@ -124,16 +127,15 @@ class TrainingRun:
             if not self.checkpoint.path.exists():
                 self._save()
             while not self._is_done:
-                stopwatch = Stopwatch(workers)
+                stopwatch, steps = Stopwatch(workers), trainer.steps
                 if isinstance(workers, RemoteWorkers):
                     metrics = trainer.update(stopwatch.map, workers.count)
                 else:
                     metrics = trainer.update()
                 self.progress.games_device = str(trainer.games_device or "cpu")
                 self.progress.why_games_on_cpu = trainer.why_games_on_cpu
-                self.progress.seconds += stopwatch.seconds
+                metrics |= self._add_costs(stopwatch, trainer.steps - steps)
                 self.checkpoint.after_update()
-                metrics["seconds"] = self.progress.seconds
                 self._log(metrics | self._add_curve_point(), log)
                 self.report(trainer.progress, self.progress.standing)
                 is_due = time.monotonic() - saved_at >= trainer.settings.checkpoint_seconds
@@ -143,6 +145,18 @@ class TrainingRun:
                     saved_at = time.monotonic()
                 if is_stopping:
                     break
+
+    def _add_costs(self, stopwatch: Stopwatch, steps: int) -> dict[str, float]:
+        """Add what the latest update took, and return the totals."""
+        progress, moves = self.progress, self.trainer.latest_moves
+        latest = {
+            "cpu_seconds": stopwatch.cpu_seconds,
+            "moves": steps + moves.played + moves.tried,
+            "tried_moves": moves.tried,
+        }
+        progress.seconds += stopwatch.seconds
+        progress.totals = {name: total + latest[name] for name, total in progress.totals.items()}
+        return {"seconds": progress.seconds, **progress.totals}
 
     @property
     def _is_done(self) -> bool:
@@ -249,7 +263,7 @@ class TrainingRun:
     def _results(self) -> TrainingResults:
         trainer, evaluation, league = self.trainer, self.config.evaluation, self.trainer.league
         exam, unit = self._exam("results"), self.game.result_unit
-        fields: dict[str, Any] = {}
+        fields: dict[str, Any] = {**self.progress.totals}
         for measure in self.measures:
             found = self._take(measure, exam)
             if found.fields is None:

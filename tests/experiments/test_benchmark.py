@@ -12,15 +12,19 @@ from folkzoo.errors import InputError
 from folkzoo.experiments import compare_runs, load_config, play_arena, run, score_agents
 from folkzoo.experiments.analysis.grading import benchmark_for, split_positions
 from folkzoo.experiments.benchmark import __main__ as making
+from folkzoo.experiments.benchmark.score import over_runs, reference_scores
+from folkzoo.experiments.benchmark.uses import uses_of
 from folkzoo.experiments.charts import learning_curves
+from folkzoo.experiments.comparison.bootstrap import BATCHES
 from folkzoo.experiments.config import shipped_configs
 from folkzoo.experiments.config.loading import read_config
 from folkzoo.experiments.config.shipped import FOLDER
 from folkzoo.experiments.results import Curves
 from folkzoo.experiments.runs.pooling import mean_over_runs
-from folkzoo.experiments.runs.references import Reference, fixed_agents_of, references_of
+from folkzoo.experiments.runs.references import Measured, Reference, fixed_agents_of, references_of
 from folkzoo.experiments.tasks import SEEDS, TASKS, VERSION
 from folkzoo.loader import Loader
+from folkzoo.specs import Spec
 from tests.experiments.parts_for_tests import Reinforce
 from tests.support import cli
 
@@ -72,6 +76,40 @@ def test_a_sweep_is_scored_over_its_seeds_in_the_order_given(leduc):
     assert "lower is better" in shown and "leduc/deep_cfr" in shown
 
 
+def test_the_interval_of_several_runs_covers_the_luck_of_their_shared_deals():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(100):
+        results = rng.normal(0, 1, BATCHES) + rng.normal(0, 0.02, (5, 1))
+        runs = [Measured(mean=row.mean(), ci95=None, by_batch=row.tolist()) for row in results]
+        covered += over_runs(runs).low < 0 < over_runs(runs).high
+    assert covered >= 93  # an interval over the seeds alone covers about 15
+
+
+def test_a_tie_is_marked_and_changes_no_reference():
+    found = score_agents("senet", ["heuristic", "expectimax:network=champion,depth=1"])
+    same, search = found["agents"]
+    assert (same["tied_with"], same["uses"]) == (["heuristic"], [])
+    assert search["tied_with"] == ["champion:version=1"]  # which also looks one move ahead
+    assert search["uses"] == ["simulator", "champion"]
+    assert found["references"] == [each.to_dict() for each in reference_scores(TASKS["senet"])]
+
+
+@pytest.mark.parametrize(
+    ("train", "uses"),
+    [
+        ({}, []),
+        ({"algorithm": "td"}, ["simulator"]),
+        ({"init": "champion:version=0", "algorithm": "td"}, ["simulator", "weights", "champion"]),
+        ({"teacher": "expectimax", "algorithm": "imitate"}, ["simulator", "teacher"]),
+        ({"opponents": {"baselines": {"heuristic": 1}}}, ["opponents"]),
+    ],
+)
+def test_a_model_says_what_its_training_used(train, uses, tmp_path, monkeypatch):
+    monkeypatch.setattr(Trainer, "start", lambda _: None)
+    Trainer("senet", train).save(path := tmp_path / "mine.safetensors")
+    assert uses_of(Spec.of(path)) == uses
+
+
 class Caller(Agent):
     def act(self, view):
         return np.ones(len(view), int)
@@ -80,6 +118,7 @@ class Caller(Agent):
 def test_an_agent_without_probabilities_is_estimated():
     found = score_agents("leduc", [Caller])
     assert np.ptp(found["agents"][0]["ci95"]) == 0 and "estimated" in found["notes"][0]
+    assert found["agents"][0]["uses"] is None
     assert found["agents"][0]["mean"] == pytest.approx(2.933333)  # OpenSpiel's, for always calling
 
 
@@ -292,6 +331,10 @@ def test_a_pair_is_tuned_run_and_written_once(tmp_path, monkeypatch):
     (tmp_path / "leduc/mmd.json").unlink()
     making.make_pair(TASKS["leduc"], "mmd", protocol, tmp_path, tmp_path / "work")
     assert (tmp_path / "leduc/mmd.json").read_text() == text
+    making.run_again(TASKS["leduc"], "mmd", tmp_path, tmp_path / "again")
+    again = Reference(**json.loads((tmp_path / "leduc/mmd.json").read_text()))
+    assert (again.scores, again.tuning) == (reference.scores, reference.tuning)
+    assert again.stored_runs("mmd")[0].cost_at("moves", 1) == pytest.approx(1)
     (tmp_path / "leduc/mmd.json").unlink()
     protocol["tasks"]["leduc"]["evaluation"]["deals"] = 20
     with pytest.raises(InputError, match=r"another evaluation\.deals"):

@@ -41,12 +41,15 @@ def unbroken(tmp_path_factory):
     return folder
 
 
+TIMES = ("seconds", "cpu_seconds")
+
+
 def story(folder):
     """Everything that a run leaves, less its timings."""
     lines = (folder / "metrics.jsonl").read_text().splitlines()
     logs = [*map(json.loads, lines), json.loads((folder / "results.json").read_text())]
     weights = save(load_file(folder / "model.safetensors"))
-    return weights, [{key: value for key, value in log.items() if key != "seconds"} for log in logs]
+    return weights, [{key: value for key, value in log.items() if key not in TIMES} for log in logs]
 
 
 def started(folder, updates, *overrides):

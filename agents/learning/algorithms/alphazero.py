@@ -102,6 +102,7 @@ class AlphaZero(Algorithm):
         }
 
     def update(self, experience: Experience) -> None:
+        experience.moves.tried += self.config.simulations * len(experience)
         self.positions.add(self.prepare(experience), self.rng)
         for batch in self.replay(self.positions, self.network, len(experience)):
             self.step(self.loss(batch))

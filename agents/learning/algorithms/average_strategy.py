@@ -8,7 +8,7 @@ from torch import Tensor
 from folkzoo.envs.drivers.matches import Matches
 
 from ..buffers import Buffer
-from ..experience import collect
+from ..experience import Experience, collect
 from .base import Algorithm, Minibatch
 
 _SHARE_OF_GAMES = 1 / 8
@@ -25,10 +25,10 @@ class AverageStrategy(Algorithm):
     largest_variance = 1e-4
     """Of an update's returns. It makes one `value_coef` suit games that pay in any unit."""
 
-    def fit_average(self, memory: Buffer, decisions: int) -> None:
+    def fit_average(self, memory: Buffer, experience: Experience) -> None:
         """Gradient steps on `loss` for minibatches of the memory, and on the values' error."""
-        own = self._own_play()
-        for number, batch in enumerate(self.replay(memory, self.network, decisions)):
+        own = self._own_play(experience)
+        for number, batch in enumerate(self.replay(memory, self.network, len(experience))):
             loss = self.loss(batch)
             if number % _STEPS_APART == 0 and len(own["returns"]):
                 rows = self.rng.integers(len(own["returns"]), size=len(batch))
@@ -40,11 +40,12 @@ class AverageStrategy(Algorithm):
                 loss = loss + _STEPS_APART * self.config.value_coef * value_loss
             self.step(loss)
 
-    def _own_play(self) -> dict[str, Tensor]:
+    def _own_play(self, experience: Experience) -> dict[str, Tensor]:
         games = math.ceil(_SHARE_OF_GAMES * self.config.games)
         matches = Matches(self.game, *self.rng.integers(2**63, size=(2, games)))
         lineups = np.zeros((games, self.game.players), np.int64)
         played = collect(matches, [self.agent(temperature=1)], lineups)
+        experience.moves.played += len(played)
         returns = played.returns()
         self.largest_variance = max(
             self.largest_variance, float(np.square(returns).sum()) / max(returns.size, 1)

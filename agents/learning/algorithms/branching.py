@@ -24,7 +24,7 @@ from folkzoo.envs.view import blind_rows
 from ...base import Agent
 from ...networks.agent import OWN_SCORES, NetworkAgent
 from ...networks.inference import Floats
-from ..experience import Experience
+from ..experience import Experience, MoveCount
 from ..playouts import Columns, Critic, Labels, distinct_moves, play_out, with_equivalents
 from ..search_space import Range, SearchSpace, around
 from ..settings import Share, TrainSettings, Weight
@@ -116,7 +116,10 @@ class Branching(Averaged):
             "stakes": stakes[rows, None],
         }
         earlier, self.labels = self.labels, self._play_out(experience, rows, view, tried, known)
-        return self._targets(**(earlier.columns() or self.labels.columns()))
+        # Playouts count once they are waited for, so that no thread's pace shows in the count.
+        experience.moves.tried += int(np.sum(earlier.columns().get("moves", 0)))
+        columns = earlier.columns() or self.labels.columns()
+        return self._targets(**{name: each for name, each in columns.items() if name != "moves"})
 
     def _targets(
         self, inputs: NDArray[Any], scores: Floats, stakes: Floats, results: Floats
@@ -177,10 +180,12 @@ class Branching(Averaged):
         experience = replace(experience, opponents=list(experience.opponents))
 
         def work(begin: int, end: int) -> Columns:
-            part = slice(begin, end)
-            results = play_out(critic, experience, rows[part], tried[part], view.keys[part])
-            results = with_equivalents(view[part], tried[part], results)
-            return {name: column[part] for name, column in known.items()} | {"results": results}
+            part, own = slice(begin, end), replace(experience, moves=MoveCount())
+            results = play_out(critic, own, rows[part], tried[part], view.keys[part])
+            return {name: column[part] for name, column in known.items()} | {
+                "results": with_equivalents(view[part], tried[part], results),
+                "moves": np.array([own.moves.tried]),
+            }
 
         return Labels.begin(work, len(view), self._playout_threads)
 

@@ -105,7 +105,7 @@ class DeepCFR(AverageStrategy):
 
         for batch in self.replay(self.regrets, self.trained["advantages"], len(experience)):
             self.step(self.advantage_loss(batch))
-        self.fit_average(self.strategies, len(experience))
+        self.fit_average(self.strategies, experience)
 
     def _remember(
         self, memory: SummingReservoir, view: View, **targets: NDArray[np.float32]

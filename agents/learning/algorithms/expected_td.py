@@ -16,7 +16,7 @@ from folkzoo.envs.rows import take_rows
 from folkzoo.envs.view import view_of
 
 from ...networks.afterstates import Afterstates, afterstates
-from ..experience import LEARNER, Experience
+from ..experience import LEARNER, Experience, MoveCount
 from .base import Minibatch
 from .td import TD
 
@@ -52,7 +52,8 @@ class ExpectedTD(TD):
         inputs, reached = self.inputs(after.view), after.view.states
         totals = self._totals(after, inputs)
         parts = (slice(row, row + _ROWS_AT_ONCE) for row in range(0, len(order), _ROWS_AT_ONCE))
-        errors = np.vstack([self._backed_up(take_rows(reached, part)) for part in parts]) - totals
+        backups = [self._backed_up(take_rows(reached, part), experience.moves) for part in parts]
+        errors = np.vstack(backups) - totals
 
         for row in np.flatnonzero(np.diff(experience.games[order]) == 0)[::-1]:
             errors[row] += self.config.gae_lambda * errors[row + 1]
@@ -69,12 +70,13 @@ class ExpectedTD(TD):
         # The root keeps the gradient's size as the errors shrink.
         return (super().loss(batch) + 1e-12).sqrt()
 
-    def _backed_up(self, states: Rows) -> NDArray[np.float64]:
+    def _backed_up(self, states: Rows, moves: MoveCount) -> NDArray[np.float64]:
         """[rows, seats]: the expected final result, by the values after the next move."""
         settled, sources, chances = after_chance(states)
         totals, live = self._paid(settled), np.flatnonzero(settled["player"] >= 0)
         view = view_of(self.game, settled, live, 0 * live)
         rows, actions = np.nonzero(view.action_mask)
+        moves.tried += len(rows)
         if len(rows):
             after = afterstates(self.game, take_rows(view.states, rows), actions)
             by_move = self._totals(after, self.inputs(after.view))

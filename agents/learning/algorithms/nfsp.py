@@ -109,7 +109,7 @@ class NFSP(AverageStrategy):
             self.trained["target"].load_state_dict(best_response.state_dict())
         for batch in self.replay(self.transitions, best_response, len(experience)):
             self.step(self.q_loss(batch))
-        self.fit_average(self.best_moves, len(experience))
+        self.fit_average(self.best_moves, experience)
 
     def _without_bonuses(self, experience: Experience) -> NDArray[np.int64]:
         """The moves to imitate. A bid that was only rehearsed is none of them."""
