@@ -2,6 +2,7 @@
 
 from . import bauernfangen, grasobern, hearts, kuhn_poker, oh_hell, senet, tricks
 from .contract import heuristic_action
+from .tricks import plain_trick_action
 
 __all__ = [
     "bauernfangen",
@@ -10,6 +11,7 @@ __all__ = [
     "heuristic_action",
     "kuhn_poker",
     "oh_hell",
+    "plain_trick_action",
     "senet",
     "tricks",
 ]

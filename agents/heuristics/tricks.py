@@ -1,20 +1,30 @@
 """A plain heuristic for any trick game: win a trick cheaply, or lose it with a high card."""
 
-from folkzoo.envs.compiling import count, has, lowest, rule
+from folkzoo.envs.compiling import copy_of, count, has, lowest, rule
 from folkzoo.envs.contract import next_seat, team_of
-from folkzoo.envs.tricks import TrickState, cards_above, cards_that_beat, legal_calls, wants_trick
+from folkzoo.envs.tricks import (
+    TrickState,
+    cards_above,
+    cards_that_beat,
+    legal_calls,
+    wants_trick,
+)
 from folkzoo.envs.tricks.play import MAX_CARDS, cards_below
-from folkzoo.envs.tricks.rules import action_of_call
+from folkzoo.envs.tricks.rules import action_of_call, take_call
 
 from .contract import heuristic_action
 from .counting import unseen
 
 
 @heuristic_action.register
-def choose(view: TrickState, legal: int) -> int:
-    """It makes the first legal call, and gives away the cards that suit its aim least."""
+def plain_trick_action(view: TrickState, legal: int) -> int:
+    """The kit's own heuristic. A game's better one can leave some decisions to it.
+
+    It makes the first legal call, or if that names trumps, the call that names its best ones. It
+    gives away the cards that suit its aim least.
+    """
     if view.is_calling:
-        return action_of_call(view, lowest(legal_calls(view)))
+        return action_of_call(view, _call(view))
     if view.is_passing:
         return _weakest(view, legal) if wants_trick(view) else _strongest(view, legal)
     if view.trick == 0:
@@ -30,6 +40,32 @@ def choose(view: TrickState, legal: int) -> int:
     if is_last or winners & ~view.suit_led:
         return _weakest(view, winners)
     return _weakest(view, _unbeaten(view, winners) or winners)
+
+
+@rule
+def _call(view: TrickState) -> int:
+    calls = legal_calls(view)
+    best, most = lowest(calls), _trump_holding(view, lowest(calls))
+    while most >= 0 and calls:
+        holding = _trump_holding(view, lowest(calls))
+        if holding > most:
+            best, most = lowest(calls), holding
+        calls &= calls - 1
+    return best
+
+
+@rule
+def _trump_holding(view: TrickState, call: int) -> int:
+    """By the number of its trumps after this call, and then their ranks. -1 if it names none."""
+    after = copy_of(view)
+    take_call(after, call)
+    if not after.trumps or after.trumps == view.trumps:
+        return -1
+    own, holding = view.hands[view.player] & after.trumps, 0
+    while own:
+        holding += _strength(after, lowest(own))
+        own &= own - 1
+    return holding
 
 
 @rule

@@ -166,7 +166,7 @@ class TrickDisplay(Display[TrickT]):
         if not state.is_passing:
             return super().announce(state, action, seat)
         card = self.pack.name(action) if seat in (None, state.player) else "a card"
-        return f"lays away {card}" if has_kitty(state) else f"passes {card}"
+        return f"laid away {card}" if has_kitty(state) else f"passed {card}"
 
     def consequences(self, before: TrickT, after: TrickT) -> list[str]:
         lines = []

@@ -189,7 +189,7 @@ def playable_cards(state: TrickState) -> int:
 @contract.apply_action.register
 def apply_action(state: TrickState, action: int) -> None:
     if awaits_call(state):
-        _call(state, call_of_action(state, action))
+        take_call(state, call_of_action(state, action))
     elif awaits_pass(state):
         _pass(state, action)
     else:
@@ -197,7 +197,8 @@ def apply_action(state: TrickState, action: int) -> None:
 
 
 @rule
-def _call(state: TrickState, call: int) -> None:
+def take_call(state: TrickState, call: int) -> None:
+    """Log the mover's call, and draw its consequences."""
     if state.calls_made == len(state.calls):
         raise ValueError("a deal has at most 32 calls: make_call must end them with give_lead")
     seat = state.player

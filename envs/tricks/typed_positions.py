@@ -298,7 +298,9 @@ class Retelling:
             raise InputError(f"this seat gives away {most} cards, not {len(seen.passed)}")
         sees = (gives or state.shows_kitty) if has_kitty(state) else len(seen.passed) == size
         if count(seen.received) != (due := size if sees else 0):
-            raise InputError(f"received must name {due} cards by now, not {count(seen.received)}")
+            what = "the kitty that this seat saw" if has_kitty(state) else "what was passed to it"
+            cause = f"received must name {due} cards by now, not {count(seen.received)}"
+            raise InputError(f"{cause}: {what}")
         if not has_kitty(state) and any(has(seen.received, card) for card in seen.passed):
             raise InputError("a seat passes its cards before it receives any, so none is in both")
 

@@ -23,7 +23,7 @@ from folkzoo.errors import InputError
 from ..arena.luck import luck_between
 from ..results import Estimate, Mean, Result, known_as
 from ..statistics import around, t_quantile
-from .advisers import Advisers
+from .advisers import Advisers, stake_of
 
 _TRIES = 400
 _TRIES_WITHOUT_LUCK = 60
@@ -93,7 +93,7 @@ def advice_for(
     except MoveError as error:
         raise InputError(f"agent {agent.spec_text} failed: {error}") from None
     # What turned up in none of n tries may still happen in three of n.
-    unseen = 3 * game.stakes(view.states)[0] / visits.sum(axis=0).clip(1) * game.hides_information
+    unseen = 3 * stake_of(view, values) / visits.sum(axis=0).clip(1) * game.hides_information
     unseen = unseen + agent.table_error
     margins = np.sqrt(np.square(errors).sum(axis=0)) / len(view)
     moves = []

@@ -2,10 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
+
 from folkzoo.agents import Agent
 from folkzoo.agents.registry import AgentLike, load_agent
 from folkzoo.agents.search.defaults import default_adviser, luck_judge
 from folkzoo.agents.solvers.solutions import usual_table
+from folkzoo.envs import View
+from folkzoo.envs.contract import at_stake
 from folkzoo.envs.game import AnyGame
 from folkzoo.errors import InputError
 from folkzoo.loader import Loader
@@ -24,6 +29,13 @@ def in_words(agent: Agent) -> str:
     network = Spec.of(settings.get("network", "")).name
     search = f"{_NAMES.get(network, network)} with search" if network else "a search"
     return f"a solved table and {search}" if "table" in settings else search
+
+
+def stake_of(view: View, values: NDArray[np.float64]) -> float:
+    """What rides on a decision. If the game does not say, the largest of the moves' values."""
+    if at_stake.supports(view.game.dtype):
+        return float(view.game.stakes(view.states)[0])
+    return float(np.nanmax(np.abs(values), initial=1.0))
 
 
 class Advisers:

@@ -19,7 +19,7 @@ from folkzoo.errors import InputError
 from ..progress import Report, silent
 from ..records.files import RecordedGame
 from ..results import Result
-from .advisers import Advisers, in_words
+from .advisers import Advisers, in_words, stake_of
 
 WORLDS = 200
 _LEAST_MISTAKE = 0.005  # a smaller loss would be shown as 0.00
@@ -152,7 +152,7 @@ def _judged(judge: Agent, view: View, step: int, played: int) -> JudgedDecision:
 
 def _errors(found: Analysis, view: View) -> NDArray[np.float64]:
     """[actions]: where a search tried a move and knows no error, its results vary by a stake."""
-    visits, stake = found.visits[0], view.game.stakes(view.states)[0]
+    visits, stake = found.visits[0], stake_of(view, found.values)
     guessed = np.where(visits > 0, stake / np.sqrt(visits.clip(1)), 0.0)
     return np.where(np.isnan(found.errors[0]), guessed, found.errors[0])
 

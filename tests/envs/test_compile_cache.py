@@ -280,7 +280,8 @@ def test_one_ctrl_c_stops_a_command_that_is_compiling(tmp_path, command):
 def test_long_compiling_is_told_again_only_in_a_terminal(monkeypatch, capsys, is_terminal):
     now = [0.0]
     monkeypatch.setattr(status, "_clock", status._Clock())
-    monkeypatch.setattr(status, "time", types.SimpleNamespace(perf_counter=lambda: now[0]))
+    clocks = dict.fromkeys(["perf_counter", "thread_time"], lambda: now[0])
+    monkeypatch.setattr(status, "time", types.SimpleNamespace(**clocks))
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     with status.counted_as_compiling():
         for now[0] in (0, 4, 6, 7):

@@ -21,6 +21,7 @@ from folkzoo.envs.rows import concealed, sampled_worlds
 from folkzoo.envs.tricks.exchange import received_by
 from folkzoo.envs.view import count_worlds, listed_worlds, view_of
 from folkzoo.experiments import advise, measure_exploitability, play_arena
+from folkzoo.experiments.analysis.advisers import stake_of
 from tests.trick_games import GAMES, KITTY, MANUALS, SOLO, Jacks, Swaps
 
 every_game = pytest.mark.parametrize("name", GAMES)
@@ -159,6 +160,22 @@ def test_suits_plays_in_compiled_code_as_in_torch(spec):
     in_torch = algorithm.predict(algorithm.network, algorithm.inputs(view))
     for compiled, expected in zip(trainer.agent().outputs(view), in_torch):
         np.testing.assert_allclose(compiled, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("suit", range(4))
+def test_the_plain_heuristic_names_its_longest_suit_as_trumps(suit):
+    game = make_game(SOLO)
+    long, short = "EGHS"[suit], "EGHS"[suit - 1]
+    hand = [long + rank for rank in "789UOK"] + [short + rank for rank in "OKTA"]
+    state = game.views_from({"hand": " ".join(hand)})
+    view = view_of(game, state, np.arange(1), np.zeros(1, np.int64))
+    assert game.action_name(make_agent("heuristic", game).act(view)[0]) == game.calls[suit]
+
+
+def test_a_stake_that_the_game_does_not_state_is_taken_from_the_values():
+    values = np.array([[12.0, -14.0, np.nan]])
+    assert stake_of(sample_view(make_game(SOLO), 1, None), values) == 14
+    assert stake_of(sample_view(make_game("hearts"), 1, None), values) == 6
 
 
 @pytest.mark.slow

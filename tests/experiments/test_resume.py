@@ -171,7 +171,10 @@ def test_a_runs_seconds_leave_out_compiling(tmp_path, monkeypatch, in_a_thread):
             pool.submit(compile_for_an_hour).result() if in_a_thread else compile_for_an_hour()
         return update(trainer, *arguments)
 
-    monkeypatch.setattr(status, "time", SimpleNamespace(perf_counter=lambda: clock() + skipped[0]))
+    names = "perf_counter", "process_time", "thread_time"
+    clocks = dict.fromkeys(names, lambda: clock() + skipped[0])
+    monkeypatch.setattr(status, "time", SimpleNamespace(**clocks))
+    monkeypatch.setattr(status, "_clock", status._Clock())
     monkeypatch.setattr(Trainer, "update", compiling)
     done = cli("run", *RUN, "train.steps=4000", "--out", tmp_path, "--json")
-    assert skipped[0] and 0 < json.loads(done.out)["seconds"] < 3600
+    assert skipped[0] and all(0 < json.loads(done.out)[key] < 3600 for key in TIMES)
