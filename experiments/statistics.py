@@ -1,6 +1,7 @@
 """95% confidence intervals and confidence sequences, and control variates that narrow them."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -67,6 +68,27 @@ def mean_of_rare(samples: NDArray[np.float64], rare_result: float) -> Estimate:
     """`mean_of`, widened by `unseen_variance` where most samples are alike."""
     unseen = unseen_variance(samples, np.ones(len(samples)), rare_result)
     return estimate(samples.mean(), (samples.var(ddof=1) + unseen) / len(samples), len(samples))
+
+
+def crossed_sum(tables: Sequence[NDArray[np.float64]], other_variance: float = 0.0) -> Estimate:
+    """The sum of the means of tables of [runs, batches of deals], which share their batches.
+
+    The runs and the deals are both random (a two-way random-effects model). The degrees of freedom
+    are Satterthwaite's, so few runs widen only their own part of the interval.
+    """
+    batches, interactions = tables[0].shape[1], 0.0
+    parts = [(other_variance, math.inf)]
+    for table in (each for each in tables if len(each) > 1):
+        by_run = table.mean(axis=1)
+        parts.append((by_run.var(ddof=1) / len(table), len(table) - 1))
+        rest = table - by_run[:, None] - table.mean(axis=0) + table.mean()
+        interactions += np.square(rest).sum() / ((len(table) - 1) * (batches - 1) * table.size)
+    by_batch = np.sum([table.mean(axis=0) for table in tables], axis=0)
+    # A run's own luck on the deals is in the runs' part already.
+    parts.append((max(by_batch.var(ddof=1) / batches - interactions, 0), batches - 1))
+    variance, spread = sum(each for each, _ in parts), sum(v**2 / n for v, n in parts)
+    freedom = variance**2 / spread if spread else math.inf
+    return around(by_batch.mean(), float(stdtrit(freedom, 0.975)) * math.sqrt(variance))
 
 
 def ratio_of(amounts: NDArray[np.float64], bases: NDArray[np.float64]) -> Estimate:

@@ -1,7 +1,7 @@
 """A plain heuristic for any trick game: win a trick cheaply, or lose it with a high card."""
 
 from folkzoo.envs.compiling import copy_of, count, has, lowest, rule
-from folkzoo.envs.contract import next_seat, team_of
+from folkzoo.envs.contract import conceal, next_seat, team_of
 from folkzoo.envs.tricks import (
     TrickState,
     cards_above,
@@ -9,7 +9,7 @@ from folkzoo.envs.tricks import (
     legal_calls,
     wants_trick,
 )
-from folkzoo.envs.tricks.play import MAX_CARDS, cards_below
+from folkzoo.envs.tricks.play import MAX_CARDS, cards_below, stock_size
 from folkzoo.envs.tricks.rules import action_of_call, take_call
 
 from .contract import heuristic_action
@@ -58,6 +58,12 @@ def _call(view: TrickState) -> int:
 def _trump_holding(view: TrickState, call: int) -> int:
     """By the number of its trumps after this call, and then their ranks. -1 if it names none."""
     after = copy_of(view)
+    conceal(after, view.player)
+    # A call may turn up the stock, so it gets stand-ins that tell nothing of the true cards.
+    others = unseen(view) & ~after.stock
+    while others and count(after.stock) < stock_size(after):
+        after.stock |= others & -others
+        others &= others - 1
     take_call(after, call)
     if not after.trumps or after.trumps == view.trumps:
         return -1

@@ -1,7 +1,6 @@
 """An agent's one number on a task of the benchmark."""
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,8 +21,7 @@ from folkzoo.specs import Spec
 
 from ..analysis.grading import benchmark_for, losses_of, mean_loss, split_positions
 from ..arena.evaluation import both_ways, contest_against, played
-from ..comparison import bootstrap
-from ..comparison.bootstrap import BATCHES, Bootstrap, batch_means
+from ..comparison.bootstrap import BATCHES, batch_means
 from ..comparison.groups import Member, Sources, groups_of, require_models
 from ..compute.settings import ComputeSettings, make_workers
 from ..compute.workers import Workers
@@ -32,9 +30,8 @@ from ..exploit.small_games import whole_deal_response
 from ..metrics import EXACT_LOSS, Metric, margin_over, nash_conv
 from ..progress import Report, silent
 from ..results import Estimate, Result, TrainingResults, transfer_notes
-from ..runs.pooling import mean_over_runs
 from ..runs.references import Measured, fixed_agents_of, references_of
-from ..statistics import t_quantile
+from ..statistics import crossed_sum, t_quantile
 from ..tasks import OPPONENT, VERSION, Task, task_named
 from .uses import help_notes, uses_of
 
@@ -120,7 +117,7 @@ def score(task: Task, sources: Sources, report: Report) -> Scores:
         measure=metric.title,
         unit=metric.unit,
         lower_is_better=metric.lower_is_better,
-        agents=_scores(rows)[len(references) :],
+        agents=_scores(rows[len(references) :], rows),
         references=references,
         notes=notes,
     )
@@ -161,16 +158,17 @@ def metric_of(task: Task, game: AnyGame) -> Metric:
 
 def reference_scores(task: Task) -> list[Score]:
     """The tuned baselines and the fixed agents, the best first."""
-    return _scores(_reference_rows(task))
+    rows = _reference_rows(task)
+    return _scores(rows, rows)
 
 
 def over_runs(measured: Sequence[Measured]) -> Estimate:
-    """All runs met the same deals, so the luck of those does not average out: it is resampled."""
-    if len(measured) == 1 or measured[0].by_batch is None:
-        return mean_over_runs(measured)
-    results = np.array([each.by_batch for each in measured])
-    scores = bootstrap.Scores(results, (None,) * len(measured))
-    return Bootstrap(np.random.default_rng(VERSION), BATCHES).summary(scores, bootstrap.mean)
+    """All runs met the same deals, so the luck of those does not average out."""
+    return measured[0].bare() if len(measured) == 1 else crossed_sum([_table(measured)])
+
+
+def _table(measured: Sequence[Measured]) -> NDArray[np.float64]:
+    return np.array([each.by_batch or [each.mean] * BATCHES for each in measured])
 
 
 def _measured(
@@ -194,9 +192,9 @@ def _reference_rows(task: Task) -> list[_Row]:
     return sorted(rows, key=lambda row: task.sort_key(row.score.mean))
 
 
-def _scores(rows: Sequence[_Row]) -> list[Score]:
+def _scores(listed: Sequence[_Row], rows: Sequence[_Row]) -> list[Score]:
     scores = []
-    for row, ties in zip(rows, _ties(rows)):
+    for row in listed:
         runs = [each.run.results if each.run else None for each in row.members]
         spent: dict[str, Any] = {}
         for key in _SPENT:
@@ -209,7 +207,7 @@ def _scores(rows: Sequence[_Row]) -> list[Score]:
                 name=row.name,
                 runs=len(runs),
                 by_run=[each.mean for each in row.measured] if len(runs) > 1 else None,
-                tied_with=ties,
+                tied_with=[each.name for each in rows if each is not row and _are_tied(row, each)],
                 uses=None if None in uses else [*{w: None for each in uses for w in each or ()}],
                 **spent,
                 **dict(row.score),
@@ -218,24 +216,17 @@ def _scores(rows: Sequence[_Row]) -> list[Score]:
     return scores
 
 
-def _ties(rows: Sequence[_Row]) -> list[list[str]]:
-    """For each row, those that it is tied with. Later rows change nothing among earlier ones."""
-    resampling = Bootstrap(np.random.default_rng(VERSION), BATCHES)
-    samples, ties = [*map(_sample, rows)], [list[str]() for _ in rows]
-    for first, second in sorted(combinations(range(len(rows)), 2), key=max):
-        gap = resampling.difference(samples[first], samples[second])[0]
-        if abs(gap.mean) <= gap.margin + _STORED_PRECISION * abs(rows[first].score.mean):
-            ties[first].append(rows[second].name)
-            ties[second].append(rows[first].name)
-    return ties
-
-
-def _sample(row: _Row) -> bootstrap.Scores:
-    first = row.measured[0]
-    results = np.array([each.by_batch or [each.mean] * BATCHES for each in row.measured])
-    seeds = tuple(each.run.about.seed if each.run else None for each in row.members)
-    has_own_error = len(results) == 1 and first.by_batch is None
-    return bootstrap.Scores(results, seeds, first.margin / t_quantile(BATCHES) * has_own_error)
+def _are_tied(one: _Row, other: _Row) -> bool:
+    variance = 0.0
+    for single, rival in ((one, other), (other, one)):
+        if len(single.measured) > 1:
+            continue
+        if single.measured[0].by_batch is None:
+            variance += (single.score.margin / t_quantile(10**6)) ** 2
+        if single.members[0].run and len(rival.measured) > 1:  # its seeds may vary as theirs do
+            variance += float(np.var([each.mean for each in rival.measured], ddof=1))
+    gap = crossed_sum([_table(one.measured), -_table(other.measured)], variance)
+    return abs(gap.mean) <= gap.margin + _STORED_PRECISION * abs(one.score.mean)
 
 
 def _policy_notes(agent: Agent) -> list[str]:

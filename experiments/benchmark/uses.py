@@ -1,6 +1,7 @@
 """What an agent or its training drew on, beside playing the game."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 from folkzoo.agents.networks.model_file import training_config
@@ -18,13 +19,14 @@ _TRYING_MOVES = {"alphazero", "branching", "deep_cfr", "distil", "expected_td", 
 
 
 def uses_of(spec: Spec, run: StoredRun | None = None) -> list[str] | None:
-    """`None` for an agent of the user's own, of which nothing is known."""
+    """`None` for the user's own code, unless its run has counted the moves that it tried."""
     config = run.about.config if run else training_config(spec)
-    if not config and spec.keyword not in BUILT_IN:
+    tried = run.results.tried_moves if run and isinstance(run.results, TrainingResults) else None
+    algorithm = str(config.get("train", {}).get("algorithm"))
+    is_ours = algorithm.isidentifier() if config else spec.keyword in BUILT_IN
+    if not is_ours and tried is None:
         return None
-    found = {*_in_training(config.get("train", {})), *([] if run else _in_agent(spec))}
-    if run and isinstance(run.results, TrainingResults) and run.results.tried_moves:
-        found.add("simulator")
+    found = {*_drawn_on(spec, config, set()), *(["simulator"] if tried else [])}
     return [word for word in _WORDS if word in found]
 
 
@@ -48,17 +50,19 @@ def _helpers(train: Mapping[str, Any]) -> dict[str, list[str]]:
     return {word: [*map(str, specs)] for word, specs in helpers.items() if any(specs)}
 
 
-def _in_training(train: Mapping[str, Any]) -> Iterator[str]:
-    if normal_name(str(train.get("algorithm"))) in _TRYING_MOVES:
-        yield "simulator"
-    for word, specs in _helpers(train).items():
-        yield word
-        for spec in map(Spec.of, specs):
-            yield from _in_agent(spec)
-
-
-def _in_agent(spec: Spec) -> Iterator[str]:
+def _drawn_on(spec: Spec, config: Mapping[str, Any], seen: set[str]) -> Iterator[str]:
+    """Also through each model that it names, as far as those are still there."""
+    train, settings = config.get("train", {}), spec.settings
     if spec.keyword in BUILT_IN:
         yield from _BY_AGENT.get(spec.keyword, ["simulator"])
-    for key in spec.settings.keys() & {"network", "against"}:
-        yield from uses_of(Spec.of(spec.settings[key])) or ()
+    if spec.keyword == "endgame" and "against" not in settings:
+        yield "champion"
+    if settings.get("table"):
+        yield "table"
+    if normal_name(str(train.get("algorithm"))) in _TRYING_MOVES:
+        yield "simulator"
+    yield from (helpers := _helpers(train))
+    named = [settings.get("network"), settings.get("against"), *chain(*helpers.values())]
+    for each in map(Spec.of, filter(None, named)):
+        if each.text not in seen:
+            yield from _drawn_on(each, training_config(each), seen | {each.text})

@@ -15,6 +15,7 @@ from folkzoo.agents.learning.state import Packer, Unpacker
 from folkzoo.agents.networks.inputs import sample_view
 from folkzoo.agents.search import solve_open_cards
 from folkzoo.envs import InputError, bauernfangen, check_game, make_env, make_game, tricks
+from folkzoo.envs.compiling import lowest
 from folkzoo.envs.grasobern import Grasobern
 from folkzoo.envs.oh_hell import OhHell
 from folkzoo.envs.rows import concealed, sampled_worlds
@@ -170,6 +171,35 @@ def test_the_plain_heuristic_names_its_longest_suit_as_trumps(suit):
     state = game.views_from({"hand": " ".join(hand)})
     view = view_of(game, state, np.arange(1), np.zeros(1, np.int64))
     assert game.action_name(make_agent("heuristic", game).act(view)[0]) == game.calls[suit]
+
+
+class TurningState(tricks.TrickState):
+    pass
+
+
+@tricks.begin_deal.register
+def open_the_calls(state: TurningState) -> None:
+    state.is_calling = True
+
+
+@tricks.make_call.register
+def name_or_turn_up(state: TurningState, seat: int, call: int) -> None:
+    state.trumps = tricks.printed_suit(state, lowest(state.stock) if call else 0)
+    tricks.take_stock(state, seat, is_shown=True)
+    tricks.give_lead(state, seat)
+
+
+class Turning(tricks.TrickGame):
+    name, state_class, players, pack = "turning", TurningState, 3, tricks.GermanPack()
+    calls = ("acorns", "turn")
+
+
+def test_the_plain_heuristic_learns_nothing_from_a_call_that_turns_up_the_stock():
+    game = make_game(Turning)
+    view = game.views_from({"hand": "E7 G7 G8 G9 GU GO H7 H8 S7 S8"})
+    worlds = sampled_worlds(view, int(view["player"][0]), [1], 30).reshape(-1)
+    whole = view_of(game, worlds, np.arange(30), np.zeros(30, np.int64), sees_all=True)
+    assert len(set(make_agent("heuristic", game).act(whole))) == 1
 
 
 def test_a_stake_that_the_game_does_not_state_is_taken_from_the_values():

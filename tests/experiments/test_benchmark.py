@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -78,11 +79,40 @@ def test_a_sweep_is_scored_over_its_seeds_in_the_order_given(leduc):
 
 def test_the_interval_of_several_runs_covers_the_luck_of_their_shared_deals():
     rng, covered = np.random.default_rng(0), 0
-    for _ in range(100):
-        results = rng.normal(0, 1, BATCHES) + rng.normal(0, 0.02, (5, 1))
+    for _ in range(1000):
+        results = rng.normal(0, 1, BATCHES) + rng.normal(0, 0.05, (5, 1))
+        results += rng.normal(0, 1, results.shape)
         runs = [Measured(mean=row.mean(), ci95=None, by_batch=row.tolist()) for row in results]
         covered += over_runs(runs).low < 0 < over_runs(runs).high
-    assert covered >= 93  # an interval over the seeds alone covers about 15
+    assert 930 <= covered <= 975
+
+
+def test_more_runs_never_widen_the_part_of_the_deals():
+    heuristic = fixed_agents_of(TASKS["grasobern"])["heuristic"]
+    margins = [over_runs([heuristic] * runs).margin for runs in (2, 5)]
+    assert margins[0] == pytest.approx(margins[1]) == pytest.approx(heuristic.margin, rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("spec", "uses"),
+    [
+        ("ismcts:network=null", ["simulator"]),
+        ("expectimax:table=solved", ["simulator", "table"]),
+        ("endgame", ["simulator", "champion"]),
+    ],
+)
+def test_an_agent_says_what_it_uses(spec, uses):
+    assert uses_of(Spec.of(spec)) == uses
+
+
+def test_help_is_followed_through_first_weights(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = Path("first.safetensors"), Path("second.safetensors")
+    Trainer("kuhn_poker", {"algorithm": "imitate", "teacher": "cfr"}).save(first)
+    Trainer("kuhn_poker", {"init": str(first)}).save(second)
+    assert uses_of(Spec.of(second)) == ["simulator", "weights", "teacher"]
+    second.replace(first)  # which now names itself
+    assert uses_of(Spec.of(first)) == ["weights"]
 
 
 def test_a_tie_is_marked_and_changes_no_reference():
@@ -98,6 +128,7 @@ def test_a_tie_is_marked_and_changes_no_reference():
     ("train", "uses"),
     [
         ({}, []),
+        ({"algorithm": Reinforce}, None),
         ({"algorithm": "td"}, ["simulator"]),
         ({"init": "champion:version=0", "algorithm": "td"}, ["simulator", "weights", "champion"]),
         ({"teacher": "expectimax", "algorithm": "imitate"}, ["simulator", "teacher"]),
