@@ -20,8 +20,8 @@ def test_bench_compares_what_is_installed_and_notes_the_rest(monkeypatch):
     assert list(results["start_up_seconds"]) == ["Kuhn, compiling", "Kuhn", "folkzoo --help"]
     assert all(0 < results["leduc_nash_conv"][name] < 12 for name in ("nfsp", "OpenSpiel NFSP"))
     assert "RLCard bridge is skipped: rlcard is not installed" in results["skipped"]
-    skat, speeds = results["comparisons"][0], results["steps_per_second"]
-    assert skat["median"] == speeds[skat["ours"]]["median"] / speeds["OpenSpiel skat"]["median"]
+    first, speeds = results["comparisons"][0], results["steps_per_second"]
+    assert first["median"] == speeds[first["ours"]]["median"] / speeds[first["peer"]]["median"]
     assert sum(results["training_time"].values()) == pytest.approx(1)
     printed = tables(Speeds.model_validate(results))
     assert all(len(row) == len(columns) for _, columns, rows in printed for row in rows)

@@ -30,6 +30,8 @@ LAPTOP = {"width": 1366, "height": 657}
 )
 def test_it_is_played_to_the_end_and_fits_the_window(game, options, prompt, tmp_path):
     seats = ["You", *["Heuristic"] * (options.get("players", 3 if game == "solo" else 4) - 1)]
+    if game == "solo":  # the first to call declares, so that must be the person
+        seats = ["Heuristic", "Heuristic", "You"]
     with served(tmp_path, "--seed", 5, "--game", SOLO) as address, browser() as chromium:
         for viewport in (LAPTOP, PHONE):
             with opened(chromium, address, viewport) as page:

@@ -207,6 +207,8 @@ def computed(name, modifiers, sources):
             return "u32", f"{a} ? __builtin_clzll({a}) - {64 - width} : {width}"
         case "bfe" if kind[0] == "u":
             return kind, f"{a} >> {b} & (1ULL << {c}) - 1"
+        case "bfe":
+            return kind, f"(long long)((unsigned long long)({a} >> {b}) << 64 - {c}) >> 64 - {c}"
         case "prmt":
             return kind, f"permuted({a}, {b}, {c})"
         case "rcp":
