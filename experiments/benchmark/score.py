@@ -27,7 +27,7 @@ from ..compute.settings import ComputeSettings, make_workers
 from ..compute.workers import Workers
 from ..exploit.measure import greedy_notes
 from ..exploit.small_games import whole_deal_response
-from ..metrics import EXACT_LOSS, Metric, margin_over, nash_conv
+from ..metrics import COSTS, EXACT_LOSS, Metric, margin_over, nash_conv
 from ..progress import Report, silent
 from ..results import Estimate, Result, TrainingResults, transfer_notes
 from ..runs.references import Measured, fixed_agents_of, references_of
@@ -36,7 +36,6 @@ from ..tasks import OPPONENT, VERSION, Task, task_named
 from .uses import help_notes, uses_of
 
 _STORED_PRECISION = 1e-5
-_SPENT = ("steps", "moves", "seconds", "cpu_seconds")
 
 
 class Score(Estimate):
@@ -106,19 +105,18 @@ def score(task: Task, sources: Sources, report: Report) -> Scores:
             found[spec] = score_of(task, spec, loader, workers, report_share)
             if task.metric == "nash_conv":
                 notes += _policy_notes(load_agent(spec, game, loader))
-    metric, rows = metric_of(task, game), _reference_rows(task)
+    metric, references, own = metric_of(task, game), _reference_rows(task), []
     for name, members in groups.items():
         measured = [found[each.spec] for each in members]
-        rows.append(_Row(name, members, measured, over_runs(measured)))
-    references = reference_scores(task)
+        own.append(_Row(name, members, measured, over_runs(measured)))
     return Scores(
         task=task.name,
         metric=metric.key,
         measure=metric.title,
         unit=metric.unit,
         lower_is_better=metric.lower_is_better,
-        agents=_scores(rows[len(references) :], rows),
-        references=references,
+        agents=_scores(own, references + own),
+        references=_scores(references, references),
         notes=notes,
     )
 
@@ -197,7 +195,7 @@ def _scores(listed: Sequence[_Row], rows: Sequence[_Row]) -> list[Score]:
     for row in listed:
         runs = [each.run.results if each.run else None for each in row.members]
         spent: dict[str, Any] = {}
-        for key in _SPENT:
+        for key in ("steps", *COSTS):
             by_run = [getattr(run, key) for run in runs if isinstance(run, TrainingResults)]
             if len(by_run) == len(runs) and None not in by_run:
                 spent[key] = type(by_run[0])(np.mean(by_run))

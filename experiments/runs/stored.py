@@ -83,9 +83,11 @@ class StoredRun:
 
     @cached_property
     def _log(self) -> list[dict[str, float]]:
+        keys = ("steps", *COSTS)
         if self.is_reference or not (log := self.path / "metrics.jsonl").exists():
-            return [dict(zip(("steps", *COSTS), row)) for row in self.timings or []]
-        return [json.loads(line) for line in log.read_bytes().split(b"\n")[:-1]]
+            return [dict(zip(keys, row)) for row in self.timings or []]
+        lines = map(json.loads, log.read_bytes().split(b"\n")[:-1])
+        return [{key: line[key] for key in keys if key in line} for line in lines]
 
     @cached_property
     def config_by_content(self) -> dict[str, Any]:
