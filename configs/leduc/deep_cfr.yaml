@@ -3,10 +3,9 @@ game: openspiel:game=leduc_poker
 train:
   algorithm: deep_cfr
   hidden: [64, 64, 64]
-  steps: 8_600_000
+  steps: 7_400_000
   games: 1500
   optimiser: muon
-  value_coef: 0.1
 evaluation:
   exploitability: true
   snapshot_deals: 0
