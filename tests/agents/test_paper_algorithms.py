@@ -141,7 +141,8 @@ def test_nfsp_learns_q_from_all_moves_and_the_average_from_best_responses_alone(
     q_loss = nfsp.q_loss(whole(nfsp.transitions, nfsp.trained["best_response"]))
     assert q_loss.item() == pytest.approx(((0.5 - 1) ** 2 + (1 - 2) ** 2 + (1 + 2) ** 2) / 3)
     loss = nfsp.loss(whole(nfsp.best_moves, nfsp.network))
-    assert loss.item() == pytest.approx(-(math.log(0.25) + math.log(0.75)) / 2)
+    assert len(nfsp.best_moves) == 2
+    assert loss.item() == pytest.approx(-math.log(0.75))  # the check was a random move
 
 
 def test_an_nfsp_seat_keeps_its_policy_for_a_whole_game():

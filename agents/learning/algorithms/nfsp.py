@@ -4,6 +4,9 @@ Heinrich and Silver, "Deep reinforcement learning from self-play in imperfect-in
 (2016). Each seat plays a whole game either by an ε-greedy *best response*, with probability η, or
 by the *average policy*. The best response learns from all games, by Q-learning on a replay buffer.
 The average policy imitates a reservoir of all the best responses' moves so far, and is the result.
+
+The paper's average imitates the random moves too, so its ε must fall to 0. Here it imitates the
+greedy move, so the best response can go on trying lines that nobody plays.
 """
 
 import copy
@@ -37,8 +40,8 @@ class NFSPConfig(TrainSettings):
     """Each network's gradient steps in an update draw this many times the update's decisions."""
     minibatch: Count = 512
     """Decisions in one gradient step."""
-    epsilon: Share = 0.02
-    """The best response's chance of a random move at the start. It falls linearly to 0."""
+    epsilon: Share = 0.1
+    """The best response's chance of a random move. The average policy does not imitate those."""
     play_temperature: Weight = 1.0
     """How the saved model plays: 0 takes its best action, and 1 samples its policy."""
     anticipatory: Annotated[Real, Field(gt=0, le=1)] = 0.3
@@ -85,16 +88,17 @@ class NFSP(AverageStrategy):
         return self.values_agent(self.trained["best_response"])
 
     def actor(self) -> Agent:
-        epsilon = self.config.epsilon * (1 - self.progress)
-        best_response = self.explorer(self.bidder(), epsilon)
+        best_response = self.explorer(self.bidder(), self.config.epsilon)
         return Anticipating(best_response, self.agent(temperature=1), self.config.anticipatory)
 
     def update(self, experience: Experience) -> None:
         config, data = self.config, self.prepare(experience)
         best_response = self.trained["best_response"]
-        is_best = self.tensor(experience.extras["is_best_response"])
-        moves = data | {"actions": self.tensor(self._without_bonuses(experience))}
-        self.best_moves.add({name: each[is_best] for name, each in moves.items()}, self.rng)
+        rows = np.flatnonzero(experience.extras["is_best_response"])
+        moves = {name: each[self.tensor(rows)] for name, each in data.items()}
+        # Without the random moves and the bonuses of rehearsed bids.
+        greedy = self.bidder().act(experience.view[rows])
+        self.best_moves.add(moves | {"actions": self.tensor(greedy)}, self.rng)
         transitions = {
             "inputs": data["inputs"],
             "actions": data["actions"],
@@ -110,14 +114,6 @@ class NFSP(AverageStrategy):
         for batch in self.replay(self.transitions, best_response, len(experience)):
             self.step(self.q_loss(batch))
         self.fit_average(self.best_moves, experience)
-
-    def _without_bonuses(self, experience: Experience) -> NDArray[np.int64]:
-        """The moves to imitate. A bid that was only rehearsed is none of them."""
-        actions = experience.actions.copy()
-        rows = np.flatnonzero(np.isin(actions, self.game.bid_actions) & self.rehearses)
-        if len(rows):
-            actions[rows] = self.bidder().act(experience.view[rows])
-        return actions
 
     def q_loss(self, batch: Minibatch) -> Tensor:
         """The best response's: the squared error of one step of Q-learning."""
