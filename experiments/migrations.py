@@ -36,8 +36,6 @@ _NO_BIDS = ("bauernfangen", "senet", "kuhn_poker")
 _LATER_EVALUATION_KEYS = {"exploitability": False} | dict.fromkeys(
     ("exploit_deals", "exploit_cards", "margin_over")
 )
-_FIRST_CHAMPIONS = {"bauernfangen": [256, 128], "grasobern": [256, 128], "senet": [256, 64]}
-"""The hidden layers of version 0. For an MLP like that, `init: champion` meant this version."""
 
 
 def is_old_config(data: Mapping[str, Any]) -> bool:
@@ -93,8 +91,6 @@ def from_version_1(data: Json) -> Json:
     if train.setdefault("rehearsal", False) and train.get("algorithm") != "branching":
         train.pop("final_bid_share", None)  # which was branching's alone
     train |= {"device": "cpu"} if train.get("device") == "auto" else {}  # which was the default
-    if train.get("init") and _means_first_champion(train, data.get("game")):
-        train["init"] = Spec.of(train["init"]).with_settings({"version": 0}).text
     return data | {"train": train}
 
 
@@ -113,14 +109,6 @@ def _renamed_value(key: str, value: Any) -> Any:
         if str(key).lower().endswith("weighting") and normal_name(value) == "hardest"
         else value
     )
-
-
-def _means_first_champion(train: Json, game: Any) -> bool:
-    init, network = Spec.of(train["init"]), Spec.of(train.get("network", "mlp"))
-    widths = network.settings.get("hidden", train.get("hidden"))
-    is_plain = init.keyword == "champion" and "version" not in init.settings
-    name = Spec.of(game["name"] if isinstance(game, dict) else game).name
-    return is_plain and network.keyword == "mlp" and widths == _FIRST_CHAMPIONS.get(name)
 
 
 def is_folded_config(text: str, about: Json, dump_yaml: Callable[[Any, int], str]) -> bool:

@@ -1,7 +1,6 @@
 """A model's file, and finding the model that a user names."""
 
 import warnings
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -31,7 +30,7 @@ FORMAT_VERSION = 5
 """A model is written in the lowest version that can hold it."""
 FILE_NAME = "model.safetensors"
 CHAMPION = "champion"
-NEWEST_CHAMPION = 1
+NEWEST_CHAMPION = 2
 _MEMBER, _OUTPUTS = "mixture/", "check/outputs"
 _ROLES = ("network", "encoder")
 _FOLDER = Path(__file__).parents[1] / "pretrained"
@@ -51,7 +50,7 @@ def champion_version(loader: Loader) -> int:
 
 
 def has_champion(game: AnyGame) -> bool:
-    return is_ours(type(game).__module__) and any(_files_of(game))
+    return is_ours(type(game).__module__) and bool(champion_files(game))
 
 
 def champion_knows(game: AnyGame) -> bool:
@@ -62,16 +61,17 @@ def champion_knows(game: AnyGame) -> bool:
     return not game.difference_from(about["game"])
 
 
-def _files_of(game: AnyGame) -> Iterator[Path]:
-    return _FOLDER.glob(f"{game.name}_v{game.version}.*.safetensors")
+def champion_files(game: AnyGame) -> dict[int, list[Path]]:
+    """The game's `GAME_vN.VERSION[.RULES].safetensors`, by version."""
+    files: dict[int, list[Path]] = {}
+    for path in _FOLDER.glob(f"{game.name}_v{game.version}.*.safetensors"):
+        files.setdefault(int(path.name.split(".")[1]), []).append(path)
+    return files
 
 
 def _champion_file(game: AnyGame, version: int | None, newest: int) -> Path:
-    """The `GAME_vN.VERSION[.RULES].safetensors` whose rules are nearest to the game's."""
-    files: dict[int, list[Path]] = {}
-    for path in _files_of(game):
-        files.setdefault(int(path.name.split(".")[1]), []).append(path)
-    if not files:
+    """The file of that version whose rules are nearest to the game's."""
+    if not (files := champion_files(game)):
         ending = f"_v{game.version}" if game.version else ""
         raise InputError(f"no champion ships for {game.name}{ending}")
     if version is None:
@@ -90,7 +90,7 @@ def _champion_file(game: AnyGame, version: int | None, newest: int) -> Path:
 
 class ModelSettings(Settings):
     version: Annotated[Whole, Field(ge=0)] | None = None
-    """Which `champion` to play: a higher one is newer and stronger. Defaults to 1."""
+    """Which `champion` to play: a higher one is newer and stronger. Defaults to the newest."""
     transfer: bool = False
     """Let it play under other options of its game than it was trained for."""
     trust: bool = False

@@ -6,10 +6,12 @@ import pytest
 from safetensors import safe_open
 
 from folkzoo.agents import make_agent, make_bot
+from folkzoo.agents.learning.first_model import first_model
 from folkzoo.agents.networks import model_file
 from folkzoo.envs import make_env, make_game
 from folkzoo.errors import InputError
 from folkzoo.experiments import load_config, play_arena, resume, run
+from folkzoo.loader import Loader
 from tests.support import ONE_SUIT_EACH, ROOT, against
 
 CONFIGS = {
@@ -90,10 +92,23 @@ def test_a_champion_is_for_its_own_rules_at_any_length():
         make_agent("champion:version=7", "grasobern")
 
 
-def test_only_a_stored_config_means_the_champion_that_fits_its_mlp():
-    config = {"game": "bauernfangen", "train": {"init": "champion", "hidden": [256, 128]}}
-    assert load_config(config).train.init.text == "champion"
-    assert load_config(config | {"version": 1}).train.init.text == "champion:version=0"
+@pytest.mark.parametrize(
+    ("train", "version"),
+    [
+        ({"hidden": [256, 128]}, 0),
+        ({"algorithm": "branching", "network": "suits:blocks=4"}, 1),
+        ({"algorithm": "mmd", "network": "suits:blocks=4,history=true"}, 2),
+    ],
+)
+def test_training_starts_from_the_champion_that_has_its_network(train, version):
+    config, loader = (
+        load_config({"game": "grasobern", "train": train | {"init": "champion"}}),
+        Loader(),
+    )
+    model = first_model(config.train, config.game.make(), loader)
+    champion = make_agent(f"champion:version={version}", "grasobern")
+    np.testing.assert_equal(model.tensors, champion.model.tensors)
+    assert list(loader.files) == [f"champion grasobern_v0.{version}"]
 
 
 @pytest.mark.slow

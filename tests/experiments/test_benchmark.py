@@ -166,9 +166,8 @@ def test_a_margin_is_the_arenas_and_does_not_depend_on_the_name(few_deals, tmp_p
     trainer = Trainer("grasobern", {"play_temperature": 1})
     for name in "ab":
         trainer.save(tmp_path / name)
-    a, b, champion = score_agents("grasobern", [tmp_path / "a", tmp_path / "b", "champion"])[
-        "agents"
-    ]
+    agents = [tmp_path / "a", tmp_path / "b", "champion:version=1"]
+    a, b, champion = score_agents("grasobern", agents)["agents"]
     assert a["mean"] == b["mean"] < champion["mean"] == 0
 
     arena = play_arena("grasobern", ["heuristic", "random"], deals=30)

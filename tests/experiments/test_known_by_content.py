@@ -106,12 +106,12 @@ def test_one_model_under_two_names_is_one_opponent_and_one_seed():
 
 def test_the_champion_is_the_one_that_a_run_met():
     game = "bauernfangen:deals_per_leg=1"
-    for seed, spec in enumerate(("champion", "champion:version=1", "champion:version=0")):
+    for seed, spec in enumerate(("champion", "champion:version=2", "champion:version=0")):
         trained(f"run{seed}", [spec], game, seed)
     assert shape("run0", "run1", "run2") == [[2], [1]]
     for name in ("run.json", "results.json"):  # as if it had run when that version was the newest
         text = Path("run2", name).read_text().replace("champion:version=0", "champion")
-        Path("run2", name).write_text(text.replace('"champions": 1', '"champions": 0'))
+        Path("run2", name).write_text(text.replace('"champions": 2', '"champions": 0'))
     assert shape("run0", "run2") == [[1], [1]]
 
 
