@@ -21,8 +21,8 @@ from folkzoo.specs import Spec
 
 from ..analysis.grading import benchmark_for, losses_of, mean_loss, split_positions
 from ..arena.evaluation import both_ways, contest_against, played
-from ..comparison.bootstrap import BATCHES, batch_means
 from ..comparison.groups import Member, Sources, groups_of, require_models
+from ..comparison.summaries import BATCHES, batch_means
 from ..compute.settings import ComputeSettings, make_workers
 from ..compute.workers import Workers
 from ..exploit.measure import greedy_notes
@@ -31,7 +31,7 @@ from ..metrics import COSTS, EXACT_LOSS, Metric, margin_over, nash_conv
 from ..progress import Report, silent
 from ..results import Estimate, Result, TrainingResults, transfer_notes
 from ..runs.references import Measured, fixed_agents_of, references_of
-from ..statistics import crossed_sum, t_quantile
+from ..statistics import NORMAL_QUANTILE, crossed_sum
 from ..tasks import OPPONENT, VERSION, Task, task_named
 from .uses import help_notes, uses_of
 
@@ -215,15 +215,13 @@ def _scores(listed: Sequence[_Row], rows: Sequence[_Row]) -> list[Score]:
 
 
 def _are_tied(one: _Row, other: _Row) -> bool:
-    variance = 0.0
-    for single, rival in ((one, other), (other, one)):
-        if len(single.measured) > 1:
-            continue
-        if single.measured[0].by_batch is None:
-            variance += (single.score.margin / t_quantile(10**6)) ** 2
-        if single.members[0].run and len(rival.measured) > 1:  # its seeds may vary as theirs do
-            variance += float(np.var([each.mean for each in rival.measured], ddof=1))
-    gap = crossed_sum([_table(one.measured), -_table(other.measured)], variance)
+    singles = [row for row in (one, other) if len(row.measured) == 1]
+    margins = [row.score.margin for row in singles if row.measured[0].by_batch is None]
+    gap = crossed_sum(
+        [_table(one.measured), -_table(other.measured)],
+        sum((margin / NORMAL_QUANTILE) ** 2 for margin in margins),
+        has_lone_run=any(row.members[0].run for row in singles),
+    )
     return abs(gap.mean) <= gap.margin + _STORED_PRECISION * abs(one.score.mean)
 
 

@@ -42,10 +42,18 @@ from ..runs.grouping import have_edited_rules, named_by_content
 from ..runs.pooling import pooled_curves
 from ..runs.stored import StoredRun
 from ..runs.tidy import outcome_columns, tidy_row
-from ..statistics import t_quantile
+from ..statistics import NORMAL_QUANTILE
 from ..tables import Row
-from .bootstrap import BATCHES, Bootstrap, FreshDeals, Scores, batch_means, interquartile_mean, mean
 from .groups import Member, Sources, groups_of, require_models, runs_of
+from .summaries import (
+    BATCHES,
+    Bootstrap,
+    FreshDeals,
+    Scores,
+    batch_means,
+    difference,
+    mean_over_runs,
+)
 
 _DEALS = 2000
 _MOST_FOR_ALL_PAIRS = 5
@@ -266,7 +274,7 @@ def _from_results(groups: dict[str, list[StoredRun]]) -> _Measured:
 
     def scores(own: list[tuple[int, Estimate]]) -> Scores:
         chosen = [figure for _, figure in own]
-        error = chosen[0].margin / t_quantile(10**6) if len(own) == 1 else 0
+        error = chosen[0].margin / NORMAL_QUANTILE if len(own) == 1 else 0
         return Scores(
             np.array([[each.mean] for each in chosen]), tuple(seed for seed, _ in own), error
         )
@@ -382,14 +390,14 @@ def _measure(metric: Metric, groups: dict[str, Scores], seed: int) -> Standings:
         GroupScore(
             name=name,
             runs=len(scores),
-            **dict(bootstrap.summary(scores, mean)),
-            iqm=bootstrap.summary(scores, interquartile_mean),
+            **dict(mean_over_runs(scores)),
+            iqm=bootstrap.middle(scores),
         )
         for name, scores in groups.items()
     ]
     pairs, differences = list(combinations(names, 2)), []
     for other, name in pairs if len(names) <= _MOST_FOR_ALL_PAIRS else pairs[: len(names) - 1]:
-        gap, paired_by = bootstrap.difference(groups[name], groups[other])
+        gap, paired_by = difference(groups[name], groups[other])
         higher, lower = (other, name) if metric.lower_is_better else (name, other)
         chance = bootstrap.improvement(groups[higher], groups[lower])
         differences.append(

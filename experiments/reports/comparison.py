@@ -77,7 +77,7 @@ def _chance_text(estimate: Estimate | None) -> str:
 
 def _notes(comparison: Comparison) -> list[str]:
     rows = [row for measure in comparison.measures for row in measure.differences]
-    notes = ["95% bootstrap intervals: over runs, or for a single run over deals."]
+    notes = ["95% intervals: over runs, or for a single run over deals."]
     if pairings := sorted({each for row in rows for each in row.paired_by}):
         notes.append(f"Differences are paired by {' and '.join(pairings)} where they can be.")
     if not all(row.paired_by for row in rows):

@@ -24,7 +24,7 @@ from folkzoo.experiments.benchmark import __main__ as making
 from folkzoo.experiments.benchmark.score import over_runs, reference_scores
 from folkzoo.experiments.benchmark.uses import uses_of
 from folkzoo.experiments.charts import learning_curves
-from folkzoo.experiments.comparison.bootstrap import BATCHES
+from folkzoo.experiments.comparison.summaries import BATCHES
 from folkzoo.experiments.config import shipped_configs
 from folkzoo.experiments.config.loading import read_config
 from folkzoo.experiments.config.shipped import FOLDER

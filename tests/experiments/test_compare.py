@@ -9,8 +9,14 @@ import pytest
 
 from folkzoo.experiments import compare_runs, run, run_table
 from folkzoo.experiments.charts import learning_curves
-from folkzoo.experiments.comparison.bootstrap import Bootstrap, Scores, interquartile_mean, mean
 from folkzoo.experiments.comparison.groups import _shared_name
+from folkzoo.experiments.comparison.summaries import (
+    Bootstrap,
+    Scores,
+    difference,
+    interquartile_mean,
+    mean_over_runs,
+)
 from folkzoo.experiments.reports.markup import latex_text, markdown_text
 from folkzoo.experiments.results import Curves
 from folkzoo.experiments.runs.pooling import pooled_curves
@@ -159,14 +165,21 @@ def test_thirty_lines_differ_and_leave_the_panel_its_size():
 
 
 @pytest.mark.slow
-def test_intervals_over_three_seeds_cover_the_truth():
+@pytest.mark.parametrize(("seeds", "batches"), [(2, 64), (3, 1), (5, 1), (8, 64)])
+def test_intervals_over_few_seeds_cover_the_truth(seeds, batches):
     rng, covered = np.random.default_rng(0), []
-    for _ in range(300):
-        one, other = (Scores(rng.normal(size=(3, 1)), (None,) * 3) for _ in "ab")
-        bootstrap = Bootstrap(rng, 1)
-        found = bootstrap.summary(one, mean), bootstrap.difference(one, other)[0]
+    for _ in range(400):
+        luck = 3 * rng.normal(size=batches) * (batches > 1)
+        one, other = (Scores(rng.normal(size=(seeds, 1)) + luck, (None,) * seeds) for _ in "ab")
+        found = mean_over_runs(one), difference(one, other)[0], Bootstrap(rng, batches).middle(one)
         covered.append([each.low < 0 < each.high for each in found])
     assert (np.mean(covered, axis=0) > 0.925).all()
+
+
+def test_two_seeds_that_agree_do_not_widen_the_error_of_the_deals():
+    luck = np.random.default_rng(0).normal(size=64)
+    alone, both = (mean_over_runs(Scores(np.tile(luck, (n, 1)), (None,) * n)) for n in (1, 2))
+    assert both.margin == pytest.approx(alone.margin)
 
 
 def test_the_interquartile_mean_and_the_chance_of_improvement():

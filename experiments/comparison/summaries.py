@@ -1,14 +1,12 @@
-"""Summary statistics over seeds, with bootstrap confidence intervals.
-
-Percentile bootstrap intervals are far too narrow for the usual three to five seeds. So the
-resamples give a standard error, which is corrected for the small sample and used with Student's t.
+"""Summary statistics of groups of runs, with their intervals.
 
 The interquartile mean and the probability of improvement follow Agarwal and others, "Deep
-reinforcement learning at the edge of the statistical precipice" (2021).
+reinforcement learning at the edge of the statistical precipice" (2021). Their percentile bootstrap
+is far too narrow for the usual three to five seeds, so here the resamples only scale an interval.
 """
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,15 +15,13 @@ from numpy.typing import NDArray
 from scipy.special import betaincinv
 
 from ..results import Estimate
-from ..statistics import around, t_quantile, unseen_variance
+from ..statistics import around, crossed_sum, unseen_variance
 
 RESAMPLES = 2000
 BATCHES = 64
 """Deals are resampled in so many batches."""
 _ROUNDING = 1e-12
 Floats = NDArray[np.float64]
-Summary = Callable[[Floats], Floats]
-"""Over the last axis."""
 
 
 class FreshDeals(NamedTuple):
@@ -76,14 +72,30 @@ def batch_means(sums: Floats, sizes: Floats) -> Floats:
     return np.asarray(means + (sums - means * sizes) / sizes.mean())
 
 
-def mean(results: Floats) -> Floats:
-    return np.asarray(results.mean(axis=-1))
-
-
 def interquartile_mean(results: Floats) -> Floats:
     """Of the middle half. A quarter is rounded down, so with under four members it is the mean."""
     size = results.shape[-1]
-    return mean(np.sort(results)[..., size // 4 : size - size // 4])
+    return np.asarray(np.sort(results)[..., size // 4 : size - size // 4].mean(axis=-1))
+
+
+def mean_over_runs(scores: Scores) -> Estimate:
+    """A group's mean, with an interval over its runs and any fresh deals."""
+    unseen = scores.fresh.unseen_error() if scores.fresh else 0.0
+    return _unless_blind(crossed_sum([scores.results], scores.error**2 + unseen**2), scores)
+
+
+def difference(one: Scores, other: Scores) -> tuple[Estimate, list[str]]:
+    """The estimate, and what it is paired by. Runs with one seed met the same deals."""
+    by_seed = len(set(one.seeds) - {None}) == len(one) == len(other) > 1
+    by_seed = by_seed and set(one.seeds) == set(other.seeds)
+    tables = [one.results, -other.results]
+    if by_seed:
+        tables = [one.results - other.results[[other.seeds.index(seed) for seed in one.seeds]]]
+    unseen = one.fresh.unseen_error(other.fresh) if one.fresh else 0.0
+    variance = one.error**2 + other.error**2 + unseen**2
+    found = crossed_sum(tables, variance, has_lone_run=one.is_one_run or other.is_one_run)
+    pairing = ["seed"] * by_seed + ["deal"] * (one.results.shape[1] > 1)
+    return _unless_blind(found, one, other), pairing
 
 
 class Bootstrap:
@@ -93,35 +105,14 @@ class Bootstrap:
         self._rng, self._drawn = rng, dict[Scores, Floats]()
         self._batch_weights = rng.multinomial(batches, [1 / batches] * batches, RESAMPLES) / batches
 
-    def summary(self, scores: Scores, of: Summary) -> Estimate:
-        variance = of(self._resampled(scores)).var() * _correction(scores)
-        variance += 0 if scores.fresh is None else scores.fresh.unseen_error() ** 2
-        found = around(float(of(scores.means)), self._quantile(scores) * np.sqrt(variance))
-        return _unless_blind(found, scores)
-
-    def difference(self, one: Scores, other: Scores) -> tuple[Estimate, list[str]]:
-        """The estimate, and what it is paired by. Runs with one seed met the same deals."""
-        by_seed = len(set(one.seeds) - {None}) == len(one) == len(other) > 1
-        by_seed = by_seed and set(one.seeds) == set(other.seeds)
-        pairing = ["seed"] * by_seed + ["deal"] * (one.results.shape[1] > 1)
-        if by_seed:
-            partners = other.results[[other.seeds.index(seed) for seed in one.seeds]]
-            found = self.summary(Scores(one.results - partners, one.seeds), mean)
-        else:
-            first, second = (
-                (mean(self._resampled(scores)) - scores.means.mean()) * np.sqrt(_correction(scores))
-                for scores in (one, other)
-            )
-            quantile = max(self._quantile(one), self._quantile(other))
-            variance = np.var(first - second)
-            for single, several in ((one, other), (other, one)):
-                if single.is_one_run and len(several) > 1:  # its seeds may vary as theirs do
-                    variance += several.means.var(ddof=1)
-            found = around(one.means.mean() - other.means.mean(), quantile * np.sqrt(variance))
-        if one.fresh is not None and (unseen := one.fresh.unseen_error(other.fresh)):
-            unseen *= t_quantile(len(one.fresh.sizes))
-            found = around(found.mean, math.hypot(found.margin, unseen))
-        return _unless_blind(found, one, other), pairing
+    def middle(self, scores: Scores) -> Estimate:
+        """The interquartile mean. The resamples say how its error compares with the mean's."""
+        whole, drawn = mean_over_runs(scores), self._resampled(scores)
+        if len(scores) < 4:
+            return whole
+        spread = drawn.mean(axis=-1).std()
+        ratio = interquartile_mean(drawn).std() / spread if spread > _ROUNDING else 1
+        return around(float(interquartile_mean(scores.means)), whole.margin * ratio)
 
     def improvement(self, one: Scores, other: Scores) -> Estimate | None:
         """The chance that a run of the one beats a run of the other.
@@ -145,14 +136,9 @@ class Bootstrap:
         """[resamples, members]"""
         if scores not in self._drawn:
             members = self._rng.integers(len(scores), size=(RESAMPLES, len(scores)))
-            noise = scores.error * self._rng.standard_normal(members.shape)
-            means = np.take_along_axis(self._batch_weights @ scores.results.T, members, axis=1)
-            self._drawn[scores] = means + noise
+            means = self._batch_weights @ scores.results.T
+            self._drawn[scores] = np.take_along_axis(means, members, axis=1)
         return self._drawn[scores]
-
-    def _quantile(self, scores: Scores) -> float:
-        batches = scores.results.shape[1]
-        return t_quantile(len(scores) if len(scores) > 1 else batches if batches > 1 else 10**6)
 
 
 def _unless_blind(found: Estimate, *groups: Scores) -> Estimate:
@@ -160,10 +146,6 @@ def _unless_blind(found: Estimate, *groups: Scores) -> Estimate:
     if found.margin < _ROUNDING and any(each.is_one_run and not each.fresh for each in groups):
         return Estimate(mean=found.mean, ci95=None)
     return found
-
-
-def _correction(scores: Scores) -> float:
-    return len(scores) / max(len(scores) - 1, 1)
 
 
 def _share_ahead(one: Floats, other: Floats) -> float:
