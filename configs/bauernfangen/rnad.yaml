@@ -3,17 +3,16 @@ game: bauernfangen
 train:
   algorithm: rnad
   network: suits:width=32,blocks=2
-  steps: 5_900_000
-  games: 100
-  minibatch: 810
+  steps: 6_000_000
+  games: 96
+  minibatch: 1024
   optimiser: muon
-  learning_rate: 0.0081
+  learning_rate: 0.004
   play_temperature: 0
-  eta: 0.018
-  iterations: 2
-  gae_lambda: 0.81
   adam_beta1: 0.9
   advantage_scale: latest
+  eta: 0.05
+  gae_lambda: 0.9
 evaluation:
   margin_over: champion:version=1
   deals: 1000
