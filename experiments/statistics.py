@@ -87,9 +87,8 @@ def crossed_sum(
     batches, interactions, of_runs = tables[0].shape[1], 0.0, 0.0
     for table in (each for each in tables if len(each) > 1):
         by_run = table.mean(axis=1)
-        squared += (
-            t_quantile(len(table)) ** 2 * by_run.var(ddof=1) * (1 / len(table) + has_lone_run)
-        )
+        variance = by_run.var(ddof=1) * (1 / len(table) + has_lone_run)
+        of_runs += t_quantile(len(table)) ** 2 * variance
         rest = table - by_run[:, None] - table.mean(axis=0) + table.mean()
         interactions += np.square(rest).sum() / ((len(table) - 1) * table.size)
     by_batch = np.sum([table.mean(axis=0) for table in tables], axis=0)

@@ -219,6 +219,7 @@ def _candidates(
     legal, values = legal_actions(view), scratch(OUTPUTS, np.float32)
     if plan.uses_shrinkage:
         score_actions(policy.network, view, legal, values)
+    if plan.uses_shrinkage or not plan.best_only:  # a prior alone may favour any of equal cards
         legal &= ~redundant_actions(view, legal)
     write_prior(policy, view, legal, prior)
     candidates, favourite = 0, best_of(legal, prior)

@@ -1,4 +1,4 @@
-# The Bauernfangen champion: branching from scratch.
+# The Bauernfangen champion of version 1: branching from scratch.
 game:
   name: bauernfangen
 seed: 0

@@ -1,4 +1,4 @@
-# The Bauernfangen champion for five players, from that for four.
+# The five-player Bauernfangen champion of version 1, from that for four.
 game:
   name: bauernfangen
   options: {players: 5}

@@ -1,4 +1,4 @@
-# The champion of Bavarian Bauernfangen, from that of Grasobern.
+# The champion of Bavarian Bauernfangen of version 1, from that of Grasobern.
 game:
   name: bavarian_bauernfangen
 seed: 0

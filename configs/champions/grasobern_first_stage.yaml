@@ -1,4 +1,4 @@
-# The Grasobern champion's first stage: branching from scratch.
+# The first stage of the Grasobern champion of version 1: branching from scratch.
 game:
   name: grasobern
 seed: 0

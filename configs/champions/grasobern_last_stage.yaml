@@ -1,4 +1,4 @@
-# The Grasobern champion's last stage, which has smaller steps. Give it the first stage as train.init.
+# The last stage of the Grasobern champion of version 1, with smaller steps. Give it the first stage as train.init.
 game:
   name: grasobern
 seed: 2

@@ -19,6 +19,7 @@ from folkzoo.errors import InputError
 from ..progress import Report, silent
 from ..records.files import RecordedGame
 from ..results import Result
+from .advice import tried_in_play
 from .advisers import Advisers, in_words, stake_of
 
 WORLDS = 200
@@ -110,7 +111,7 @@ def review_of(
     judged = steps[(view.action_mask.sum(axis=1) > 1) & is_wanted].tolist()
     decisions = []
     for step in judged:
-        decisions.append(_judged(judge, view[step : step + 1], step + 1, record.actions[step]))
+        decisions.append(_judged(advisers, view[step : step + 1], step + 1, record.actions[step]))
         report(len(decisions) / len(judged), "")
     seats = range(game.players) if seat is None else [seat]
     return Review(
@@ -125,12 +126,13 @@ def review_of(
     )
 
 
-def _judged(judge: Agent, view: View, step: int, played: int) -> JudgedDecision:
+def _judged(advisers: Advisers, view: View, step: int, played: int) -> JudgedDecision:
+    judge = advisers.agent
     try:
-        found = ask_analysis(judge, view)
+        found = ask_analysis(judge, view) or tried_in_play(view, judge, advisers.luck)
     except MoveError as error:
         raise InputError(f"agent {judge.spec_text} failed: {error}") from None
-    if found is None or np.isnan(found.values[0, played]):
+    if np.isnan(found.values[0, played]):
         raise InputError(f"{judge.spec_text} gives no value for move {step}; try a search")
     game, values, best = view.game, found.values, int(np.nanargmax(found.values[0]))
     loss = float(values[0, best] - values[0, played])

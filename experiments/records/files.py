@@ -10,6 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import BaseModel, Field, StrictInt
 
+from folkzoo.agents.networks.model_file import NEWEST_CHAMPION
 from folkzoo.envs.compiling import Rows
 from folkzoo.envs.drivers.transcript import Transcript, replay
 from folkzoo.envs.game import AnyGame, GameIdentity
@@ -26,7 +27,8 @@ FILE_NAME = "games.jsonl"
 
 def header_line(game: AnyGame, **notes: Any) -> str:
     source = {} if is_ours(type(game).__module__) else {"source": name_of(type(game))}
-    return json.dumps(header("records", FORMAT_VERSION, game=game.identity, **source, **notes))
+    about = {"game": game.identity, **source, **notes, "champions": NEWEST_CHAMPION}
+    return json.dumps(header("records", FORMAT_VERSION, **about))
 
 
 def record_line(
@@ -48,6 +50,7 @@ class Header(BaseModel):
     game: GameIdentity
     source: str | None = None
     seed: int | None = None
+    champions: int = 1
 
 
 class Undo(BaseModel):
@@ -88,6 +91,8 @@ class RecordedGame:
     """Likewise those that were made after an undo."""
     seed: int | None = None
     """What its cards or throws follow from, with `deal`, if the record says."""
+    champions: int = NEWEST_CHAMPION
+    """The version that a plain `champion` meant when it was played."""
 
     @property
     def is_finished(self) -> bool:
@@ -120,7 +125,7 @@ def _read_file(path: Path, trust: bool) -> Iterator[RecordedGame]:
         if difference := game.difference_from(about.game.model_dump()):
             raise InputError(f"these are records of {difference}")
         for number, line in lines:  # noqa: B007
-            yield _verified(game, line, about.seed)
+            yield _verified(game, line, about)
     except InputError as error:
         raise InputError(f"{path}, line {number}: {error}") from None
 
@@ -167,7 +172,7 @@ def _parsed(text: str) -> Any:
         raise InputError("this line is not JSON; the file may have been cut short") from None
 
 
-def _verified(game: AnyGame, text: str, files_seed: int | None) -> RecordedGame:
+def _verified(game: AnyGame, text: str, about: Header) -> RecordedGame:
     line = validated(Line, _parsed(text))
     if len(line.agents) != game.players or len(line.returns) != game.players:
         raise InputError(f"a game needs {game.players} agents and {game.players} returns")
@@ -178,5 +183,6 @@ def _verified(game: AnyGame, text: str, files_seed: int | None) -> RecordedGame:
     if not all(math.isclose(a, b, abs_tol=1e-9) for a, b in zip(returns, line.returns)):
         raise InputError(f"the record says {line.returns}, but its moves give {returns}")
     helps = tuple(line.hints), tuple(undo.step for undo in line.undos)
-    seed = files_seed if line.seed is None else line.seed
-    return RecordedGame(game, line.agents, line.actions, returns, states, line.deal, *helps, seed)
+    seed = about.seed if line.seed is None else line.seed
+    notes = line.deal, *helps, seed, about.champions
+    return RecordedGame(game, line.agents, line.actions, returns, states, *notes)

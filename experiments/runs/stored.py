@@ -1,6 +1,7 @@
 """Finished runs, read back without importing any code that they name."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -175,7 +176,7 @@ def _spec_by_content(spec: Spec, about: RunAbout) -> Any:
     if spec.name in about.code:
         content = about.code[spec.name]
     elif spec.keyword == CHAMPION:
-        content = _champion(settings.pop("version", about.champions), about)
+        content = _champion(settings.pop("version", None), about)
     elif spec.name in about.files:
         content = about.files[spec.name].sha256
     else:
@@ -188,7 +189,10 @@ def _spec_by_content(spec: Spec, about: RunAbout) -> Any:
 
 def _champion(version: Any, about: RunAbout) -> str:
     """The earliest runs have no digests of files, and know only the version."""
-    prefix = f"{CHAMPION} "
-    files = {name: file.sha256 for name, file in about.files.items() if name.startswith(prefix)}
-    digests = [sha256 for name, sha256 in files.items() if name.split(".")[1:2] == [str(version)]]
-    return "".join(sorted(digests)) or f"{prefix}{version}"
+    digests: dict[int, list[str]] = {}
+    for name, file in about.files.items():
+        if found := re.match(rf"{CHAMPION} \w+\.(\d+)", name):
+            digests.setdefault(int(found[1]), []).append(file.sha256)
+    if version is None:  # not every game has a champion of the newest version
+        version = max((v for v in digests if v <= about.champions), default=about.champions)
+    return "".join(sorted(digests.get(version, []))) or f"{CHAMPION} {version}"

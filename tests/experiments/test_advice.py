@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import re
 
 import numpy as np
 import pytest
@@ -168,11 +169,31 @@ def test_a_review_of_cards_reads_only_what_the_seat_knew(tmp_path):
         record.states[place] = State(record.game, state).sample_world(1, place).record
     assert review_game(record, seat=1, agent="pimc:worlds=20") == before
     assert {decision["player"] for decision in before["decisions"]} == {1}
-    assert "gives no value" in cli("review", tmp_path, "--agent", "heuristic").err
+    by_playouts = review_game(record, seat=1, agent="champion")["decisions"]
+    assert len(by_playouts) == len(before["decisions"]) and by_playouts[0]["error"] > 0
 
     cli("replay", tmp_path, "--out", tmp_path / "page.html")
     page = (tmp_path / "page.html").read_text()
     assert 'value="1"' in page and "total loss" in page and "reviewed value" in page
+
+
+def test_cards_that_touch_get_one_value():
+    told = {"seat": 0, "dealer": 3, "hand": "ET EO EK GT GA", "history": ""}
+    values = {move["name"]: move["value"] for move in advise("bauernfangen", **told)["moves"]}
+    assert values["EO"] == values["EK"] != values["GA"]
+
+
+def test_a_replay_shows_the_champion_that_played(tmp_path):
+    cli("arena", "grasobern", "champion", "random", "--deals", 2, "--records", "--out", tmp_path)
+    path, pages = tmp_path / "games.jsonl", []
+    for text in (path.read_text(), path.read_text().replace(', "champions": 2', "")):
+        path.write_text(text)
+        cli("replay", path, "--no-review", "--out", page := tmp_path / f"{len(pages)}.html")
+        pages.append(page.read_text())
+    old = "--agent", "champion:version=1", "--out", tmp_path / "old.html"
+    cli("replay", path, "--no-review", *old)
+    value = re.search(r"[+-]\d\.\d{3}\b", pages[1])[0]  # only version 1 has action values
+    assert value in (tmp_path / "old.html").read_text() and value not in pages[0]
 
 
 OTHER_TARIFFS = "grasobern:tariffs.herrenbettel=3"

@@ -115,6 +115,12 @@ def test_the_champion_is_the_one_that_a_run_met():
     assert shape("run0", "run2") == [[1], [1]]
 
 
+def test_the_champion_of_a_game_without_the_newest_version_is_the_one_it_has():
+    for seed, spec in enumerate(("champion", "champion:version=1")):
+        trained(f"run{seed}", [spec], "hearts", seed)
+    assert shape("run0", "run1") == [[2]]
+
+
 def test_an_entrants_results_beside_different_namesakes_stand_apart():
     for seed in (0, 1):
         Trainer("kuhn_poker", seed=seed).save(f"{seed}.safetensors")

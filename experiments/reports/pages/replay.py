@@ -99,8 +99,10 @@ class Replay:
 
     def _recorded_agent(self, name: str) -> Agent | None:
         spec = re.sub(r" #\d+$", "", name.removesuffix(SEES_ALL))
+        loader = Loader(runs_code=False)
+        loader.champion_version = self.record.champions
         try:
-            return load_agent(spec, self.game, Loader(runs_code=False))
+            return load_agent(spec, self.game, loader)
         except InputError:
             return None
 
