@@ -3,17 +3,17 @@ game: grasobern
 train:
   algorithm: rnad
   network: suits:width=32,blocks=2
-  steps: 6_300_000
+  steps: 4_300_000
   games: 512
   minibatch: 1024
   optimiser: muon
   learning_rate: 0.004
   bid_share: 0.2
   play_temperature: 0
-  eta: 0.02
-  gae_lambda: 0.9
   adam_beta1: 0.9
   advantage_scale: latest
+  eta: 0.02
+  gae_lambda: 0.9
 evaluation:
   margin_over: champion:version=1
   deals: 6000
