@@ -3,11 +3,11 @@ game: openspiel:game=leduc_poker
 train:
   algorithm: nfsp
   hidden: [64, 64]
-  steps: 12_000_000
+  steps: 11_000_000
   games: 1024
   minibatch: 700
   learning_rate: 0.015
-  epsilon: 0.04
+  epsilon: 0.15
   anticipatory: 0.15
   replay: 35_000
   reservoir: 2_000_000
