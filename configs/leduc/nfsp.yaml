@@ -3,13 +3,13 @@ game: openspiel:game=leduc_poker
 train:
   algorithm: nfsp
   hidden: [64, 64]
-  steps: 11_000_000
+  steps: 13_000_000
   games: 1024
   minibatch: 700
   learning_rate: 0.015
-  epsilon: 0.15
-  anticipatory: 0.15
-  replay: 35_000
+  epsilon: 0.08
+  anticipatory: 0.35
+  replay: 100_000
   reservoir: 2_000_000
 evaluation:
   exploitability: true
