@@ -7,6 +7,8 @@ train:
   algorithm: mmd
   network: suits:blocks=4,history=true
   optimiser: muon
+  # Set float32 on a CPU that has no instructions for this, since it is slow there.
+  precision: bfloat16
   steps: 36_000_000
   init: champion:version=2,transfer=true
   learning_rate: 1.5e-3
@@ -15,9 +17,9 @@ train:
   epochs: 1
   gae_lambda: 0.5
   kl_coef: 0.1
-  entropy: 0.015
-  final_entropy: 0.005
-  play_temperature: 0.2
+  entropy: 0.01
+  final_entropy: 0.004
+  play_temperature: 0.1
 evaluation:
   opponents: [heuristic]
   margin_over: champion:version=1

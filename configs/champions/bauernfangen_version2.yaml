@@ -6,21 +6,23 @@ train:
   algorithm: mmd
   network: suits:blocks=4,history=true
   optimiser: muon
-  steps: 240_000_000
+  # Set float32 on a CPU that has no instructions for this, since it is slow there.
+  precision: bfloat16
+  steps: 300_000_000
   learning_rate: 3e-3
   games: 1024
   minibatch: 4096
   epochs: 1
   gae_lambda: 0.5
   kl_coef: 0.1
-  entropy: 0.04
-  final_entropy: 0.008
+  entropy: 0.025
+  final_entropy: 0.004
   # It gives little away even at so low a temperature, and makes fewer slips.
-  play_temperature: 0.2
+  play_temperature: 0.1
 evaluation:
   opponents: [heuristic]
   margin_over: champion:version=1
   deals: 4000
-  curve_points: 8
+  curve_points: 6
   curve_deals: 1000
   snapshot_deals: 0
