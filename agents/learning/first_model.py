@@ -37,10 +37,10 @@ def _with_fitting_version(init: Spec, config: TrainSettings, game: AnyGame, newe
     """A plain `champion` means the newest one that has the config's network."""
     if init.keyword != CHAMPION or "version" in init.settings:
         return init
-    for version in sorted(champion_files(game), reverse=True):
+    for version in sorted((each for each in champion_files(game) if each <= newest), reverse=True):
         # A loader of its own keeps those that do not fit out of the run's files.
         model = find_model(Spec.of(CHAMPION), game, Loader(), version=version, transfer=True)
-        if version <= newest and not _network_difference(model, config):
+        if not _network_difference(model, config):
             return init.with_settings({"version": version})
     return init
 

@@ -15,7 +15,7 @@ tasks:
     starts:
       ppo: {optimiser: muon, learning_rate: 3e-3, games: 4096, hidden: [64, 64], epochs: 1, gae_lambda: 1, entropy: 0.2, final_entropy: 0.06, play_temperature: 1, adam_beta1: 0.9, advantage_scale: latest}
       mmd: {optimiser: muon, learning_rate: 5e-3, games: 8192, hidden: [64, 64], epochs: 1, minibatch: 2400, final_entropy: 0.03, adam_beta1: 0.9, advantage_scale: latest}
-      # Short trials favour a small `replay`, whose noisy values stop a long run from improving.
+      # Found in runs of full length. With less `anticipatory` and `replay`, those level off near 0.5.
       nfsp: {learning_rate: 0.015, games: 1024, hidden: [64, 64], minibatch: 700, anticipatory: 0.35, replay: 100_000, epsilon: 0.08, reservoir: 2_000_000}
       # Short trials favour a high `eta`, whose fixed point is far from the equilibrium.
       rnad: {optimiser: muon, learning_rate: 5e-3, schedule: cosine, games: 3400, hidden: [64, 64], minibatch: 4000, eta: 0.11, iterations: 2, importance_clip: 1, gae_lambda: 0.6, value_coef: 0.1, adam_beta1: 0.9, advantage_scale: latest}

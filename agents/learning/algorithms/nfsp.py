@@ -95,7 +95,8 @@ class NFSP(AverageStrategy):
         config, data = self.config, self.prepare(experience)
         best_response = self.trained["best_response"]
         rows = np.flatnonzero(experience.extras["is_best_response"])
-        moves = {name: each[self.tensor(rows)] for name, each in data.items()}
+        index = self.tensor(rows)
+        moves = {name: each[index] for name, each in data.items()}
         # Without the random moves and the bonuses of rehearsed bids.
         greedy = self.bidder().act(experience.view[rows])
         self.best_moves.add(moves | {"actions": self.tensor(greedy)}, self.rng)
