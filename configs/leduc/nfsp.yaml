@@ -3,7 +3,7 @@ game: openspiel:game=leduc_poker
 train:
   algorithm: nfsp
   hidden: [64, 64]
-  steps: 13_000_000
+  steps: 8_800_000
   games: 1024
   minibatch: 700
   learning_rate: 0.015
