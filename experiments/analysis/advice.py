@@ -136,15 +136,21 @@ def _is_enumerable(view: View) -> bool:
     return distinct <= _ENUMERABLE * (1 - math.exp(-2))  # as many as so many draws would find
 
 
-def _with_errors(view: View, advisers: Advisers) -> Analysis:
-    """If the agent samples nothing, its moves are tried in play, which shows how far it errs."""
+def move_values(view: View, advisers: Advisers) -> Analysis:
+    """The adviser's own analysis. If it has none for these rules, its moves are tried in play."""
     found = ask_analysis(advisers.agent, view)
     if found is None or (advisers.agent.transferred_from and not found.visits.any()):
         # A transferred network's own values are those of other rules.
-        return tried_in_play(view, advisers.agent, advisers.luck)
+        return _tried_in_play(view, advisers.agent, advisers.luck)
+    return found
+
+
+def _with_errors(view: View, advisers: Advisers) -> Analysis:
+    """If the agent samples nothing, its moves are tried in play, which shows how far it errs."""
+    found = move_values(view, advisers)
     if (found.visits > 1).any():
         return found
-    played = tried_in_play(view, advisers.luck or advisers.agent, advisers.luck)
+    played = _tried_in_play(view, advisers.luck or advisers.agent, advisers.luck)
     values = np.where(np.isnan(found.values), played.values, found.values)
     return Analysis(values, played.visits, np.hypot(played.errors, values - played.values))
 
@@ -168,7 +174,7 @@ def likely_holders(view: View, agent: Agent) -> dict[str, list[float]]:
     return found
 
 
-def tried_in_play(view: View, player: Agent, judge: Agent | None) -> Analysis:
+def _tried_in_play(view: View, player: Agent, judge: Agent | None) -> Analysis:
     """To the end of the deal. All moves meet the same worlds, and a `judge` takes the luck off."""
     game, tries = view.game, _TRIES if judge is None else _TRIES_WITHOUT_LUCK
     roots, moves = np.nonzero(view.action_mask)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from folkzoo.agents import Agent, Analysis
-from folkzoo.agents.referee import MoveError, ask_analysis
+from folkzoo.agents.referee import MoveError
 from folkzoo.agents.registry import AgentLike
 from folkzoo.envs import View
 from folkzoo.envs.game import AnyGame
@@ -19,7 +19,7 @@ from folkzoo.errors import InputError
 from ..progress import Report, silent
 from ..records.files import RecordedGame
 from ..results import Result
-from .advice import tried_in_play
+from .advice import move_values
 from .advisers import Advisers, in_words, stake_of
 
 WORLDS = 200
@@ -129,7 +129,7 @@ def review_of(
 def _judged(advisers: Advisers, view: View, step: int, played: int) -> JudgedDecision:
     judge = advisers.agent
     try:
-        found = ask_analysis(judge, view) or tried_in_play(view, judge, advisers.luck)
+        found = move_values(view, advisers)
     except MoveError as error:
         raise InputError(f"agent {judge.spec_text} failed: {error}") from None
     if np.isnan(found.values[0, played]):

@@ -217,10 +217,11 @@ def test_under_other_tariffs_the_searches_bid_by_their_playouts(search):
     assert game.action_name(agent.act(view)[0]) == "bettel"
 
 
-def test_under_other_tariffs_a_review_values_the_bids_by_those(tmp_path):
+@pytest.mark.parametrize("agent", [None, "champion:version=1,transfer=true"])
+def test_under_other_tariffs_a_review_values_the_bids_by_those(tmp_path, agent):
     game = 'grasobern:tariffs={"bettel":1,"herrenbettel":1,"mord":1,"herrenmord":1}'
     game += ",knocking=false"
     cli("arena", game, "random", "random", "--deals", 2, "--records", "--out", tmp_path)
-    decisions = review_game(next(read_records(tmp_path)))["decisions"]
+    decisions = review_game(next(read_records(tmp_path)), agent=agent)["decisions"]
     bids = [v for each in decisions for name, v in each["values"].items() if "bettel" in name]
     assert bids and max(map(abs, bids)) <= 3
