@@ -3,15 +3,13 @@ game: bauernfangen12
 train:
   algorithm: nfsp
   network: suits:width=32,blocks=2
-  steps: 5_000_000
-  games: 510
-  minibatch: 990
+  steps: 4_200_000
+  games: 1024
+  minibatch: 1024
   optimiser: muon
-  learning_rate: 0.0091
-  epsilon: 0.0074
-  anticipatory: 0.11
-  replay: 93_000
-  value_coef: 0.1
+  learning_rate: 0.005
+  anticipatory: 0.2
+  replay: 50_000
 evaluation:
   exploitability: true
   curve_points: 2
