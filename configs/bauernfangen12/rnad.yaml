@@ -2,18 +2,17 @@
 game: bauernfangen12
 train:
   algorithm: rnad
-  network: suits:width=32,blocks=1
-  steps: 6_200_000
-  games: 410
-  epochs: 2
-  minibatch: 1830
+  network: suits:width=32,blocks=2
+  steps: 5_000_000
+  games: 400
+  minibatch: 530
   optimiser: muon
-  learning_rate: 0.0053
-  eta: 0.065
-  iterations: 6
-  gae_lambda: 0.85
+  learning_rate: 0.0034
   adam_beta1: 0.9
   advantage_scale: latest
+  eta: 0.039
+  iterations: 11
+  gae_lambda: 0.79
 evaluation:
   exploitability: true
   curve_points: 2
