@@ -18,7 +18,7 @@ train:
   kl_coef: 0.1
   entropy: 0.025
   final_entropy: 0.006
-  play_temperature: 0.3
+  play_temperature: 0.2
 evaluation:
   opponents: [heuristic]
   margin_over: champion:version=1
