@@ -11,9 +11,10 @@ train:
   learning_rate: 0.004
   epsilon: 0
   simulations: 4
-  value_scale: 2
+  value_scale: 4
   replay: 50_000
-  gae_lambda: 0.85
+  gae_lambda: 0.77
+  value_coef: 64
 evaluation:
   grade: true
   deals: 4000

@@ -78,4 +78,5 @@ tasks:
       dmc: {optimiser: muon, learning_rate: 2e-3, games: 128, hidden: [64, 64], epochs: 1, epsilon: 0.1}
       td: {optimiser: muon, learning_rate: 2e-3, games: 32, hidden: [128, 64], epochs: 1, minibatch: 1024, gae_lambda: 0.4, epsilon: 0.02}
       expected_td: {optimiser: muon, learning_rate: 3e-3, games: 16, hidden: [128, 64], epochs: 1, minibatch: 512, gae_lambda: 0.8, epsilon: 0.1}
-      alphazero: {optimiser: muon, learning_rate: 4e-3, games: 64, hidden: [128, 64], epochs: 1, minibatch: 1024, simulations: 4, value_scale: 2, gae_lambda: 0.85, replay: 50_000, epsilon: 0}
+      # Found in runs of full length. The policy is only as good as the values that guide its search.
+      alphazero: {optimiser: muon, learning_rate: 4e-3, games: 64, hidden: [128, 64], epochs: 1, minibatch: 1024, simulations: 4, value_scale: 4, value_coef: 64, gae_lambda: 0.77, replay: 50_000, epsilon: 0}

@@ -80,6 +80,7 @@ class AlphaZero(Algorithm):
         return super().search_space(game, config) | {
             "simulations": sorted({4, 8, 16, config.simulations}),
             "value_scale": around(config.value_scale, 4),
+            "value_coef": around(config.value_coef, 4),
             "replay": around(config.replay, 4),
             "gae_lambda": Range(low=0.5, high=1),
         }
