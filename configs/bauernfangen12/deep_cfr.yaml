@@ -3,12 +3,11 @@ game: bauernfangen12
 train:
   algorithm: deep_cfr
   network: suits:width=32,blocks=2
-  steps: 4_500_000
+  steps: 4_800_000
   games: 2000
   minibatch: 1024
   optimiser: muon
   learning_rate: 0.004
-  value_coef: 0.1
 evaluation:
   exploitability: true
   curve_points: 2

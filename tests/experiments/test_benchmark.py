@@ -222,8 +222,8 @@ def test_a_reference_is_of_its_config_and_clearly_ahead_of_random(name):
     task, reference = REFERENCES[name]
     ran, shipped = load_config(reference.about.config).resolved(), load_config(name).resolved()
     assert ran | {"compute": None, "seed": 0} == shipped | {"compute": None}
-    has_costs = reference.runs[0].cpu_seconds is not None
-    assert [run.seed for run in reference.runs] == list(SEEDS if has_costs else range(5))
+    assert [run.seed for run in reference.runs] == list(SEEDS)
+    assert all(run.cpu_seconds > 0 and run.moves >= run.steps for run in reference.runs)
     assert reference.score.mean == pytest.approx(np.mean(reference.scores), rel=1e-4)
     own, random = (
         sorted(map(task.sort_key, e.ci95))
