@@ -3,9 +3,9 @@ game: openspiel:game=leduc_poker
 train:
   algorithm: rnad
   hidden: [64, 64]
-  steps: 28_000_000
-  games: 3400
-  minibatch: 4000
+  steps: 22_000_000
+  games: 1200
+  minibatch: 2500
   optimiser: muon
   learning_rate: 0.005
   schedule: cosine
@@ -13,8 +13,9 @@ train:
   advantage_scale: latest
   eta: 0.11
   iterations: 2
+  logit_limit: 2.5
   importance_clip: 1
-  gae_lambda: 0.92
+  gae_lambda: 0.5
   value_coef: 0.1
 evaluation:
   exploitability: true

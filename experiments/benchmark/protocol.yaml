@@ -18,7 +18,8 @@ tasks:
       # Found in runs of full length. With less `anticipatory` and `replay`, those level off near 0.5.
       nfsp: {learning_rate: 0.015, games: 1024, hidden: [64, 64], minibatch: 700, anticipatory: 0.35, replay: 100_000, epsilon: 0.08, reservoir: 2_000_000}
       # Short trials favour a high `eta`, whose fixed point is far from the equilibrium.
-      rnad: {optimiser: muon, learning_rate: 5e-3, schedule: cosine, games: 3400, hidden: [64, 64], minibatch: 4000, eta: 0.11, iterations: 2, importance_clip: 1, gae_lambda: 0.6, value_coef: 0.1, adam_beta1: 0.9, advantage_scale: latest}
+      # With the default `logit_limit`, runs of full length level off near 0.34.
+      rnad: {optimiser: muon, learning_rate: 5e-3, schedule: cosine, games: 1200, hidden: [64, 64], minibatch: 2500, eta: 0.11, iterations: 2, logit_limit: 2.5, importance_clip: 1, gae_lambda: 0.5, value_coef: 0.1, adam_beta1: 0.9, advantage_scale: latest}
       deep_cfr: {optimiser: muon, games: 1500, hidden: [64, 64, 64]}
   bauernfangen12:
     game: bauernfangen12

@@ -70,6 +70,7 @@ class RNaD(AveragedPolicy, PolicyGradient):
         return super().search_space(game, config) | {
             "eta": around(config.eta, 3),
             "iterations": around(config.iterations, 4),
+            "logit_limit": around(config.logit_limit, 2),
             "gae_lambda": Range(low=0.7, high=1),
         }
 
